@@ -1,0 +1,31 @@
+"""Find out, before training, whether a graph will help and which part of it carries the information."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from graphprobe.errors import InputError as InputError
+from graphprobe.version import VERSION
+
+if TYPE_CHECKING:
+    from graphprobe.graph import Graph as Graph
+    from graphprobe.io import load as load
+
+__version__ = VERSION
+
+# Imported on first use, so that `graphprobe --help` loads no numerical library.
+_HOMES = {
+    "Graph": "graph",
+    "load": "io",
+}
+
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphprobe' has no attribute {name!r}")
+    return getattr(import_module(f"graphprobe.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

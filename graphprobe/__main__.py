@@ -1,0 +1,4 @@
+from graphprobe.cli import main
+
+if __name__ == "__main__":
+    main()

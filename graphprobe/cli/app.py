@@ -1,0 +1,89 @@
+"""The application, and the two decorators that make a function a command."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import graphprobe as gp
+from graphprobe import progress
+from graphprobe.cli import options
+from graphprobe.cli.console import TerminalListener, output_format, show
+from graphprobe.errors import InputError
+from graphprobe.files import check_output
+
+if TYPE_CHECKING:
+    from graphprobe.results import Result
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"graphprobe {gp.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find out, before training, whether your graph will help and which part of it carries the information."""
+
+
+def _extend(function: Callable[..., Any], extra: Mapping[str, Any]) -> inspect.Signature:
+    """The function's named parameters, then the extra options."""
+    own = [p for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_KEYWORD]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in extra.items()
+    ]
+    return inspect.Signature(own + added)
+
+
+def _register(function: Callable[..., None], signature: inspect.Signature) -> None:
+    @functools.wraps(function)
+    def guarded(**given: Any) -> None:
+        listener = TerminalListener()
+        try:
+            with progress.listening(listener):
+                function(**{name: value for name, value in given.items() if value is not None})
+        except InputError as error:
+            listener.note(f"Error: {error}")
+            raise typer.Exit(2) from None
+        except MemoryError as error:
+            listener.note(f"Error: out of memory. {error}")
+            raise typer.Exit(2) from None
+        except KeyboardInterrupt:
+            listener.note("Stopped.")
+            raise typer.Exit(130) from None
+
+    guarded.__signature__ = signature  # type: ignore[attr-defined]
+    guarded.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+    app.command()(guarded)
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """A command that does its own output. If it takes `**reading`, it gets the options for reading data."""
+    reads = "reading" in inspect.signature(function).parameters
+    _register(function, _extend(function, options.READING if reads else {}))
+    return function
+
+
+def result_command(function: Callable[..., "Result"]) -> Callable[..., "Result"]:
+    """A command that turns a graph into a result. `data` arrives loaded, and the result is printed or saved."""
+
+    @functools.wraps(function)
+    def run(data: str, format: str | None = None, output: Any = None, **given: Any) -> None:
+        format = output_format(format, output)
+        graph = gp.load(data, **{name: given.pop(name) for name in options.READING if name in given})
+        if output is not None:
+            check_output(output, graph.files)
+        show(function(graph, **given), format, output)
+
+    _register(run, _extend(function, options.READING | options.PRINTING))
+    return function

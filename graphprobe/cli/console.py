@@ -1,0 +1,69 @@
+"""Standard output for results; standard error for progress, notes and errors."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import Progress
+
+from graphprobe import progress
+from graphprobe.errors import InputError, require_choice
+from graphprobe.files import writing
+from graphprobe.render import terminal
+from graphprobe.render.table import printable
+
+if TYPE_CHECKING:
+    from graphprobe.results import Result
+
+_FORMATS = {".txt": "table", ".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
+
+
+class TerminalListener(progress.Listener):
+    def __init__(self) -> None:
+        self._console = Console(stderr=True)
+        self._bars = Progress(console=self._console, transient=True, disable=not self._console.is_terminal)
+        self._lock = threading.Lock()
+
+    def note(self, text: str) -> None:
+        self._console.out("\n".join(map(printable, text.splitlines())), highlight=False)
+
+    @contextmanager
+    def stage(self, description: str, steps: int) -> Iterator[Callable[[], None]]:
+        with self._lock:
+            bar = self._bars.add_task(description, total=steps)
+            self._bars.start()
+        try:
+            yield lambda: self._bars.advance(bar)
+        finally:
+            with self._lock:
+                self._bars.remove_task(bar)
+                if not self._bars.tasks and self._console.is_terminal:
+                    self._bars.stop()
+
+
+def output_format(format: str | None, output: Path | None) -> str:
+    if format is not None:
+        require_choice("format", format.lower(), dict.fromkeys(_FORMATS.values()))
+        return format.lower()
+    if output is None or not output.suffix:
+        return "table"
+    if output.suffix.lower() not in _FORMATS:
+        raise InputError(f"The suffix of {output} implies no format. Use one of {', '.join(_FORMATS)}, or --format.")
+    return _FORMATS[output.suffix.lower()]
+
+
+def show(result: "Result", format: str, output: Path | None) -> None:
+    if output is not None:
+        with writing(output) as draft:
+            draft.write_text(result.to_text(format), encoding="utf-8")
+        progress.note(f"Wrote {output}.")
+    elif format == "table":
+        Console().print(terminal.renderable(result.page()))
+    else:
+        sys.stdout.write(result.to_text(format))
+    if format == "csv":  # the other formats carry this line themselves
+        progress.note(str(result.graph))

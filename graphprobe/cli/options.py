@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from graphprobe.errors import InputError
+
+Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder, or example:SCENARIO.")]
+Task = Annotated[str, typer.Option(metavar="node|link", help="Classify nodes, or predict links.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result, whatever --threads is.")]
+Split = Annotated[str, typer.Option(metavar="N|none", help="The stored split whose test labels stay unread.")]
+Dim = Annotated[int, typer.Option("--dim", "--width", help="Columns in each component.")]
+Steps = Annotated[int, typer.Option(help="Steps of each walk and of propagation.")]
+Walks = Annotated[int, typer.Option(help="Random walks from each node.")]
+
+_WHERE = "Where it runs"
+Threads = Annotated[int | None, typer.Option(help="Threads; all cores by default.", rich_help_panel=_WHERE)]
+Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="The processor or a GPU.", rich_help_panel=_WHERE)]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler.", rich_help_panel=_WHERE)]
+
+
+def _reading(kind: Any, metavar: str, help: str) -> Any:
+    return Annotated[kind | None, typer.Option(metavar=metavar, help=help, rich_help_panel="Reading the data")]
+
+
+READING = {
+    "nodes": _reading(Path, "FILE", "A table of nodes that goes with an edge list."),
+    "labels": _reading(Path, "FILE", "A table of labels that goes with an edge list."),
+    "features": _reading(Path, "FILE", "A table of features that goes with an edge list."),
+    "label_column": _reading(str, "NAME", "The column that holds the label."),
+    "id_column": _reading(str, "NAME", "The column that holds the ids used in the edge list."),
+    "unlabelled": _reading(str, "VALUE|none", "The value that marks a missing label; -1 by default."),
+}
+
+PRINTING = {
+    "format": Annotated[
+        str | None,
+        typer.Option(metavar="table|json|csv|markdown", help="A table by default.", rich_help_panel="Output"),
+    ],
+    "output": Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Its suffix implies the format.", rich_help_panel="Output"),
+    ],
+}
+
+
+def split_choice(text: str) -> Any:
+    if text.lower() in ("auto", "none"):
+        return text.lower()
+    if not text.isdecimal():
+        raise InputError(f"--split takes the number of a stored split, or none, not {text!r}.")
+    return int(text)

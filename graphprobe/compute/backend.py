@@ -1,0 +1,138 @@
+"""The seam between the algorithms and the machines that run them.
+
+An algorithm holds `Rows` and `Matrix` handles and hands the back end small functions of one block of rows. Those
+functions use only what NumPy and torch share, and sit at module level so that a cluster can receive them. Blocks
+are fixed by the data's size, never by the workers, so the number of workers does not change a result.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from graphprobe.graph import Graph
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A tall array, in whatever form its back end keeps it."""
+
+    data: Any
+    shape: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """A sparse matrix, in whatever form its back end keeps it."""
+
+    data: Any
+    shape: tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """diag(left) (M + loops I) diag(right) for a CSR matrix M in host memory, whose entries default to ones."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    columns: int
+    values: np.ndarray | None = None
+    left: np.ndarray | None = None
+    right: np.ndarray | None = None
+    loops: bool = False
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> "Sparse":
+        indptr, indices = matrix.indptr.astype(np.int64, copy=False), matrix.indices.astype(np.int32, copy=False)
+        return cls(indptr, indices, matrix.shape[1], matrix.data.astype(np.float32, copy=False))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.indptr) - 1, self.columns
+
+
+def namespace(block: Any) -> Any:
+    """The module, numpy or torch, that a block belongs to."""
+    return np if isinstance(block, np.ndarray) else import_module("torch")
+
+
+def balanced_ranges(indptr: np.ndarray, work: int) -> list[tuple[int, int]]:
+    """Ranges of rows with about `work` rows and entries each."""
+    rows = len(indptr) - 1
+    cost = indptr + np.arange(rows + 1)
+    cuts = sorted({0, rows, *np.searchsorted(cost, np.arange(work, cost[-1], work)).tolist()})
+    return list(pairwise(cuts))
+
+
+class Backend(ABC):
+    """In `map` and `sum`, `Rows` arguments are cut into blocks; other arguments reach every block whole."""
+
+    @abstractmethod
+    def rows(self, array: np.ndarray) -> Rows:
+        """Take an array from host memory, which is never written to."""
+
+    @abstractmethod
+    def collect(self, rows: Rows) -> np.ndarray:
+        """Bring an array back to host memory."""
+
+    @abstractmethod
+    def take(self, rows: Rows, chosen: np.ndarray) -> Rows:
+        """The chosen rows, on the `local` back end."""
+
+    @abstractmethod
+    def map(self, function: Callable[..., Any], *arguments: Any, reuse: bool = False) -> Rows:
+        """Stack the function's results. With `reuse`, the first argument is spent and may be overwritten."""
+
+    @abstractmethod
+    def sum(self, function: Callable[..., Any], *arguments: Any) -> np.ndarray:
+        """Add up the function's results, in float64."""
+
+    @abstractmethod
+    def matrix(self, sparse: Sparse) -> Matrix: ...
+
+    @abstractmethod
+    def transpose(self, matrix: Matrix) -> Matrix:
+        """For matrices without row and column scales."""
+
+    @abstractmethod
+    def product(self, matrix: Matrix, rows: Rows) -> Rows:
+        """Sparse times dense, in float32."""
+
+    @abstractmethod
+    def walk_counts(self, graph: Graph, walks: int, steps: int, seed: int) -> Matrix:
+        """How often the walks from each node visit each other node, without the entries seen only once."""
+
+    @abstractmethod
+    def scan(self, graph: Graph, function: Callable[..., T], *arguments: Any) -> list[T]:
+        """`function(graph, start, stop, *arguments)` for each range of nodes, in order, on processors."""
+
+    @property
+    @abstractmethod
+    def local(self) -> "LocalBackend":
+        """Where samples are worked on: this back end itself, unless it spans machines."""
+
+    def each(self, function: Callable[[Any], T], jobs: Sequence[Any], nodes: int) -> list[T]:
+        """Independent jobs on a graph of this many nodes: one at a time, unless it pays to overlap them."""
+        return [function(job) for job in jobs]
+
+
+class LocalBackend(Backend):
+    """A back end on one machine, where any row can be reached from any other."""
+
+    @property
+    def local(self) -> "LocalBackend":
+        return self
+
+    @abstractmethod
+    def pair_dots(self, left: Rows, right: Rows, pairs: np.ndarray) -> np.ndarray:
+        """left[i] · right[j] for each pair (i, j)."""
+
+    @abstractmethod
+    def attend(self, pattern: Matrix, left: Rows, right: Rows) -> Rows:
+        """Row i is the sum of (left[i] · right[j]) right[j] over the entries (i, j) of the pattern."""

@@ -1,0 +1,115 @@
+"""Sparse times dense, and its relatives. SciPy's product is serial and about half as fast on one core."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from graphprobe.compute.jit import FloatRows, Floats, Int32s, Int64s, OutFloatRows, inline, kernel
+
+_LOOKAHEAD = 8  # entries between asking for a row and using it
+_CACHED_VALUES = 2**20  # a dense matrix smaller than this stays in the cache without help
+
+
+@intrinsic
+def _prefetch(context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+
+    return types.void(types.int64), generate
+
+
+@inline
+def _fetch_ahead(dense: Any, indices: Any, entry: int) -> None:
+    if dense.size > _CACHED_VALUES and entry + _LOOKAHEAD < len(indices):
+        size = 4 * dense.shape[1]
+        address = np.int64(dense.ctypes.data) + indices[entry + _LOOKAHEAD] * size
+        for offset in range(0, min(size, 576), 64):
+            _prefetch(address + offset)
+
+
+@inline
+def _weight(values: Any, right: Any, entry: int, column: int) -> Any:
+    weight = values[entry] if len(values) else np.float32(1)
+    return weight * right[column] if len(right) else weight
+
+
+@kernel
+def product(
+    indptr: Int64s,
+    indices: Int32s,
+    values: Floats,
+    left: Floats,
+    right: Floats,
+    loops: bool,
+    dense: FloatRows,
+    out: OutFloatRows,
+    start: int,
+    stop: int,
+) -> None:
+    """These rows of diag(left) (M + loops I) diag(right) dense. An empty array stands for ones."""
+    width = dense.shape[1]
+    total = np.empty(width, np.float32)
+    for row in range(start, stop):
+        total[:] = 0
+        if loops:
+            own = right[row] if len(right) else np.float32(1)
+            for k in range(width):
+                total[k] = own * dense[row, k]
+        entry, end = indptr[row], indptr[row + 1]
+        while entry + 4 <= end:  # four rows at a time save most loads and stores of the total
+            for ahead in range(4):
+                _fetch_ahead(dense, indices, entry + ahead)
+            a, b, c, d = indices[entry], indices[entry + 1], indices[entry + 2], indices[entry + 3]
+            wa, wb = _weight(values, right, entry, a), _weight(values, right, entry + 1, b)
+            wc, wd = _weight(values, right, entry + 2, c), _weight(values, right, entry + 3, d)
+            for k in range(width):
+                total[k] += wa * dense[a, k] + wb * dense[b, k] + wc * dense[c, k] + wd * dense[d, k]
+            entry += 4
+        for rest in range(entry, end):
+            _fetch_ahead(dense, indices, rest)
+            a = indices[rest]
+            wa = _weight(values, right, rest, a)
+            for k in range(width):
+                total[k] += wa * dense[a, k]
+        scale = left[row] if len(left) else np.float32(1)
+        for k in range(width):
+            out[row, k] = scale * total[k]
+
+
+@inline
+def _dot(left: Any, i: int, right: Any, j: int) -> Any:
+    total = np.float32(0)
+    for k in range(left.shape[1]):
+        total += left[i, k] * right[j, k]
+    return total
+
+
+@kernel
+def pair_dots(left: FloatRows, right: FloatRows, sources: Int32s, targets: Int32s) -> np.ndarray:
+    dots = np.empty(len(sources), np.float32)
+    for pair in range(len(sources)):
+        _fetch_ahead(left, sources, pair)
+        _fetch_ahead(right, targets, pair)
+        dots[pair] = _dot(left, sources[pair], right, targets[pair])
+    return dots
+
+
+@kernel
+def attend(
+    indptr: Int64s, indices: Int32s, left: FloatRows, right: FloatRows, out: OutFloatRows, start: int, stop: int
+) -> None:
+    """A sampled product and a sparse product in one pass, so each row of `right` is fetched once."""
+    for row in range(start, stop):
+        out[row] = 0
+        for entry in range(indptr[row], indptr[row + 1]):
+            _fetch_ahead(right, indices, entry)
+            column = indices[entry]
+            weight = _dot(left, row, right, column)
+            for k in range(right.shape[1]):
+                out[row, k] += weight * right[column, k]

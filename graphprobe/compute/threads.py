@@ -1,0 +1,165 @@
+"""The default back end: NumPy and kernels over blocks of rows, in a pool of threads."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphprobe.compute import kernels
+from graphprobe.compute.backend import LocalBackend, Matrix, Rows, Sparse, T, balanced_ranges
+from graphprobe.compute.walks import count_visits
+from graphprobe.graph import Graph
+
+BLOCK_ROWS = 2048
+_PARTIAL_SUMS = 64
+_ENTRIES_PER_TASK = 2**15
+_ENTRIES_PER_SCAN = 2**18
+_OVERLAP_BELOW_NODES = 50_000  # blocks of a graph this small cannot keep the threads busy, and memory is no concern
+_ONES = np.empty(0, np.float32)
+
+
+def _ranges(count: int, size: int) -> list[tuple[int, int]]:
+    return [(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
+
+
+def _length(arguments: Sequence[Any]) -> int:
+    return next(argument.shape[0] for argument in arguments if isinstance(argument, Rows))
+
+
+def _block(arguments: Sequence[Any], start: int, stop: int) -> list[Any]:
+    return [argument.data[start:stop] if isinstance(argument, Rows) else argument for argument in arguments]
+
+
+class Threads(LocalBackend):
+    def __init__(self, threads: int = 1) -> None:
+        self.threads = threads
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="graphprobe")
+        self._closed = False
+
+    def close(self) -> None:
+        self._closed = True
+        self._pool.shutdown(cancel_futures=True)
+
+    def run(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> list[T]:
+        """`function(*task)` for each task. The caller works too, so calls may nest without waiting on the pool."""
+        results: list[Any] = [None] * len(tasks)
+        waiting = iter(range(len(tasks)))
+
+        def work() -> None:
+            for place in waiting:
+                if self._closed:
+                    raise KeyboardInterrupt
+                results[place] = function(*tasks[place])
+
+        helpers = [self._pool.submit(work) for _ in range(min(self.threads, len(tasks)) - 1)]
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        done, results = results, []  # a cancelled helper lingers in the queue, and must not keep these alive
+        return done
+
+    def each(self, function: Callable[[Any], T], jobs: Sequence[Any], nodes: int) -> list[T]:
+        if self.threads == 1 or nodes >= _OVERLAP_BELOW_NODES:
+            return super().each(function, jobs, nodes)
+        return list(self._pool.map(function, jobs))
+
+    def scan(self, graph: Graph, function: Callable[..., T], *arguments: Any) -> list[T]:
+        work = max(_ENTRIES_PER_SCAN, (len(graph.indices) + graph.num_nodes) // _PARTIAL_SUMS)
+        return self.run(function, [(graph, *span, *arguments) for span in balanced_ranges(graph.indptr, work)])
+
+    def rows(self, array: np.ndarray) -> Rows:
+        view = np.ascontiguousarray(array).view()
+        view.flags.writeable = False
+        return Rows(view, view.shape)
+
+    def collect(self, rows: Rows) -> np.ndarray:
+        return rows.data
+
+    def take(self, rows: Rows, chosen: np.ndarray) -> Rows:
+        out = np.empty((len(chosen), *rows.shape[1:]), rows.data.dtype)
+
+        def fill(start: int, stop: int) -> None:
+            np.take(rows.data, chosen[start:stop], axis=0, out=out[start:stop], mode="clip")
+
+        self.run(fill, _ranges(len(chosen), 4 * BLOCK_ROWS))
+        return Rows(out, out.shape)
+
+    def map(self, function: Callable[..., Any], *arguments: Any, reuse: bool = False) -> Rows:
+        length = _length(arguments)
+        if length <= BLOCK_ROWS:
+            out = np.ascontiguousarray(function(*_block(arguments, 0, length)))
+            return Rows(out, out.shape)
+        first = function(*_block(arguments, 0, 1))
+        shape = (length, *first.shape[1:])
+        spent = arguments[0].data if reuse else None
+        fits = spent is not None and spent.flags.writeable and (spent.shape, spent.dtype) == (shape, first.dtype)
+        out = arguments[0].data if fits else np.empty(shape, first.dtype)
+
+        def fill(start: int, stop: int) -> None:
+            out[start:stop] = function(*_block(arguments, start, stop))
+
+        self.run(fill, _ranges(length, BLOCK_ROWS))
+        return Rows(out, shape)
+
+    def sum(self, function: Callable[..., Any], *arguments: Any) -> np.ndarray:
+        blocks = _ranges(_length(arguments), BLOCK_ROWS)
+
+        def partial(first: int, last: int) -> np.ndarray:
+            total = np.array(function(*_block(arguments, *blocks[first])), np.float64)
+            for block in blocks[first + 1 : last]:
+                total += function(*_block(arguments, *block))
+            return total
+
+        total, *others = self.run(partial, _ranges(len(blocks), -(-len(blocks) // _PARTIAL_SUMS)))
+        for other in others:
+            total += other
+        return total
+
+    def matrix(self, sparse: Sparse) -> Matrix:
+        return Matrix((sparse, balanced_ranges(sparse.indptr, _ENTRIES_PER_TASK)), sparse.shape)
+
+    def transpose(self, matrix: Matrix) -> Matrix:
+        sparse = matrix.data[0]
+        indptr = sparse.indptr.astype(np.int32) if len(sparse.indices) < 2**31 else sparse.indptr
+        flipped = sp.csc_array((sparse.values, sparse.indices, indptr), shape=matrix.shape[::-1])
+        return self.matrix(Sparse.from_scipy(flipped.tocsr()))
+
+    def product(self, matrix: Matrix, rows: Rows) -> Rows:
+        sparse, spans = matrix.data
+        out = np.empty((matrix.shape[0], rows.shape[1]), np.float32)
+        scales = [_ONES if part is None else part for part in (sparse.values, sparse.left, sparse.right)]
+        shared = (sparse.indptr, sparse.indices, *scales, sparse.loops, rows.data, out)
+        self.run(lambda start, stop: kernels.product(*shared, start, stop), spans)
+        return Rows(out, out.shape)
+
+    def pair_dots(self, left: Rows, right: Rows, pairs: np.ndarray) -> np.ndarray:
+        sources, targets = np.ascontiguousarray(pairs.T, np.int32)
+
+        def dots(start: int, stop: int) -> np.ndarray:
+            return kernels.pair_dots(left.data, right.data, sources[start:stop], targets[start:stop])
+
+        return np.concatenate(self.run(dots, _ranges(len(pairs), _ENTRIES_PER_TASK)))
+
+    def attend(self, pattern: Matrix, left: Rows, right: Rows) -> Rows:
+        sparse, spans = pattern.data
+        out = np.empty(left.shape, np.float32)
+        shared = (sparse.indptr, sparse.indices, left.data, right.data, out)
+        self.run(lambda start, stop: kernels.attend(*shared, start, stop), spans)
+        return Rows(out, out.shape)
+
+    def walk_counts(self, graph: Graph, walks: int, steps: int, seed: int) -> Matrix:
+        return self.matrix(self.visits(graph, 0, graph.num_nodes, walks, steps, seed))
+
+    def visits(self, graph: Graph, start: int, stop: int, walks: int, steps: int, seed: int) -> Sparse:
+        """These rows of the walk counts."""
+
+        def count(first: int, last: int) -> tuple[np.ndarray, ...]:
+            return count_visits(graph.indptr, graph.indices, start + first, start + last, walks, steps, seed)
+
+        # Each task clears a counter per node, so tasks grow with the graph.
+        parts = self.run(count, _ranges(stop - start, max(1024, graph.num_nodes // 256)))
+        sizes, columns, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        return Sparse(np.concatenate([[0], np.cumsum(sizes)]), columns, graph.num_nodes, counts)

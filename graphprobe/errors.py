@@ -1,0 +1,28 @@
+"""The one error that users see, and the checks on options that raise it."""
+
+from collections.abc import Collection
+from importlib.util import find_spec
+from numbers import Integral
+
+
+class InputError(ValueError):
+    """The data or an option cannot be used. The message names the cause and the way out."""
+
+
+def require_choice(option: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"Unknown {option} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def require_count(option: str, value: object, least: int = 1, most: int | None = None) -> None:
+    """Refuse anything but a whole number in range. None, which stands for a default, passes."""
+    if value is None:
+        return
+    if not isinstance(value, Integral) or int(value) < least or (most is not None and int(value) > most):
+        span = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+        raise InputError(f"The option {option} must be a whole number {span}, not {value!r}.")
+
+
+def require_extra(module: str, extra: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise InputError(f"{purpose} needs {module}. In a clone of graphprobe, run: pip install '.[{extra}]'")

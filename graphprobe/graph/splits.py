@@ -1,0 +1,83 @@
+"""The splits that come with a graph."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from graphprobe.errors import InputError
+
+# A stored split's number; "none" or None for every label; "auto" for split 0 where there is one.
+SplitChoice: TypeAlias = int | Literal["auto", "none"] | None
+
+
+class NodeSplit(NamedTuple):
+    """One split, as masks over the nodes."""
+
+    train: np.ndarray
+    val: np.ndarray
+    test: np.ndarray
+
+    @property
+    def visible(self) -> np.ndarray:
+        """The nodes whose labels may be read before model selection."""
+        return (self.train | self.val) & ~self.test
+
+
+@dataclass(frozen=True, eq=False)
+class NodeSplits:
+    """Masks of shape (splits, nodes), as they were given: the parts may overlap."""
+
+    train: np.ndarray
+    val: np.ndarray
+    test: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.train)
+
+    def __getitem__(self, number: int) -> NodeSplit:
+        return NodeSplit(self.train[number], self.val[number], self.test[number])
+
+
+@dataclass(frozen=True, eq=False)
+class StoredEdgeSplit:
+    """Held-out pairs of node numbers, each of shape (pairs, 2). The graph holds the edges of all three parts."""
+
+    val: np.ndarray
+    test: np.ndarray
+    val_negatives: np.ndarray | None = None
+    test_negatives: np.ndarray | None = None
+
+
+def clean_splits(train: Any, val: Any, test: Any, nodes: int) -> NodeSplits | None:
+    """Read masks or lists of node numbers. Without a training part, it is whatever the others leave."""
+    parts = {"train": train, "validation": val, "test": test}
+    masks = {name: _masks(name, part, nodes) for name, part in parts.items() if part is not None}
+    if not masks:
+        return None
+    count = max(len(mask) for mask in masks.values())
+    if any(len(mask) not in (1, count) for mask in masks.values()):
+        sizes = ", ".join(f"{len(mask)} for {name}" for name, mask in masks.items())
+        raise InputError(f"The parts hold different numbers of splits: {sizes}.")
+    train, val, test = (np.broadcast_to(masks.get(name, False), (count, nodes)) for name in parts)
+    return NodeSplits(train if "train" in masks else ~(val | test), val, test)
+
+
+def _masks(name: str, part: Any, nodes: int) -> np.ndarray:
+    values = np.asarray(part)
+    if values.dtype.kind in "biuf" and values.ndim in (1, 2):
+        if nodes in values.shape and (values.dtype == bool or ((values == 0) | (values == 1)).all()):
+            by_split = values.T if values.shape[0] == nodes else values
+            return np.atleast_2d(by_split).astype(bool)
+        if values.dtype != bool and (values == np.rint(values)).all():
+            numbers = np.atleast_2d(values.T if values.shape[-1] == 1 else values).astype(np.int64)
+            if (wrong := numbers[(numbers < 0) | (numbers >= nodes)]).size:
+                raise InputError(f"The {name} split names node {wrong[0]}, but nodes run from 0 to {nodes - 1}.")
+            if numbers.shape[1] <= 2 or numbers.max() > 1:  # otherwise it is a 0/1 mask of the wrong length
+                masks = np.zeros((len(numbers), nodes), bool)
+                np.put_along_axis(masks, numbers, True, axis=1)
+                return masks
+    raise InputError(
+        f"The {name} split has shape {values.shape}. "
+        f"It must be a mask over the {nodes} nodes, or a list of node numbers."
+    )

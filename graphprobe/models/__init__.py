@@ -1,0 +1,1 @@
+"""Trained models, which check what the diagnostics predict."""

@@ -1,0 +1,97 @@
+"""What every result has, and the forms that it can take."""
+
+import json
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphprobe.errors import require_choice
+from graphprobe.graph import Graph, GraphSummary
+from graphprobe.render import markup, terminal
+from graphprobe.render.table import Page, Table
+from graphprobe.version import VERSION
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Field metadata for what is too bulky for JSON, such as a value per node.
+NOT_IN_JSON = {"json": False}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Result:
+    """Subclasses take the same dataclass options, and supply `headline` and `tables`."""
+
+    graph: GraphSummary
+    settings: Mapping[str, Any]
+    seconds: float
+    version: str = VERSION
+
+    def headline(self) -> str:
+        """One plain sentence of what was found."""
+        raise NotImplementedError
+
+    def tables(self) -> list[Table]:
+        """The main table first: it is the one in CSV and in `to_frame`."""
+        raise NotImplementedError
+
+    def page(self) -> Page:
+        return Page(self.headline(), self.tables(), f"{self.graph}; {self.seconds:.2f} s")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result in plain Python values, as in the JSON output."""
+        return {"headline": self.headline(), **plain(self)}
+
+    def to_frame(self, table: int = 0) -> "pd.DataFrame":
+        """The main table, or a later one, as a pandas DataFrame."""
+        import pandas as pd
+
+        chosen = self.tables()[table]
+        return pd.DataFrame(list(chosen.rows), columns=list(chosen.columns))
+
+    def to_text(self, format: str = "table") -> str:
+        require_choice("format", format, ("table", "json", "csv", "markdown"))
+        if format == "json":
+            return json.dumps(self.to_dict(), allow_nan=False, ensure_ascii=False) + "\n"
+        if format == "csv":
+            return markup.csv_text(self.tables()[0])
+        return markup.markdown(self.page()) if format == "markdown" else terminal.plain_text(self.page())
+
+    def __repr__(self) -> str:
+        return self.to_text().rstrip()
+
+    def _repr_html_(self) -> str:
+        return markup.html(self.page())
+
+
+class Run:
+    """Starts the clock. Make one once the graph and the kernels are loaded."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._started = time.perf_counter()
+
+    def record(self, **settings: Any) -> dict[str, Any]:
+        """The fields that every result has."""
+        return {"graph": self._graph.summary(), "settings": settings, "seconds": time.perf_counter() - self._started}
+
+
+def plain(value: Any) -> Any:
+    """Nested dataclasses and arrays as values that strict JSON can hold."""
+    if is_dataclass(value):
+        return {f.name: plain(getattr(value, f.name)) for f in fields(value) if f.metadata.get("json", True)}
+    if isinstance(value, np.ndarray | np.generic):
+        finite = value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all())
+        return value.tolist() if finite else plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, PurePath) else value

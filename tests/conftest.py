@@ -1,0 +1,35 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from graphprobe.cli import app
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public graphs, which is not part of the repository."""
+    folder = Path(os.environ.get("GRAPHPROBE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public graphs are absent; set GRAPHPROBE_DATA to their folder")
+    return folder
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli():
+    """Run the command line in this process. A traceback fails the test."""
+
+    def run(*arguments):
+        result = CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+        return Outcome(result.exit_code, result.stdout, result.stderr)
+
+    return run
