@@ -7,8 +7,11 @@ from graphprobe.errors import InputError as InputError
 from graphprobe.version import VERSION
 
 if TYPE_CHECKING:
+    from graphprobe.diagnostics.score import score as score
+    from graphprobe.embeddings.embed import embed as embed
     from graphprobe.graph import Graph as Graph
     from graphprobe.io import load as load
+    from graphprobe.synthetic import generate as generate
 
 __version__ = VERSION
 
@@ -16,6 +19,9 @@ __version__ = VERSION
 _HOMES = {
     "Graph": "graph",
     "load": "io",
+    "score": "diagnostics.score",
+    "embed": "embeddings.embed",
+    "generate": "synthetic",
 }
 
 __all__ = ["InputError", *_HOMES]
