@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 
@@ -18,6 +19,11 @@ class Table:
     shaded: bool = False  # a matrix: the first column names the rows, and the other cells are coloured by value
     screen_rows: int = 30  # a terminal or a notebook shows this many; files hold all
 
+    @property
+    def is_matrix(self) -> bool:
+        """Shaded, with a cell to shade. A matrix is always shown whole, as a heat map if need be."""
+        return self.shaded and len(self.rows) > 0 and len(self.columns) > 1
+
 
 @dataclass(frozen=True)
 class Page:
@@ -28,12 +34,16 @@ class Page:
     footer: str = ""
 
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """Spell out control characters, which would otherwise act on the terminal."""
     return _CONTROL.sub(lambda match: match.group().encode("unicode_escape").decode(), text)
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def cell_text(value: Any) -> str:
@@ -42,14 +52,15 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.1e}" if 0 < abs(value) < 5e-4 else f"{value:.3f}"
+        return f"{value:.1e}" if 0 < abs(value) < 5e-4 or abs(value) >= 1e9 else f"{value:z.3f}"
     return printable(str(value))
 
 
 def is_numeric(table: Table, column: int) -> bool:
-    return any(type(row[column]) in (int, float) for row in table.rows[: table.screen_rows])
+    values = (row[column] for row in table.rows[: table.screen_rows])
+    return any(isinstance(value, Real) and not isinstance(value, bool) for value in values)
 
 
 def overflow_note(table: Table) -> str:
     hidden = len(table.rows) - table.screen_rows
-    return f"{hidden:,} more rows are in the JSON and Markdown output." if hidden > 0 else ""
+    return f"{hidden:,} more rows are in the JSON and Markdown output." if hidden > 0 and not table.is_matrix else ""

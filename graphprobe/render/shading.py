@@ -1,0 +1,93 @@
+"""A shaded table as a matrix: its colours, its numbers, and how it shrinks to fit. No numerical library is needed."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from graphprobe.render.table import Table, cell_text
+
+Cell = float | None
+
+LEVELS = 16
+MISSING_COLOUR = "#999999"
+_PALE, _BLUE, _ORANGE = (247, 247, 247), (8, 69, 148), (166, 54, 3)  # told apart by colour-blind readers too
+
+
+def _extreme(values: Iterable[Cell]) -> Cell:
+    return max((value for value in values if value is not None), key=abs, default=None)
+
+
+@dataclass(frozen=True)
+class Shading:
+    """Colour starts at zero, so that a matrix whose values hardly differ looks flat."""
+
+    rows: list[str]
+    columns: list[str]
+    values: list[list[Cell]]
+
+    @classmethod
+    def of(cls, table: Table) -> "Shading":
+        values = [[v if v is not None and math.isfinite(v) else None for v in row[1:]] for row in table.rows]
+        return cls([cell_text(row[0]) for row in table.rows], list(map(cell_text, table.columns[1:])), values)
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The lowest and the highest value, zero included."""
+        ends = [0.0, *(end(filter(None, row), default=0.0) for row in self.values for end in (min, max))]
+        return min(ends), max(ends)
+
+    @cached_property
+    def peak(self) -> float:
+        return max(map(abs, self.span)) or 1.0
+
+    def level(self, value: float, levels: int = LEVELS) -> int:
+        """From -levels to levels."""
+        return round(value / self.peak * levels)
+
+    def colour(self, value: Cell) -> str:
+        if value is None:
+            return MISSING_COLOUR
+        depth, deep = abs(self.level(value)) / LEVELS, _BLUE if value > 0 else _ORANGE
+        return "#" + "".join(f"{round(a + (b - a) * depth):02x}" for a, b in zip(_PALE, deep, strict=True))
+
+    def ink(self, value: Cell) -> str:
+        """The colour of text on this value's colour."""
+        return "#ffffff" if value is not None and abs(self.level(value)) > 0.65 * LEVELS else "#000000"
+
+    def text(self, value: Cell) -> str:
+        """All cells take the same form, which suits the largest."""
+        if value is None:
+            return cell_text(None)
+        if not 1e-3 <= self.peak < 1e6:
+            return f"{value:z.1e}"
+        return f"{value:z.{max(0, 2 - math.floor(math.log10(self.peak)))}f}" if self.peak != 1 else f"{value:z.3f}"
+
+    def block(self, room: int) -> int:
+        """How many rows and columns must share a cell for the longer side to fit in `room` cells."""
+        return max(1, -(-max(len(self.rows), len(self.columns)) // room))
+
+    def pooled(self, block: int) -> Sequence[Sequence[Cell]]:
+        """The value furthest from zero in each square: a mean would wash out a diagonal or a single pair."""
+        if block == 1:
+            return self.values
+        bands = [self.values[top : top + block] for top in range(0, len(self.rows), block)]
+        starts = range(0, len(self.columns), block)
+        return [[_extreme(v for row in band for v in row[at : at + block]) for at in starts] for band in bands]
+
+    def legend(self, steps: int) -> list[float]:
+        """Evenly spaced values from zero outwards, as far as the matrix reaches on each side."""
+        low, high = (self.level(end, steps) for end in self.span)
+        return [self.peak * level / steps for level in range(low, high + 1)]
+
+
+def map_note(block: int) -> str:
+    pooling = f"Each cell shows the value furthest from zero among {block} x {block}. " if block > 1 else ""
+    return f"{pooling}The numbers are in the JSON and Markdown output."
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """Names after their places, by which columns too narrow for a name refer to them."""
+    if all(name == str(place) for place, name in enumerate(names)):
+        return list(names)
+    return [f"{place:>{len(str(len(names) - 1))}} {name}" for place, name in enumerate(names)]
