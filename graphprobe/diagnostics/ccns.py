@@ -1,0 +1,187 @@
+"""Cross-class neighbourhood similarity: can classes be told apart by the labels around their nodes?"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphprobe import io
+from graphprobe.compute.backend import Backend
+from graphprobe.compute.machines import open_backend
+from graphprobe.diagnostics import label_kernels
+from graphprobe.diagnostics.label_sets import LabelSets, label_products
+from graphprobe.diagnostics.label_tables import (
+    absent_labels,
+    largest_cells,
+    matrix_table,
+    noun,
+    optional,
+    quoted,
+    ratio,
+    reasons_note,
+    require_matrix_size,
+    shown,
+)
+from graphprobe.errors import require_count
+from graphprobe.graph import Graph, Labels, SplitChoice
+from graphprobe.render.table import Table
+from graphprobe.results import Result, Run
+
+_WELL_APART, _PARTLY_APART = 0.3, 0.05
+
+
+class Similarity(NamedTuple):
+    """Three classes x classes matrices, with NaN where there is nothing to compare."""
+
+    matrix: np.ndarray  # CCNS itself
+    mean_cosine: np.ndarray  # the same sum, divided by the weight of just the pairs that enter it
+    overlap: np.ndarray  # the cosine between two classes' mean neighbourhoods
+
+
+def neighbourhood_similarity(backend: Backend, graph: Graph, labels: Labels) -> Similarity:
+    """s(c, c') = Σ_{i in V_c, j in V_c', i ≠ j} cos(d_i, d_j) / (|l(i)| |l(j)| |V_c| |V_c'|), with d = AY.
+
+    No pair of nodes is visited: the sum is M Mᵀ for the class sums M of the unit rows, less the terms with i = j.
+    """
+    count = len(labels.classes)
+    sums, same_node = np.zeros((count, count)), sp.csr_array((count, count))
+    for places, values, products in backend.scan(graph, _range_sums, LabelSets.pack(labels)):
+        sums.ravel()[places] += values
+        same_node += products
+    same_node = same_node.toarray()
+    weights = same_node.sum(axis=1)  # a node's weights sum to 1 over its labels
+    gram = sums @ sums.T
+    pairs = np.outer(weights, weights)
+    pairs = np.where(np.isclose(pairs, same_node, rtol=1e-12, atol=0), 0, pairs - same_node)
+    total = np.where(pairs == 0, 0, gram - same_node).clip(0)
+    lengths = np.sqrt(gram.diagonal())
+    return Similarity(
+        ratio(total, np.outer(labels.counts, labels.counts)),
+        ratio(total, pairs),
+        ratio(gram, np.outer(lengths, lengths)).clip(max=1),
+    )
+
+
+def _range_sums(graph: Graph, start: int, stop: int, sets: LabelSets) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
+    sums, weights = label_kernels.neighbourhood_sums(*sets.around(graph), start, stop)
+    places = np.flatnonzero(sums != 0)  # with thousands of classes, a dense matrix from each range would add up
+    return places, sums.ravel()[places], label_products(sets.indptr, sets.indices, sets.classes, start, weights)
+
+
+@dataclass(frozen=True)
+class SimilarPair:
+    a: Any
+    b: Any
+    overlap: float
+    between: float
+    within_a: float
+    within_b: float
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class CcnsResult(Result):
+    classes: list[Any]
+    matrix: np.ndarray
+    within: float | None  # the mean of the diagonal
+    between: float | None  # the mean of the rest
+    separation: float | None  # 0 where classes have the same neighbourhoods, 1 where each has one of its own
+    hardest_pairs: list[SimilarPair]
+    undefined: dict[str, str]
+
+    def headline(self) -> str:
+        many = noun(self.graph.multilabel, plural=True)
+        if self.separation is None:
+            return f"Neighbourhoods cannot be compared: {self.undefined['separation']}."
+        reading = (
+            f"tell the {many} apart well"
+            if self.separation >= _WELL_APART
+            else f"tell the {many} apart in part"
+            if self.separation >= _PARTLY_APART
+            else f"hardly tell the {many} apart"
+        )
+        pair = self.hardest_pairs[0]
+        return (
+            f"Neighbourhoods {reading}: their similarity is {self.within:.3f} within {many} and {self.between:.3f} "
+            f"between them; the closest are {quoted(pair.a)} and {quoted(pair.b)}."
+        )
+
+    def tables(self) -> list[Table]:
+        one, many = noun(self.graph.multilabel), noun(self.graph.multilabel, plural=True)
+        reading = f"The mean cosine between the neighbouring labels of a node of the row's {one} and of the column's."
+        pairs = [[shown(p.a), shown(p.b), p.overlap, p.between, p.within_a, p.within_b] for p in self.hardest_pairs]
+        return [
+            matrix_table("Neighbourhood similarity", one, self.classes, self.matrix, reading),
+            Table(
+                "Means",
+                ["within", "between", "separation"],
+                [[self.within, self.between, self.separation]],
+                f"Separation is 0 where all {many} have the same neighbourhoods, and 1 where each has one of its own. "
+                f"{reasons_note(self.undefined)}".strip(),
+            ),
+            Table(
+                "Hardest to tell apart",
+                ["a", "b", "overlap", "between", "within a", "within b"],
+                pairs,
+                "Overlap is the cosine between the two mean neighbourhoods: at 1 they are the same.",
+            ),
+        ]
+
+
+def _means(matrix: np.ndarray) -> tuple[float | None, float | None]:
+    """Of the defined entries on the diagonal, and off it."""
+    parts = matrix.diagonal(), matrix[~np.eye(len(matrix), dtype=bool)]
+    within, between = (optional(ratio(np.nansum(part), np.count_nonzero(~np.isnan(part)))) for part in parts)
+    return within, between
+
+
+def summarise_similarity(similarity: Similarity, labels: Labels) -> dict[str, Any]:
+    """The fields of a `CcnsResult` that are its own."""
+    matrix, names = similarity.matrix, labels.classes.tolist()
+    # A class of one node has no pair within it: its 0 on the diagonal is an empty sum.
+    within, between = _means(np.where(np.diag(labels.counts == 1), np.nan, matrix))
+    near, far = _means(similarity.mean_cosine)
+    undefined, one, separation = absent_labels(labels), noun(labels.multilabel), None
+    if within is None:
+        undefined["within"] = f"no {one} has two nodes"
+    if between is None:
+        undefined["between"] = undefined["separation"] = f"fewer than two {noun(labels.multilabel, True)} occur"
+    elif near is None or far is None:
+        undefined["separation"] = "too few labelled nodes have a neighbour that carries a label"
+    else:
+        separation = (near - far) / (1 - far) if far < 1 - 1e-9 else 0.0
+    pairs = [
+        SimilarPair(names[a], names[b], float(similarity.overlap[a, b]), *matrix[[a, a, b], [b, a, b]].tolist())
+        for a, b in largest_cells(np.where(np.tri(len(names), dtype=bool), np.nan, similarity.overlap))
+    ]
+    means = {"within": within, "between": between, "separation": separation}
+    return {"classes": names, "matrix": matrix, **means, "hardest_pairs": pairs, "undefined": undefined}
+
+
+def ccns(
+    data: Any,
+    *,
+    split: SplitChoice = None,
+    seed: int = 0,
+    threads: int | None = None,
+    scheduler: Any = None,
+    **reading: Unpack[io.ReadOptions],
+) -> CcnsResult:
+    """Cross-class neighbourhood similarity, in the form of Zhao et al. (TMLR 2023), which also covers label sets.
+
+    Nothing is random, so `seed` changes nothing.
+
+    >>> from graphprobe import Graph
+    >>> ccns(Graph.from_edges([(0, 1), (1, 2), (2, 3), (3, 0)], labels=[0, 1, 0, 1])).matrix.tolist()
+    [[0.5, 0.0], [0.0, 0.5]]
+    """
+    require_count("seed", seed, least=0)
+    graph = io.load(data, **reading)
+    labels = graph.visible_labels(split)
+    require_matrix_size(labels, "ccns")
+    with open_backend(threads, scheduler=scheduler) as backend:
+        label_kernels.bit_rows.load()
+        label_kernels.neighbourhood_sums.load()
+        run = Run(graph)
+        found = summarise_similarity(neighbourhood_similarity(backend, graph, labels), labels)
+    return CcnsResult(**found, **run.record(split=graph.split_number(split), seed=seed))

@@ -1,0 +1,173 @@
+"""Homophily: do linked nodes share labels, and does a neighbour's label say anything about a node's own?"""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphprobe import io, progress
+from graphprobe.compute.backend import Backend
+from graphprobe.compute.machines import open_backend
+from graphprobe.diagnostics import label_kernels
+from graphprobe.diagnostics.homophily_counts import NodeCounts, count_classes, count_labels
+from graphprobe.diagnostics.homophily_measures import EdgeCounts, Measured, measure
+from graphprobe.diagnostics.homophily_result import (
+    PER_LABEL_ONLY,
+    ClassHomophily,
+    HomophilyResult,
+    LabelHomophily,
+    NodeHomophily,
+)
+from graphprobe.diagnostics.label_sets import LabelSets
+from graphprobe.diagnostics.label_tables import optional, ratio
+from graphprobe.errors import InputError, require_count
+from graphprobe.files import PathLike, check_output, writing
+from graphprobe.graph import Graph, Labels, SplitChoice
+from graphprobe.render.markup import write_csv
+from graphprobe.results import Run
+
+_NO_EDGES = "no edge has two labelled ends"
+_RELATED_SHARE = 0.25  # of the labels' edge ends; with less, label sets as a whole count as unrelated to the edges
+_ROWS_AT_ONCE = 2**16
+
+
+def homophily(
+    data: Any,
+    *,
+    split: SplitChoice = None,
+    per_node: PathLike | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    scheduler: Any = None,
+    **reading: Unpack[io.ReadOptions],
+) -> HomophilyResult:
+    """Seven measures of homophily (Platonov et al., 2023; Zhao et al., 2023), each beside its chance level.
+
+    Only edges with two labelled ends count. `per_node` names a .csv or .parquet file for each node's degree and local
+    homophily. `seed` matters only to the chance level of `jaccard`, where there are too many label sets to enumerate.
+
+    >>> from graphprobe import Graph
+    >>> result = homophily(Graph.from_edges([(0, 1), (1, 2), (2, 3), (3, 0)], labels=[0, 1, 0, 1]))
+    >>> result.measures["adjusted"], result.verdict
+    (-1.0, 'heterophilous_informative')
+    """
+    require_count("seed", seed, least=0)
+    graph = io.load(data, **reading)
+    labels = graph.visible_labels(split)
+    if per_node is not None and check_output(per_node, graph.files).suffix.lower() not in ("", ".csv", ".parquet"):
+        raise InputError(f"--per-node writes CSV or Parquet, not {per_node}. End the name in .csv or .parquet.")
+    with open_backend(threads, scheduler=scheduler) as backend:
+        load_homophily_kernels(labels)
+        run = Run(graph)
+        found = measure_homophily(backend, graph, labels, seed)
+    result = HomophilyResult(**found, **run.record(split=graph.split_number(split), seed=seed))
+    if per_node is not None:
+        with writing(per_node, graph.files) as draft:
+            _write_nodes(result.per_node, draft)
+        progress.note(f"Wrote {per_node}.")
+    return result
+
+
+def load_homophily_kernels(labels: Labels) -> None:
+    """Only those that this kind of labels needs, which shortens the first run."""
+    for_sets = [label_kernels.bit_rows, label_kernels.label_agreement, label_kernels.pair_jaccards]
+    for kernel in for_sets if labels.multilabel else [label_kernels.class_pairs]:
+        kernel.load()
+
+
+def measure_homophily(backend: Backend, graph: Graph, labels: Labels, seed: int = 0) -> dict[str, Any]:
+    """The fields of a `HomophilyResult` that are its own."""
+    found, nodes = _of_sets(backend, graph, labels, seed) if labels.multilabel else _of_classes(backend, graph, labels)
+    used, compared = (int(ends.sum(dtype=np.int64)) // 2 for ends in (nodes.labelled, nodes.compared))
+    found["measures"]["jaccard"] = float(nodes.overlap.sum()) / (2 * compared) if compared else None
+    if not used:
+        found["undefined"] = dict.fromkeys(found["measures"], _NO_EDGES)
+    elif not compared:
+        found["undefined"]["jaccard"] = "every labelled edge joins two empty label sets"
+    local = ratio(nodes.overlap, nodes.compared)
+    return found | {
+        "edges_used": used,
+        "edges_unlabelled": graph.num_edges - used,
+        "edges_between_empty_sets": used - compared,
+        "per_node": NodeHomophily(graph.node_ids.copy(), graph.degrees.copy(), nodes.labelled, local),
+    }
+
+
+def _rows(columns: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*map(optional, columns.values()), strict=True)]
+
+
+def _undefined(measures: dict[str, Any], reason: str) -> dict[str, str]:
+    return {key: _NO_EDGES if measures["edge"] is None else reason for key, value in measures.items() if value is None}
+
+
+def _of_classes(backend: Backend, graph: Graph, labels: Labels) -> tuple[dict[str, Any], NodeCounts]:
+    counts, nodes, pairs = count_classes(backend, graph, labels)
+    measured = measure(counts)
+    [measures], [chance] = _rows(measured.values), _rows(measured.chance)
+    return {
+        "measures": measures,
+        "chance": chance | {"jaccard": chance["edge"]},
+        "undefined": _undefined(measures, "only one class occurs on the labelled edges"),
+        "verdict": str(measured.verdicts[0]),
+        "per_class": _per_class(counts, pairs, labels.classes.tolist()),
+        "per_label": {},
+        "label_means": {},
+    }, nodes
+
+
+def _per_class(counts: EdgeCounts, pairs: sp.csr_array, names: list[Any]) -> dict[Any, ClassHomophily]:
+    ends = counts.ends[0]
+    same, chance = ratio(counts.alike[0], ends), ratio(ends, ends.sum() * (ends > 0))
+    top = [names[other] if linked else None for other, linked in zip(pairs.argmax(axis=1), ends > 0, strict=True)]
+    shares = map(optional, (same, chance, ratio(same - chance, 1 - chance)))
+    return dict(zip(names, map(ClassHomophily, counts.nodes[0].tolist(), ends.tolist(), *shares, top), strict=True))
+
+
+def _of_sets(backend: Backend, graph: Graph, labels: Labels, seed: int) -> tuple[dict[str, Any], NodeCounts]:
+    sets = LabelSets.pack(labels)
+    counts, nodes = count_labels(backend, graph, labels, sets)
+    measured = measure(counts)
+    random_jaccard = sets.random_jaccard(nodes.labelled, seed) if nodes.compared.any() else np.nan
+    columns = labels.counts.tolist(), _rows(measured.values), _rows(measured.chance), measured.verdicts.tolist()
+    per_label = [
+        LabelHomophily(size, values, chance, _undefined(values, "all linked nodes carry it, or none does"), verdict)
+        for size, values, chance, verdict in zip(*columns, strict=True)
+    ]
+    dividing = measured.verdicts != "undefined"
+    return {
+        "measures": dict.fromkeys(measured.values),
+        "chance": dict.fromkeys(measured.values) | {"jaccard": optional(random_jaccard)},
+        "undefined": dict.fromkeys(measured.values, PER_LABEL_ONLY),
+        "verdict": _overall_verdict(measured, counts),
+        "per_class": {},
+        "per_label": dict(zip(labels.classes.tolist(), per_label, strict=True)),
+        "label_means": {key: optional(ratio(v[dividing].sum(), dividing.sum())) for key, v in measured.values.items()},
+    }, nodes
+
+
+def _overall_verdict(measured: Measured, counts: EdgeCounts) -> str:
+    """The labels' commonest finding, each weighted by the edge ends on its smaller side."""
+    weights: Counter[str] = Counter()
+    for verdict, weight in zip(measured.verdicts.tolist(), counts.ends.min(axis=1).tolist(), strict=True):
+        weights[verdict] += weight
+    if not (total := weights.total()):
+        return "undefined"
+    return (
+        "no_relation" if weights.pop("no_relation", 0) > (1 - _RELATED_SHARE) * total else weights.most_common()[0][0]
+    )
+
+
+def _write_nodes(nodes: NodeHomophily, path: Path) -> None:
+    if path.suffix.lower() == ".parquet":
+        nodes.to_frame().to_parquet(path, index=False)
+        return
+    columns = vars(nodes)
+    blocks = (
+        zip(*(column[start : start + _ROWS_AT_ONCE].tolist() for column in columns.values()), strict=True)
+        for start in range(0, len(nodes.id), _ROWS_AT_ONCE)
+    )
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, list(columns), (row for block in blocks for row in block))

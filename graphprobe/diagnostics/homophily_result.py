@@ -1,0 +1,139 @@
+"""What `homophily` returns, and how it reads."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphprobe.diagnostics.label_tables import reasons_note, shown
+from graphprobe.render.table import Table
+from graphprobe.results import NOT_IN_JSON, Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PER_LABEL_ONLY = "with several labels a node it is given per label"
+_FEW_EDGES = 100
+
+MEANINGS = {
+    "edge": "share of edges inside a class",
+    "node": "a node's mean share of like neighbours",
+    "class_insensitive": "excess over class size, per class",
+    "adjusted": "edge, corrected for chance",
+    "unbiased": "comparable across class counts",
+    "label_informativeness": "what a neighbour's class reveals",
+    "jaccard": "overlap of linked label sets",
+}
+_READINGS = {
+    "homophilous": ("Homophilous", "averaging over neighbours should help"),
+    "weakly_homophilous": ("Weakly homophilous", "averaging over neighbours blurs much of a node's own signal"),
+    "heterophilous_informative": (
+        "Heterophilous but informative",
+        "a model that keeps a node apart from its neighbours can use the edges",
+    ),
+    "weakly_heterophilous": ("Weakly heterophilous", "a neighbour's label says little about a node's own"),
+    "no_relation": ("No relation to speak of", "the edges may still help through degrees or neighbours' features"),
+}
+
+
+@dataclass(frozen=True)
+class ClassHomophily:
+    nodes: int
+    edge_ends: int
+    same_class: float | None  # the share of its edge ends that meet the same class
+    chance: float | None
+    adjusted: float | None
+    top_neighbour: Any  # the class that its edges meet most often
+
+
+@dataclass(frozen=True)
+class LabelHomophily:
+    """One label of multi-label data, taken as two classes."""
+
+    nodes: int
+    measures: dict[str, float | None]
+    chance: dict[str, float | None]
+    undefined: dict[str, str]
+    verdict: str
+
+
+@dataclass(frozen=True, eq=False)
+class NodeHomophily:
+    """One value per node. `homophily` is the mean Jaccard index with its labelled neighbours, or NaN."""
+
+    id: np.ndarray
+    degree: np.ndarray
+    labelled_neighbours: np.ndarray  # 0 for an unlabelled node, which is compared with none
+    homophily: np.ndarray
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class HomophilyResult(Result):
+    measures: dict[str, float | None]
+    chance: dict[str, float | None]
+    undefined: dict[str, str]
+    verdict: str
+    edges_used: int
+    edges_unlabelled: int  # left out: an end has no known label
+    edges_between_empty_sets: int  # left out of `jaccard`: 0/0
+    per_class: dict[Any, ClassHomophily]  # single-label data
+    per_label: dict[Any, LabelHomophily]  # multi-label data
+    label_means: dict[str, float | None]  # over the labels that divide the edge ends in two
+    per_node: NodeHomophily = field(metadata=NOT_IN_JSON)
+
+    def headline(self) -> str:
+        if self.verdict == "undefined":
+            reason = self.undefined.get("adjusted")
+            reason = "all linked nodes have the same labels" if reason == PER_LABEL_ONLY else reason
+            return f"Homophily cannot be judged: {reason}."
+        name, advice = _READINGS[self.verdict]
+        if self.edges_used < _FEW_EDGES:
+            advice = f"with so few labelled edges ({self.edges_used}), this may be chance"
+        if self.graph.multilabel:
+            verdicts = Counter(label.verdict.replace("weakly_", "").split("_")[0] for label in self.per_label.values())
+            return (
+                f"{name}: linked nodes' label sets overlap by {self.measures['jaccard']:.3f} "
+                f"(chance {self.chance['jaccard']:.3f}), and of {len(self.per_label):,} labels "
+                f"{verdicts['homophilous']:,} attract their like and {verdicts['heterophilous']:,} avoid it; {advice}."
+            )
+        return (
+            f"{name}: {self.measures['edge']:.1%} of edges stay inside a class (chance {self.chance['edge']:.1%}), "
+            f"and a neighbour's class removes {self.measures['label_informativeness']:.1%} of the uncertainty about "
+            f"a node's own (chance {self.chance['label_informativeness']:.1%}); {advice}."
+        )
+
+    def tables(self) -> list[Table]:
+        columns = {"measure": {key: key for key in MEANINGS}, "value": self.measures, "chance": self.chance}
+        if self.graph.multilabel:
+            columns["mean over labels"] = self.label_means
+        rows = [[*(column.get(key) for column in columns.values()), meaning] for key, meaning in MEANINGS.items()]
+        notes = [
+            f"From {self.edges_used:,} edges. Chance is the same graph, rewired at random.",
+            self.edges_unlabelled and f"Left out: {self.edges_unlabelled:,} edges with an unlabelled end.",
+            self.edges_between_empty_sets
+            and f"Left out of jaccard: {self.edges_between_empty_sets:,} edges between two empty label sets.",
+            reasons_note(self.undefined),
+        ]
+        main = Table("Homophily", [*columns, "meaning"], rows, " ".join(note for note in notes if note))
+        return [main, self._label_table() if self.graph.multilabel else self._class_table()]
+
+    def _class_table(self) -> Table:
+        rows = [[shown(name), *map(shown, vars(row).values())] for name, row in self.per_class.items()]
+        columns = ["class", "nodes", "edge ends", "same class", "chance", "adjusted", "top neighbour"]
+        note = "Same class: the share of a class's edge ends that meet that class. A class without edges has none."
+        return Table("By class, largest first", columns, sorted(rows, key=lambda row: -row[1]), note)
+
+    def _label_table(self) -> Table:
+        rows = [
+            [shown(name), label.nodes, *label.measures.values(), label.verdict.replace("_", " ")]
+            for name, label in self.per_label.items()
+        ]
+        columns = ["label", "nodes", "edge", "node", "class ins.", "adjusted", "unbiased", "label inf.", "reading"]
+        note = "Each label is taken as two classes. Edge and node are near 1 for any rare label, so read adjusted."
+        return Table("By label, largest first", columns, sorted(rows, key=lambda row: -row[1]), note)

@@ -1,0 +1,226 @@
+"""LIP's propagation influence: how well each label stays apart from each other label when labels spread along edges."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from graphprobe import io, progress
+from graphprobe.compute import kernels
+from graphprobe.compute.backend import Backend, Matrix, Rows
+from graphprobe.compute.jit import load_kernels
+from graphprobe.compute.machines import open_backend
+from graphprobe.compute.operators import smoother
+from graphprobe.diagnostics.label_tables import (
+    absent_labels,
+    largest_cells,
+    matrix_table,
+    noun,
+    optional,
+    quoted,
+    ratio,
+    reasons_note,
+    require_matrix_size,
+    shown,
+)
+from graphprobe.errors import require_count
+from graphprobe.graph import Graph, Labels, SplitChoice
+from graphprobe.render.table import Table
+from graphprobe.results import Result, Run
+
+RESTART = 0.15
+DAMPING = 0.85
+_TOLERANCE = 1e-6
+_MAX_STEPS = 60  # the condition number is below 13 on any graph, so 30 steps are enough
+_VALUES_AT_ONCE = 2**26
+_ROUNDING = 1e-5  # an influence this close to zero has no sign
+
+
+class Influence(NamedTuple):
+    """Row a, column b. The column of a label that no node carries is NaN."""
+
+    positive: np.ndarray  # the mass of b that ends on nodes with b but not a, per node of b
+    negative: np.ndarray  # the mass of b that ends on nodes with a but not b, per node of b
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return self.positive - self.negative
+
+
+def propagation_influence(backend: Backend, graph: Graph, labels: Labels) -> Influence:
+    """INF_P(a, b) = (Σ_{i in V_b, not V_a} G[i, b] − Σ_{i in V_a, not V_b} G[i, b]) / |V_b|, in its two parts.
+
+    G = α (I − (1 − α) Â)^-1 Y is solved for a few labels at a time, which bounds the memory.
+    """
+    count = len(labels.classes)
+    operator = backend.matrix(smoother(graph))
+    known = np.flatnonzero(labels.known)
+    carriers = labels.matrix[known].T.astype(np.float64)
+    inside, outside = np.empty((count, count)), np.empty((count, count))
+    batches = np.array_split(np.arange(count), -(-count // min(max(_VALUES_AT_ONCE // graph.num_nodes, 8), 128)))
+    with progress.stage("Propagating labels", len(batches)) as advance:
+        for batch in batches:
+            columns = slice(batch[0], batch[-1] + 1)
+            carried = labels.matrix[:, columns].toarray()
+            spread = backend.collect(_propagate(backend, operator, backend.rows(carried)))[known].clip(0)
+            own = spread * carried[known]
+            inside[:, columns], outside[:, columns] = carriers @ own, carriers @ (spread - own)
+            advance()
+    return Influence(ratio(inside.diagonal() - inside, labels.counts), ratio(outside, labels.counts))
+
+
+def _propagate(backend: Backend, operator: Matrix, source: Rows) -> Rows:
+    """α (I − (1 − α) Â)^-1 source, by conjugate gradients on all columns at once."""
+    solution = backend.map(_scaled, source, 0.0)
+    residual, direction = backend.map(_scaled, source, RESTART), backend.map(_scaled, source, RESTART)
+    error = backend.sum(_column_dots, residual, residual)
+    goal = error * _TOLERANCE**2
+    for _ in range(_MAX_STEPS):
+        if not (moving := error > goal).any():
+            break
+        image = backend.map(_blend, backend.product(operator, direction), RESTART - 1, direction, reuse=True)
+        step = _quotient(error, backend.sum(_column_dots, direction, image), moving)
+        solution = backend.map(_advance, solution, step, direction, reuse=True)
+        residual = backend.map(_advance, residual, -step, image, reuse=True)
+        before, error = error, backend.sum(_column_dots, residual, residual)
+        direction = backend.map(_blend, direction, _quotient(error, before, moving), residual, reuse=True)
+    return solution
+
+
+def _quotient(above: np.ndarray, below: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return np.divide(above, below, out=np.zeros(len(above), np.float32), where=wanted)
+
+
+def _scaled(block: Any, factor: float) -> Any:
+    return block * factor
+
+
+def _blend(block: Any, factor: Any, other: Any) -> Any:
+    return block * factor + other
+
+
+def _advance(block: Any, step: Any, direction: Any) -> Any:
+    return block + direction * step
+
+
+def _column_dots(left: Any, right: Any) -> Any:
+    return (left * right).sum(0)
+
+
+def label_pagerank(influence: np.ndarray) -> np.ndarray:
+    """R = (I − βMᵀ)^-1 (1 − β)/k, where M is the row softmax of the transposed matrix. It sums to 1.
+
+    Each label b points to the labels a with a high `influence[a, b]`. A label whose column is NaN gets 0.
+    """
+    defined = ~np.isnan(influence.diagonal())
+    ranks = np.zeros(len(influence))
+    if count := np.count_nonzero(defined):
+        among = influence[np.ix_(defined, defined)].astype(np.float64)
+        votes = np.exp(among - among.max(axis=0))
+        votes /= votes.sum(axis=0)
+        ranks[defined] = np.linalg.solve(np.eye(count) - DAMPING * votes, np.full(count, (1 - DAMPING) / count))
+    return ranks
+
+
+@dataclass(frozen=True)
+class InfluencePair:
+    a: Any
+    b: Any
+    influence: float
+    positive: float
+    negative: float
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class InfluenceResult(Result):
+    classes: list[Any]
+    counts: np.ndarray  # nodes per label
+    matrix: np.ndarray  # row a, column b: how well b stays apart from a
+    positive: np.ndarray
+    negative: np.ndarray
+    importance: np.ndarray
+    drowned_by: np.ndarray  # for each label, how many others drown it
+    lowest_pairs: list[InfluencePair]
+    undefined: dict[str, str]
+
+    def headline(self) -> str:
+        one, many = noun(self.graph.multilabel), noun(self.graph.multilabel, plural=True)
+        if not self.lowest_pairs:
+            return f"Fewer than two {many} occur, so none can drown another."
+        worst = self.lowest_pairs[0]
+        a, b, value = quoted(worst.a), quoted(worst.b), f"{worst.influence:.3f}"
+        if drowned := np.count_nonzero(self.drowned_by):
+            return (
+                f"Propagation drowns {drowned:,} of {len(self.classes):,} {many} in another's nodes; "
+                f"the worst case is {b}, drowned by {a} ({value})."
+            )
+        return f"No {one} drowns another under propagation; {b} stays least apart from {a} ({value})."
+
+    def tables(self) -> list[Table]:
+        one = noun(self.graph.multilabel)
+        reading = "How well the column b stays apart from the row a. Below zero, a's nodes drown b."
+        note = f"{reading} {reasons_note(self.undefined)}".strip()
+        pairs = [[shown(p.a), shown(p.b), p.influence, p.positive, p.negative] for p in self.lowest_pairs]
+        columns = (map(shown, self.classes), self.counts.tolist(), optional(self.importance), self.drowned_by.tolist())
+        by_label = list(zip(*columns, strict=True))
+        return [
+            matrix_table("Propagation influence", "a", self.classes, self.matrix, note),
+            Table(
+                "Pairs that stay least apart",
+                ["a", "b", "influence", "positive", "negative"],
+                pairs,
+                "Positive: b's mass that ends on nodes with b and not a. Negative: on nodes with a and not b.",
+            ),
+            Table(
+                "Importance",
+                [one, "nodes", "importance", "drowned by"],
+                sorted(by_label, key=lambda row: -(row[2] or 0)),
+                f"The PageRank of the matrix, summing to 1. It is high for a {one} that the others stay apart from.",
+            ),
+        ]
+
+
+def influence(
+    data: Any,
+    *,
+    split: SplitChoice = None,
+    seed: int = 0,
+    threads: int | None = None,
+    **reading: Unpack[io.ReadOptions],
+) -> InfluenceResult:
+    """Which labels drown each other under propagation (Label Influence Propagation, ICLR 2025), with no training.
+
+    `matrix[a, b]` says how well b stays apart from a; it does not say that a helps b. Nothing is random, so `seed`
+    changes nothing.
+
+    >>> from graphprobe import Graph
+    >>> influence(Graph.from_edges([(0, 1), (2, 3)], labels=[0, 0, 1, 1])).matrix.round(3).tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
+    """
+    require_count("seed", seed, least=0)
+    graph = io.load(data, **reading)
+    labels = graph.visible_labels(split)
+    require_matrix_size(labels, "influence")
+    with open_backend(threads) as backend:
+        load_kernels(kernels)
+        run = Run(graph)
+        parts = propagation_influence(backend, graph, labels)
+        matrix, present = parts.matrix, labels.counts > 0
+        importance = np.where(present, label_pagerank(matrix), np.nan)
+    names = labels.classes.tolist()
+    between = np.where(present[:, None] & ~np.eye(len(names), dtype=bool), matrix, np.nan)
+    return InfluenceResult(
+        classes=names,
+        counts=labels.counts.copy(),
+        matrix=matrix,
+        positive=parts.positive,
+        negative=parts.negative,
+        importance=importance,
+        drowned_by=np.count_nonzero(between < -_ROUNDING, axis=0),
+        lowest_pairs=[
+            InfluencePair(names[a], names[b], *(float(values[a, b]) for values in (matrix, *parts)))
+            for a, b in largest_cells(-between)
+        ],
+        undefined=absent_labels(labels),
+        **run.record(split=graph.split_number(split), seed=seed, restart=RESTART, damping=DAMPING),
+    )

@@ -1,0 +1,243 @@
+"""Kernels that count the labels around each node.
+
+Label sets are sparse bit rows: a node keeps only its non-zero 64-bit words, each beside its place in the row. That
+is never more than the labels it carries, and never more than a plain bit row.
+"""
+
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from graphprobe.compute.jit import Int32s, Int64s, array, inline, kernel
+
+Bools: TypeAlias = Annotated[np.ndarray, array(types.boolean)]
+Words: TypeAlias = Annotated[np.ndarray, array(types.uint64, 2)]
+
+_LOW_BITS = np.uint64(0x0101010101010101)
+_BYTE_LIMIT = 255
+_ONE = np.uint64(1)
+
+
+@intrinsic
+def _popcount(context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@kernel
+def class_pairs(
+    indptr: Int64s, indices: Int32s, codes: Int32s, classes: int, start: int, stop: int
+) -> tuple[np.ndarray, ...]:
+    """For single labels. Per node: its labelled neighbours, and those of its own class. Then the counts of
+    (own class, neighbour's class) as CSR parts, made one class at a time so that no classes x classes array exists.
+    """
+    first, following = np.full(classes, -1, np.int64), np.empty(stop - start, np.int64)
+    for node in range(stop - 1, start - 1, -1):
+        if codes[node] >= 0:
+            following[node - start], first[codes[node]] = first[codes[node]], node
+    labelled, alike = np.zeros(stop - start, np.int32), np.zeros(stop - start, np.int32)
+    room = min(indptr[stop] - indptr[start], classes * classes) + 1
+    offsets, columns, counts = np.zeros(classes + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.int64)
+    tally = np.zeros(classes + 1, np.int64)  # place 0 takes the unlabelled, which spares a branch
+    tally[0] = 1
+    used = 0
+    for own in range(classes):
+        node = first[own]
+        while node >= 0:
+            unlabelled_before, alike_before = tally[0], tally[own + 1]
+            for neighbour in indices[indptr[node] : indptr[node + 1]]:
+                other = codes[np.uint64(neighbour)]
+                columns[np.uint64(used)] = other
+                used += tally[np.uint64(other + 1)] == 0
+                tally[np.uint64(other + 1)] += 1
+            labelled[node - start] = indptr[node + 1] - indptr[node] - (tally[0] - unlabelled_before)
+            alike[node - start] = tally[own + 1] - alike_before
+            node = following[node - start]
+        for entry in range(offsets[own], used):
+            counts[entry], tally[columns[entry] + 1] = tally[columns[entry] + 1], 0
+        offsets[own + 1] = used
+    return labelled, alike, counts[:used].copy(), columns[:used].copy(), offsets
+
+
+@kernel
+def bit_rows(indptr: Int64s, indices: Int32s) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's offset into the words, and the words as (place, bits)."""
+    offsets, words = np.zeros(len(indptr), np.int64), np.empty((len(indices), 2), np.uint64)
+    used = 0
+    for node in range(len(indptr) - 1):
+        place = -1
+        for label in indices[indptr[node] : indptr[node + 1]]:
+            if label >> 6 != place:
+                place = label >> 6
+                words[used, 0], words[used, 1] = place, 0
+                used += 1
+            words[used - 1, 1] |= _ONE << np.uint64(label & 63)
+        offsets[node + 1] = used
+    return offsets, words[:used].copy()
+
+
+@inline
+def _toggle(row: Any, offsets: Any, words: Any, node: int) -> int:
+    """Flip a node's labels in a plain bit row, and count them."""
+    size = 0
+    for entry in range(offsets[node], offsets[node + 1]):
+        row[words[entry, 0]] ^= words[entry, 1]
+        size += _popcount(words[entry, 1])
+    return size
+
+
+@kernel
+def pair_jaccards(offsets: Int64s, words: Words, classes: int, left: Int64s, right: Int64s) -> np.ndarray:
+    """The Jaccard index of each pair of nodes; NaN for two empty sets."""
+    row, out = np.zeros(classes // 64 + 1, np.uint64), np.empty(len(left))
+    for pair in range(len(left)):
+        sizes, shared = _toggle(row, offsets, words, left[pair]), 0
+        for entry in range(offsets[right[pair]], offsets[right[pair] + 1]):
+            sizes += _popcount(words[entry, 1])
+            shared += _popcount(words[entry, 1] & row[words[entry, 0]])
+        out[pair] = shared / (sizes - shared)
+        _toggle(row, offsets, words, left[pair])
+    return out
+
+
+@inline
+def _scratch(classes: int) -> Any:
+    places = classes // 64 + 1
+    lanes, seen = np.zeros((places, 8), np.uint64), np.zeros(places, np.uint64)
+    return lanes, seen, np.empty(places + 1, np.uint64), np.zeros(places, np.uint64)
+
+
+@inline
+def _empty_bytes(lanes: Any, seen: Any, places: Any, tally: Any, found: Any, distinct: int) -> int:
+    for place in places:
+        bits = seen[place]
+        for _ in range(_popcount(bits)):
+            bit = _popcount(~bits & (bits - _ONE))
+            label = np.uint64(np.int64(place) * 64 + bit)
+            found[np.uint64(distinct)] = label
+            distinct += tally[label] == 0
+            tally[label] += np.int64((lanes[place, bit & 7] >> np.uint64(bit & 56)) & np.uint64(255))
+            bits &= bits - _ONE
+        seen[place] = 0
+        for lane in range(8):
+            lanes[place, lane] = 0
+    return distinct
+
+
+@inline
+def _survey(
+    neighbours: Any, known: Any, offsets: Any, words: Any, node: int, scratch: Any, tally: Any, found: Any
+) -> Any:
+    """Count the neighbours' labels into `tally`, which starts at zero, and list them in `found`.
+
+    Returns how many were found, the labelled neighbours, and the number and sum of their defined Jaccard indices.
+    Eight additions count the 64 labels of a word, one label to a byte, so the bytes are emptied before they overflow.
+    """
+    lanes, seen, places, row = scratch
+    size = _toggle(row, offsets, words, node)
+    distinct, labelled, compared, overlap = 0, 0, 0, 0.0
+    for first in range(0, len(neighbours), _BYTE_LIMIT):
+        touched = 0
+        for at in range(first, min(first + _BYTE_LIMIT, len(neighbours))):
+            other = np.uint64(neighbours[np.uint64(at)])
+            union, shared = size, 0
+            for entry in range(offsets[other], offsets[other + _ONE]):
+                place, bits = words[np.uint64(entry), 0], words[np.uint64(entry), 1]
+                shared += _popcount(bits & row[place])
+                union += _popcount(bits & ~row[place])
+                places[np.uint64(touched)] = place
+                touched += seen[place] == 0
+                seen[place] |= bits
+                for lane in range(8):
+                    lanes[place, lane] += (bits >> np.uint64(lane)) & _LOW_BITS
+            labelled += known[other]
+            compared += known[other] & (union > 0)
+            overlap += shared / max(union, 1)
+        distinct = _empty_bytes(lanes, seen, places[:touched], tally, found, distinct)
+    _toggle(row, offsets, words, node)
+    return distinct, labelled, compared, overlap
+
+
+@kernel
+def label_agreement(
+    indptr: Int64s,
+    indices: Int32s,
+    label_indptr: Int64s,
+    label_indices: Int32s,
+    known: Bools,
+    offsets: Int64s,
+    words: Words,
+    classes: int,
+    start: int,
+    stop: int,
+) -> tuple[np.ndarray, ...]:
+    """For label sets. Per node: its labelled neighbours, and the number and sum of its defined Jaccard indices.
+
+    Then per label: edge ends that carry it, edge ends where both nodes carry it, and the sum over nodes of the share
+    of neighbours that differ from the node in it.
+    """
+    labelled, compared = np.zeros(stop - start, np.int32), np.zeros(stop - start, np.int32)
+    overlap, sums = np.zeros(stop - start), np.zeros((3, classes))
+    scratch, tally, found = _scratch(classes), np.zeros(classes), np.empty(classes + 1, np.uint64)
+    for node in range(start, stop):
+        if not known[node]:
+            continue
+        neighbours = indices[indptr[node] : indptr[node + 1]]
+        distinct, degree, defined, total = _survey(neighbours, known, offsets, words, node, scratch, tally, found)
+        labelled[node - start], compared[node - start], overlap[node - start] = degree, defined, total
+        if degree == 0:
+            continue
+        for label in label_indices[label_indptr[node] : label_indptr[node + 1]]:
+            sums[0, label] += degree
+            sums[1, label] += tally[label]
+            sums[2, label] += (degree - tally[label]) / degree
+            tally[label] = 0
+        for label in found[:distinct]:
+            sums[2, label] += tally[label] / degree
+            tally[label] = 0
+    return labelled, compared, overlap, sums
+
+
+@kernel
+def neighbourhood_sums(
+    indptr: Int64s,
+    indices: Int32s,
+    label_indptr: Int64s,
+    label_indices: Int32s,
+    known: Bools,
+    offsets: Int64s,
+    words: Words,
+    classes: int,
+    start: int,
+    stop: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per class, the weighted sum of its nodes' unit histograms of neighbouring labels; and each node's weight,
+    which is one over its number of labels, or 0 where the histogram is empty.
+    """
+    sums, weights = np.zeros((classes, classes)), np.zeros(stop - start)
+    scratch, tally, found = _scratch(classes), np.zeros(classes), np.empty(classes + 1, np.uint64)
+    for node in range(start, stop):
+        own = label_indices[label_indptr[node] : label_indptr[node + 1]]
+        if len(own) == 0:
+            continue
+        distinct = _survey(
+            indices[indptr[node] : indptr[node + 1]], known, offsets, words, node, scratch, tally, found
+        )[0]
+        if distinct == 0:
+            continue
+        squares = 0.0
+        for label in found[:distinct]:
+            squares += tally[label] * tally[label]
+        weights[node - start] = 1 / len(own)
+        scale = 1 / (len(own) * np.sqrt(squares))
+        for row in own:
+            if 6 * distinct > classes:  # the whole row, in vector instructions, is then cheaper
+                for column in range(classes):
+                    sums[row, column] += scale * tally[column]
+            else:
+                for label in found[:distinct]:
+                    sums[row, label] += scale * tally[label]
+        for label in found[:distinct]:
+            tally[label] = 0
+    return sums, weights
