@@ -7,6 +7,10 @@ from graphprobe.errors import InputError as InputError
 from graphprobe.version import VERSION
 
 if TYPE_CHECKING:
+    from graphprobe.diagnostics.ccns import ccns as ccns
+    from graphprobe.diagnostics.homophily import homophily as homophily
+    from graphprobe.diagnostics.influence import influence as influence
+    from graphprobe.diagnostics.label_statistics import labels as labels
     from graphprobe.diagnostics.score import score as score
     from graphprobe.embeddings.embed import embed as embed
     from graphprobe.graph import Graph as Graph
@@ -20,6 +24,10 @@ _HOMES = {
     "Graph": "graph",
     "load": "io",
     "score": "diagnostics.score",
+    "homophily": "diagnostics.homophily",
+    "ccns": "diagnostics.ccns",
+    "labels": "diagnostics.label_statistics",
+    "influence": "diagnostics.influence",
     "embed": "embeddings.embed",
     "generate": "synthetic",
 }
