@@ -1,0 +1,115 @@
+"""The command line around `score`: formats, errors and start-up."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import graphprobe as gp
+
+
+@pytest.fixture
+def path(tmp_path):
+    gp.generate("class-diag", nodes=300, features=20, density=0.05, output=tmp_path / "graph.npz")
+    return tmp_path / "graph.npz"
+
+
+def python(code, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True, env=os.environ | environment
+    )
+
+
+@pytest.mark.parametrize("task", ["node", "link"])
+def test_every_format_holds_the_same_figures(cli, path, task):
+    arguments = ("score", path, "--task", task, "--dim", 8)
+    result = json.loads(cli(*arguments, "--format", "json").out)
+    score = result["components"]["smoothing"]["score"]
+    assert score == gp.score(path, task, dim=8).to_frame().set_index("component").score["smoothing"]
+    assert {"graph", "settings", "version", "seconds"} <= set(result)
+    assert set(result["components"]["smoothing"]) == {"score", "chance", "information", "interval", "usable"}
+    assert np.shape(result["compatibility"].get("structure", [])) == ((8, 8) if task == "link" else (0,))
+
+    assert float(list(csv.DictReader(cli(*arguments, "--format", "csv").out.splitlines()))[4]["score"]) == score
+    table = cli(*arguments).out
+    assert table.startswith(result["headline"][:40])
+    assert f"{score:.3f}" in table
+    assert cli(*arguments, "--output", path.with_suffix(".md")).out == ""
+    assert f"| smoothing | {score:.3f} |" in path.with_suffix(".md").read_text()
+
+
+RING = np.array([np.arange(30), (np.arange(30) + 1) % 30])
+CLASSES = np.arange(30) % 2
+
+
+@pytest.mark.parametrize(
+    ("arrays", "options", "cause"),
+    [
+        ({"y": CLASSES}, [], "edge_index"),
+        ({"edge_index": RING, "y": CLASSES, "x": np.ones((29, 2))}, [], "29"),
+        ({"edge_index": RING + 5, "y": CLASSES}, [], "out of range"),
+        ({"edge_index": RING, "y": CLASSES * 0}, [], "one class"),
+        ({"edge_index": RING}, [], "no labels"),
+        ({"edge_index": RING[:, :5]}, ["--task", "link"], "Too few edges"),
+        ({"edge_index": np.triu_indices(12, 1)}, ["--task", "link"], "too dense"),
+        ({"edge_index": RING, "y": CLASSES}, ["--task", "graph"], "Unknown task"),
+        ({"edge_index": RING, "y": CLASSES}, ["--split", "2"], "no split 2"),
+        ({"edge_index": RING, "y": CLASSES}, ["--dim", "0"], "dim"),
+        ({"edge_index": RING, "y": CLASSES}, ["--seed", "-1"], "seed"),
+        ({"edge_index": RING, "y": CLASSES}, ["--components", "features"], "needs features"),
+        ({"edge_index": RING, "y": CLASSES}, ["--output", "scores.xyz"], "suffix"),
+    ],
+)
+def test_bad_input_exits_2_and_names_the_cause(cli, tmp_path, arrays, options, cause):
+    np.savez(tmp_path / "bad.npz", **arrays)
+    outcome = cli("score", tmp_path / "bad.npz", *options)
+    assert (outcome.code, outcome.out) == (2, "")
+    assert cause in outcome.err
+
+
+@pytest.mark.parametrize(("data", "cause"), [("absent.npz", "absent.npz"), ("example:nope", "class-diag")])
+def test_missing_data_is_named(cli, data, cause):
+    outcome = cli("score", data)
+    assert outcome.code == 2
+    assert cause in outcome.err
+
+
+def test_version(cli):
+    assert cli("--version").out == f"graphprobe {gp.__version__}\n"
+
+
+def modules_after(*arguments):
+    code = f"import sys; from graphprobe.cli import app; app({list(arguments)!r}, standalone_mode=False)"
+    return set(python(code + "; print(*sys.modules)").stdout.splitlines()[-1].split())
+
+
+def test_help_imports_no_numerical_library():
+    assert not modules_after("--help") & {"numpy", "scipy", "numba", "pandas", "sklearn", "torch"}
+
+
+def test_score_imports_no_slow_library(path):
+    assert not modules_after("score", str(path)) & {"pandas", "sklearn", "torch", "matplotlib", "networkx", "dask"}
+
+
+LOAD_A_KERNEL = """
+from graphprobe import progress
+from graphprobe.cli.console import TerminalListener
+from graphprobe.links.kernels import edge_ranks
+with progress.listening(TerminalListener()):
+    edge_ranks.load()
+"""
+
+
+def test_only_the_first_run_says_that_it_compiles(tmp_path):
+    first, second = (python(LOAD_A_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)).stderr for _ in range(2))
+    assert "Compiling" in first
+    assert second == ""
+
+
+def test_kernels_work_where_no_cache_can_be_written():
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": os.devnull + "/cache"}
+    assert "Compiling" in python(LOAD_A_KERNEL, **nowhere).stderr

@@ -1,0 +1,93 @@
+"""Edge splits, negatives and the compatibility matrices."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import graphprobe as gp
+from graphprobe.compute.machines import open_backend
+from graphprobe.diagnostics.compatibility import FitEdges, LinkRows, compatibility
+from graphprobe.graph import StoredEdgeSplit
+from graphprobe.links import split_edges
+
+
+@pytest.fixture(scope="module")
+def backend():
+    with open_backend(1) as opened:
+        yield opened
+
+
+def as_set(pairs):
+    return {frozenset(pair) for pair in pairs.tolist()}
+
+
+@pytest.mark.parametrize(("seed", "density"), [(0, 0.02), (1, 0.2), (2, 0.7)])
+def test_parts_and_negatives_are_disjoint(backend, seed, density):
+    graph = gp.generate("random-uniform", nodes=120, features=2, density=density, seed=seed)
+    split = split_edges(backend, graph, seed)
+    train, val, test = (as_set(split.edges(part)) for part in ("train", "val", "test"))
+    assert train | val | test == as_set(graph.edges())
+    assert [len(train), len(val), len(test)] == pytest.approx(graph.num_edges * np.array([0.7, 0.1, 0.2]), abs=1)
+    assert len(train) + len(val) + len(test) == graph.num_edges
+    assert as_set(np.argwhere(split.train.adjacency.toarray())) == train
+    assert (split.train.adjacency != split.train.adjacency.T).nnz == 0
+
+    negatives = as_set(np.concatenate(split.negatives(len(val), len(test))))
+    assert len(negatives) == len(val) + len(test)
+    assert all(len(pair) == 2 for pair in negatives)
+    assert not negatives & (train | val | test)
+
+
+def test_held_out_edges_do_not_reach_the_components_or_h_star(backend):
+    graph = gp.generate("class-diag", nodes=400, features=20, density=0.05)
+    train = split_edges(backend, graph, 0).edges("train")
+    taken = as_set(train)
+    matrices = []
+    for seed in (1, 2):  # the same training edges, with different held-out ones
+        drawn = np.random.default_rng(seed).integers(400, size=(900, 2))
+        held = np.array([pair for pair in drawn if frozenset(pair) not in taken])
+        whole = gp.Graph.from_edges(np.concatenate([train, held[:, ::-1]]), graph.features)
+        result = gp.score(replace(whole, edge_split=StoredEdgeSplit(held[:300], held[300:])), "link", dim=16)
+        matrices.append(result.compatibility)
+    for name, h in matrices[0].items():
+        np.testing.assert_array_equal(h, matrices[1][name])
+
+
+def test_stored_negatives_are_cleaned(backend):
+    ring = np.array([(node, (node + 1) % 30) for node in range(30)])
+    stored = StoredEdgeSplit(ring[:3], ring[2:6], np.array([(0, 5), (5, 0), (0, 1)]), np.array([(0, 5), (2, 9)]))
+    split = split_edges(backend, replace(gp.Graph.from_edges(ring), edge_split=stored), 0)
+    assert [part.tolist() for part in split.negatives(2, 4)] == [[[0, 5]], [[2, 9]]]
+    assert (split.train.num_edges, len(split.edges("val")), len(split.edges("test"))) == (24, 2, 4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_matrices_match_dense_least_squares(backend, seed):
+    graph = gp.generate("class-offdiag", nodes=80, features=5, density=0.1, seed=seed)
+    edges, raw = graph.edges(), graph.features + np.float32(0.5)
+    z = (raw / raw.std(0)).astype(float)
+    z /= np.linalg.norm(z, axis=1, keepdims=True)
+    rows, fit = LinkRows(backend, backend.rows(raw)), FitEdges.of(graph, edges, seed)
+
+    def design(pairs):
+        outer = z[pairs[:, 0], :, None] * z[pairs[:, 1], None, :]
+        return (outer + outer.transpose(0, 2, 1)).reshape(len(pairs), -1) / 2
+
+    every_pair = np.argwhere(np.ones((80, 80)))
+    stacked = np.vstack([design(edges), np.sqrt(2 * len(edges) / 80**2) * design(every_pair), np.eye(25)])
+    exact = np.linalg.lstsq(stacked, np.arange(len(stacked)) < len(edges))[0].reshape(5, 5)
+    np.testing.assert_allclose(compatibility(rows, fit, tolerance=1e-10), exact, atol=1e-4)
+    assert np.linalg.norm(compatibility(rows, fit) - exact) < 0.03 * np.linalg.norm(exact)
+
+    both = np.concatenate([edges, edges[:, ::-1]])
+    ridge = np.linalg.lstsq(np.vstack([z[both[:, 0]], np.eye(5)]), np.vstack([z[both[:, 1]], np.zeros((5, 5))]))[0]
+    np.testing.assert_allclose(compatibility(rows, fit, "h"), ridge, atol=1e-4)
+
+
+def test_h_star_beats_h_and_no_matrix_when_unlike_connects_to_unlike():
+    graph = gp.generate("random-offdiag", features=2)
+    results = {form: gp.score(graph, "link", components="structure", matrix=form) for form in ("hstar", "h", "none")}
+    scores = {form: result.components["structure"].score for form, result in results.items()}
+    assert scores["hstar"] > max(scores["h"], scores["none"]) + 0.02
+    assert np.diag(results["hstar"].compatibility["structure"]).min() < -0.5
