@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from graphprobe.embeddings.embed import embed as embed
     from graphprobe.graph import Graph as Graph
     from graphprobe.io import load as load
+    from graphprobe.models.fit import fit as fit
     from graphprobe.synthetic import generate as generate
 
 __version__ = VERSION
@@ -24,6 +25,7 @@ _HOMES = {
     "Graph": "graph",
     "load": "io",
     "score": "diagnostics.score",
+    "fit": "models.fit",
     "homophily": "diagnostics.homophily",
     "ccns": "diagnostics.ccns",
     "labels": "diagnostics.label_statistics",

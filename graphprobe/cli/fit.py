@@ -1,0 +1,60 @@
+"""The command that trains models."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import graphprobe as gp
+from graphprobe import progress
+from graphprobe.cli import options
+from graphprobe.cli.app import result_command
+
+_MODELS = "netinfof, lpa, deepwalk, mlp, gcn, sage, gat, h2gcn, gcn-lpa, lanc or corgcn; several with commas."
+
+
+def _netinfof(help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="NetInfoF_Act", **more)
+
+
+def _neural(help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Neural models", **more)
+
+
+@result_command
+def fit(
+    data: options.Data,
+    model: Annotated[list[str] | None, typer.Option(metavar="NAMES", help=_MODELS, show_default="netinfof")] = None,
+    task: options.Task = "node",
+    split: Annotated[
+        str, typer.Option(metavar="N|none", help="A stored split, or none to draw one. Runs take them in turn.")
+    ] = "auto",
+    runs: Annotated[int, typer.Option(help="Runs to average, each with its own seed and split.")] = 1,
+    predictions: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write probabilities or scored pairs: .csv, .tsv or .parquet."),
+    ] = None,
+    pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="Link task: candidate links to score.")] = None,
+    components: Annotated[str | None, _netinfof("Only these groups, separated by commas.", metavar="NAMES")] = None,
+    matrix: Annotated[str, _netinfof("Link task: H*, H only, or no matrix.", metavar="hstar|h|none")] = "hstar",
+    paper: Annotated[bool, _netinfof("The paper's form: the five components and nothing else.", "--paper")] = False,
+    dim: options.Dim = 128,
+    steps: options.Steps = 2,
+    walks: options.Walks = 200,
+    lip: Annotated[bool, _neural("Multi-label data: weight the labels' losses by their influence.", "--lip")] = False,
+    label_pairs: Annotated[
+        bool, _neural("Train labels alone and in pairs, as a check of the influences.", "--label-pairs")
+    ] = False,
+    hidden: Annotated[int | None, _neural("Width of the hidden layers.")] = None,
+    epochs: Annotated[int | None, _neural("Most epochs; training stops early on validation.")] = None,
+    batch_size: Annotated[int | None, _neural("Train on mini-batches of this size, with sampled neighbours.")] = None,
+    sparse_tensor: Annotated[bool, _neural("Pass messages with torch-sparse.", "--sparse-tensor")] = False,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    device: options.Device = "cpu",
+) -> Any:
+    """What a trained model reaches."""
+    result = gp.fit(**locals() | {"split": options.split_choice(split), "model": ",".join(model or ["netinfof"])})
+    if predictions is not None:
+        progress.note(f"Wrote {predictions}.")
+    return result

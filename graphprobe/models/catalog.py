@@ -1,0 +1,54 @@
+"""The models by name. Each is imported only when it is asked for, since some bring torch or gensim."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import partial
+from importlib import import_module
+from typing import Any, TypeAlias
+
+from graphprobe.errors import InputError, require_choice, require_extra
+from graphprobe.models.options import FitOptions
+from graphprobe.models.tasks import Fitted
+
+Model: TypeAlias = Callable[[Any, FitOptions, int], Fitted]
+
+NEURAL = ("mlp", "gcn", "sage", "gat", "h2gcn", "gcn-lpa", "lanc", "corgcn")
+MODELS = ("netinfof", "lpa", "deepwalk", *NEURAL)
+NODES_ONLY = ("lpa", "gcn-lpa", "lanc", "corgcn")
+
+_NETINFOF_OPTIONS = ("components", "matrix", "paper")
+_COMMON_OPTIONS = ("device", "threads")
+
+
+def model_names(model: str | Sequence[str], task: str, options: FitOptions) -> list[str]:
+    """The names in a list or in text with commas. What would fail or be ignored is refused before any work."""
+    given = model.split(",") if isinstance(model, str) else model
+    names = list(dict.fromkeys(str(name).strip().lower() for name in given))
+    for name in names or [""]:
+        require_choice("model", name, MODELS)
+        if task == "link" and name in NODES_ONLY:
+            others = ", ".join(other for other in MODELS if other not in NODES_ONLY)
+            raise InputError(f"The model {name} classifies nodes. For links, choose from: {others}.")
+    for option in fields(options):
+        users = ("netinfof",) if option.name in _NETINFOF_OPTIONS else NEURAL
+        changed = option.name not in _COMMON_OPTIONS and getattr(options, option.name) != option.default
+        if changed and not set(names) & set(users):
+            raise InputError(
+                f"--{option.name.replace('_', '-')} does nothing for {', '.join(names)}. "
+                f"Leave it out, or choose a model that uses it: {', '.join(users)}."
+            )
+    if task == "node" and options.matrix != "hstar":
+        raise InputError("--matrix concerns links only. Leave it out, or use --task link.")
+    return names
+
+
+def load_model(name: str) -> Model:
+    """Import the model, and load its kernels."""
+    require_choice("model", name, MODELS)
+    if name in NEURAL:
+        for module in ("torch", "torch_geometric"):
+            require_extra(module, "fit", f"The model {name}")
+        return partial(import_module("graphprobe.models.neural").fit_neural, name)
+    if name == "deepwalk":
+        require_extra("gensim", "fit", "The model deepwalk")
+    return getattr(import_module(f"graphprobe.models.{name}"), f"fit_{name}")

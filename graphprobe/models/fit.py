@@ -1,0 +1,156 @@
+"""`fit`: what trained models reach, on the same splits."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from graphprobe import io, progress
+from graphprobe.compute.machines import open_backend
+from graphprobe.diagnostics.score import TASKS
+from graphprobe.embeddings import EmbeddingSettings, load_embedding_kernels
+from graphprobe.errors import InputError, require_choice, require_count
+from graphprobe.files import PathLike
+from graphprobe.graph import Graph, SplitChoice
+from graphprobe.io import ReadOptions, load
+from graphprobe.links import load_link_kernels
+from graphprobe.models.catalog import Model, load_model, model_names
+from graphprobe.models.evaluation import evaluate
+from graphprobe.models.options import FitOptions
+from graphprobe.models.predictions import check_predictions, link_columns, node_columns, write_predictions
+from graphprobe.models.result import FitResult, ModelResult, ModelRun
+from graphprobe.models.tasks import LinkAnswers, LinkTask, NodeAnswers, NodeTask, link_task, node_task
+from graphprobe.results import Run
+
+
+def fit(
+    data: Any,
+    model: str | Sequence[str] = "netinfof",
+    task: str = "node",
+    *,
+    split: SplitChoice = "auto",
+    runs: int = 1,
+    predictions: PathLike | None = None,
+    pairs: Any = None,
+    components: Sequence[str] | str | None = None,
+    matrix: str = "hstar",
+    paper: bool = False,
+    dim: int = 128,
+    steps: int = 2,
+    walks: int = 200,
+    lip: bool = False,
+    label_pairs: bool = False,
+    hidden: int | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    sparse_tensor: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
+    **reading: Unpack[ReadOptions],
+) -> FitResult:
+    """Train one model or several on the same splits, choose their settings on validation, and test them.
+
+    Run r has the seed `seed + r`, and takes the stored splits in turn unless `split` names one. `pairs` are candidate
+    links to score, and `predictions` names a file for the first run of the model that is best on validation.
+
+    >>> fit("example:class-diag", model="netinfof,lpa").test > 0.9
+    True
+    """
+    given = locals()
+    require_choice("task", task, TASKS)
+    require_count("runs", runs, most=1000)
+    options = FitOptions(**{name: given[name] for name in FitOptions.__dataclass_fields__})
+    embedding = EmbeddingSettings(dim, steps, walks, seed)
+    names = model_names(model, task, options)
+    if pairs is not None and task != "link":
+        raise InputError("--pairs scores candidate links, so it needs --task link.")
+    graph = load(data, **reading)
+    inputs = (*graph.files, pairs) if isinstance(pairs, str | os.PathLike) else graph.files
+    if predictions is not None:
+        check_predictions(predictions, inputs)
+    asked = None if pairs is None else io.read_pairs(pairs, graph)
+    models = {name: load_model(name) for name in names}
+
+    done: dict[str, list[ModelRun]] = {name: [] for name in names}
+    columns = {}
+    with open_backend(threads, device) as backend, progress.stage("Models", runs * len(names)) as advance:
+        load_embedding_kernels()
+        if task == "link":
+            load_link_kernels()
+        clock = Run(graph)
+        for run in range(runs):
+            seeded, first = replace(embedding, seed=seed + run), run == 0
+            problem, answers = (
+                node_task(backend, graph, _split_of_run(graph, split, run), seeded)
+                if task == "node"
+                else link_task(backend, graph, split, seeded, asked if first else None)
+            )
+            if first:
+                metric = problem.metric
+            elif problem.metric != metric:
+                raise InputError(
+                    f"The first run is scored by {metric} and run {run + 1} would be by {problem.metric}, since a "
+                    "rare class is missing outside one's test part. Use --runs 1, or merge the rare class."
+                )
+            for name, train in models.items():
+                record, predicted = run_model(train, problem, answers, options)
+                done[name].append(record)
+                if first:
+                    columns[name] = _columns(problem, answers, predicted, asked)
+                advance()
+
+    results = [ModelResult.of(name, records) for name, records in done.items()]
+    best = max(results, key=lambda each: np.nan_to_num(each.validation, nan=-1))
+    settings = {"task": task, "models": names, "runs": runs, "split": best.runs[0].split}
+    settings |= {"pairs": 0 if asked is None else len(asked), **asdict(embedding), **asdict(options)}
+    del settings["threads"]  # it changes no result
+    record_of_call = clock.record(**settings)
+    if predictions is not None:
+        write_predictions(columns[best.model], predictions, inputs)
+    return FitResult.of(
+        best, task=task, metric=metric, models=results, predictions=columns[best.model], **record_of_call
+    )
+
+
+def run_model(
+    model: Model, task: NodeTask | LinkTask, answers: NodeAnswers | LinkAnswers, options: FitOptions
+) -> tuple[ModelRun, np.ndarray]:
+    """Train a model with the task's seed and evaluate it. The predictions come back beside the figures."""
+    started, seed = time.perf_counter(), task.embedding.seed
+    fitted = model(task, options, seed)
+    seconds = time.perf_counter() - started
+    if not np.isfinite(fitted.predictions).all():
+        raise InputError("Training diverged: the predictions are not finite. Check the features for extreme values.")
+    scored = evaluate(task, answers, fitted.predictions)
+    labels = task.classes.tolist() if isinstance(task, NodeTask) and scored.per_label else []
+    record = ModelRun(
+        seed=seed,
+        split=answers.split,
+        validation=scored.validation,
+        test=scored.test,
+        chance=scored.chance,
+        metrics=scored.metrics,
+        settings={**fitted.settings, **({} if scored.threshold is None else {"threshold": scored.threshold})},
+        seconds=seconds,
+        per_label={
+            label: {name: float(values[place]) for name, values in scored.per_label.items()}
+            for place, label in enumerate(labels)
+        },
+        details=fitted.details,
+        tables=fitted.tables,
+    )
+    return record, fitted.predictions
+
+
+def _split_of_run(graph: Graph, split: SplitChoice, run: int) -> SplitChoice:
+    return run % len(graph.splits) if split == "auto" and graph.splits is not None else split
+
+
+def _columns(task: Any, answers: Any, predicted: np.ndarray, asked: np.ndarray | None) -> dict[str, np.ndarray]:
+    if isinstance(task, NodeTask):
+        return node_columns(task, answers, predicted)
+    return link_columns(task, answers, predicted, asked)

@@ -1,0 +1,34 @@
+"""Label propagation: training labels spread along the edges (Zhou et al., 2004)."""
+
+import numpy as np
+
+from graphprobe.compute import operators
+from graphprobe.models.options import FitOptions
+from graphprobe.models.tasks import Fitted, NodeTask
+
+_SPREADS = (0.1, 0.5, 0.8, 0.9)  # α: the share of a node's value that comes from its neighbours
+_ROUNDS = 30
+
+
+def fit_lpa(task: NodeTask, options: FitOptions, seed: int) -> Fitted:
+    """Σ_t α^t Â^t Y over the training labels Y, divided by the same sum for the training nodes themselves.
+
+    That makes each row a weighted mean of training labels. α is chosen on validation.
+    """
+    backend, nodes = task.backend, task.graph.num_nodes
+    start = np.zeros((nodes, len(task.classes) + 1), np.float32)
+    start[task.train, :-1], start[task.train, -1] = task.train_matrix, 1
+    matrix, prior = backend.matrix(operators.smoother(task.graph)), task.train_matrix.mean(axis=0)
+
+    def totals(spreads: tuple[float, ...], rows: np.ndarray | slice) -> list[np.ndarray]:
+        sums, term = [start[rows].copy() for _ in spreads], backend.rows(start)
+        for power in range(1, _ROUNDS + 1):
+            term = backend.product(matrix, term)
+            reached = backend.collect(term)[rows]
+            for total, spread in zip(sums, spreads, strict=True):
+                total += np.float32(spread**power) * reached
+        # A node that no training label reaches gets the labels' shares.
+        return [np.where(total[:, -1:] > 1e-30, total[:, :-1] / total[:, -1:].clip(1e-30), prior) for total in sums]
+
+    spread = _SPREADS[int(np.argmax([task.score(each) for each in totals(_SPREADS, task.val)]))]
+    return Fitted(totals((spread,), slice(None))[0].clip(0, 1), {"alpha": spread})

@@ -1,0 +1,161 @@
+"""What `fit` returns: each model's runs, their mean and spread, and the tables."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from graphprobe.metrics import defined_mean
+from graphprobe.render.table import Table
+from graphprobe.results import NOT_IN_JSON, Result, plain
+
+_METRIC_NAMES = {"roc_auc": "ROC-AUC", "macro_ap": "macro average precision"}
+
+
+@dataclass(frozen=True, eq=False)
+class ModelRun:
+    """One model on one split. NaN stands for undefined."""
+
+    seed: int
+    split: int | str | None  # None if it was drawn
+    validation: float
+    test: float
+    chance: float
+    metrics: Mapping[str, float]
+    settings: Mapping[str, Any]
+    seconds: float
+    per_label: Mapping[Any, Mapping[str, float]] = field(metadata=NOT_IN_JSON)
+    details: Mapping[str, Any] = field(metadata=NOT_IN_JSON)
+    tables: Sequence[Table] = field(metadata=NOT_IN_JSON)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelResult:
+    """Means over the runs, with their standard deviations. `details` are those of the first run."""
+
+    model: str
+    validation: float
+    validation_std: float
+    test: float
+    test_std: float
+    metrics: Mapping[str, float]
+    seconds: float
+    details: Mapping[str, Any]
+    runs: Sequence[ModelRun]
+
+    @classmethod
+    def of(cls, model: str, runs: Sequence[ModelRun]) -> "ModelResult":
+        validation, test = (_mean_and_std([getattr(run, part) for run in runs]) for part in ("validation", "test"))
+        seconds = float(np.mean([run.seconds for run in runs]))
+        return cls(model, *validation, *test, _means(run.metrics for run in runs), seconds, runs[0].details, runs)
+
+    def per_label(self) -> list[dict[str, Any]]:
+        labels = sorted({label for run in self.runs for label in run.per_label})
+        return [{"label": label, **_means(run.per_label.get(label, {}) for run in self.runs)} for label in labels]
+
+
+def _mean_and_std(values: Sequence[float]) -> tuple[float, float]:
+    defined = np.array([value for value in values if not np.isnan(value)])
+    return defined_mean(defined), float(defined.std(ddof=1)) if len(defined) > 1 else np.nan
+
+
+def _means(records: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    values = defaultdict(list)
+    for record in records:
+        for name, value in record.items():
+            values[name].append(value)
+    return {name: defined_mean(np.array(each)) for name, each in values.items()}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class FitResult(Result):
+    """The figures of the model that is best on validation; `models` lists all.
+
+    `predictions` are that model's in the first run, as columns: `pandas.DataFrame(result.predictions)`.
+    """
+
+    task: str
+    model: str
+    metric: str
+    validation: float
+    validation_std: float
+    test: float
+    test_std: float
+    chance: float
+    metrics: Mapping[str, float]
+    per_label: Sequence[Mapping[str, Any]]
+    models: Sequence[ModelResult]
+    details: Mapping[str, Any] = field(metadata=NOT_IN_JSON)
+    predictions: Mapping[str, np.ndarray] = field(metadata=NOT_IN_JSON)
+
+    @classmethod
+    def of(cls, best: ModelResult, **given: Any) -> "FitResult":
+        shared = ("model", "validation", "validation_std", "test", "test_std", "metrics", "details")
+        chance = defined_mean(np.array([run.chance for run in best.runs]))
+        return cls(**{name: getattr(best, name) for name in shared}, chance=chance, per_label=best.per_label(), **given)
+
+    @property
+    def lip(self) -> Mapping[str, Any] | None:
+        """With LIP: the influence matrices and the final weights."""
+        return self.details.get("lip")
+
+    @property
+    def weights(self) -> Mapping[str, float] | None:
+        """NetInfoF_Act: each group's share of the weight."""
+        return self.details.get("weights")
+
+    def to_dict(self) -> dict[str, Any]:
+        pairs = {"pairs": plain(self.predictions)} if self.settings["pairs"] else {}
+        return {**super().to_dict(), "lip": None, **plain(self.details), **pairs}
+
+    def headline(self) -> str:
+        metric = _METRIC_NAMES.get(self.metric, self.metric.replace("hits", "Hits"))
+        who = self.model if len(self.models) == 1 else f"Of {len(self.models)} models, {self.model}"
+        who += "" if len(self.models) == 1 else " is best on validation, and"
+        if np.isnan(self.test):
+            validation = "" if np.isnan(self.validation) else f"; on validation it has {self.validation:.3f}"
+            return f"{who} has no test {metric}, as the test part is empty or has one class{validation}."
+        spread = "" if np.isnan(self.test_std) else f" ± {self.test_std:.3f} over {self.settings['runs']} runs"
+        return f"{who} reaches a test {metric} of {self.test:.3f}{spread}; chance is {self.chance:.3f}."
+
+    def tables(self) -> list[Table]:
+        tables = [self._models_table()]
+        if others := [name for name in self.metrics if name != self.metric]:
+            rows = [(each.model, *(each.metrics[name] for name in others)) for each in self.models]
+            note = "F1 uses one threshold, chosen on validation." if self.graph.multilabel and self.per_label else ""
+            tables.append(Table("Other test metrics", ("model", *others), plain(rows), note))
+        if self.graph.multilabel and self.per_label:
+            tables.append(self._label_table())
+        for each in self.models:
+            remark = [each.model] * (len(self.models) > 1) + ["first run"] * (len(each.runs) > 1)
+            suffix = f" ({', '.join(remark)})" if remark else ""
+            tables += [replace(table, title=table.title + suffix) for table in each.runs[0].tables]
+        if self.settings["pairs"]:
+            order = np.argsort(-self.predictions["score"], kind="stable")
+            pairs = list(zip(*(column[order].tolist() for column in self.predictions.values()), strict=True))
+            tables.append(Table(f"Your pairs, as {self.model} ranks them", tuple(self.predictions), pairs))
+        return tables
+
+    def _models_table(self) -> Table:
+        several = self.settings["runs"] > 1
+        columns = ("model", "metric", "validation", "test", *["test_std"] * several, "chance", "seconds")
+        common = {"metric": self.metric, "chance": self.chance}
+        rows = [[(vars(each) | common)[name] for name in columns] for each in self.models]
+        splits = list(dict.fromkeys(run.split for run in self.models[0].runs))
+        if splits == [None]:
+            shares = "60/20/20 of the labelled nodes" if self.task == "node" else "70/10/20 of the edges"
+            note = f"Split {shares}, at random{' for each run' * several}."
+        elif self.task == "link":
+            note = "The stored split of the edges."
+        else:
+            note = f"Stored split{'s' * (len(splits) > 1)} {', '.join(map(str, splits))}."
+        return Table(f"Models, {self.task} task", columns, plain(rows), f"{note} Settings were chosen on validation.")
+
+    def _label_table(self) -> Table:
+        rows = [list((each | {"test_nodes": round(each["test_nodes"])}).values()) for each in map(dict, self.per_label)]
+        note = "Chance is the label's share of the test nodes."
+        if undefined := sum(np.isnan(each["roc_auc"]) for each in self.per_label):
+            note += f" Labels with one class in the test part ({undefined}) are left out of the means they lack."
+        return Table(f"Test figures of {self.model}, by label", tuple(self.per_label[0]), plain(rows), note)
