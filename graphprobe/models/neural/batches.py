@@ -1,0 +1,96 @@
+"""What an encoder is fed: the whole graph, or sampled neighbourhoods of a few nodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+from torch import Tensor
+
+from graphprobe.compute.backend import Rows
+from graphprobe.embeddings import scaled_features
+from graphprobe.graph import Graph
+from graphprobe.models.neural.edges import Edges, spaced
+from graphprobe.models.neural.machine import Machine
+from graphprobe.models.neural.sparse import Matrix
+from graphprobe.models.tasks import Task
+
+FANOUTS = (10, 5, 5)  # neighbours drawn per node, nearest hop first
+_SPARSE_BELOW = 0.1
+
+
+def input_features(task: Task) -> np.ndarray | sp.csr_array:
+    """The scaled features, sparse if they are mostly zero; without any, the structural components."""
+    if task.graph.features is None:
+        parts = [part for part in task.components().values() if part.shape[1]]
+        # Singular vectors crowd on hubs, so rows get one length, and the degree a column of its own.
+        parts = [part / np.maximum(np.linalg.norm(part, axis=1, keepdims=True), 1e-12) for part in parts]
+        columns = np.column_stack([*parts, np.log1p(task.graph.degrees).astype(np.float32)])
+        return (columns - columns.mean(axis=0)) / np.maximum(columns.std(axis=0), 1e-3)
+    scaled = scaled_features(task.backend, task.graph.features)
+    if isinstance(scaled, Rows):
+        dense = task.backend.collect(scaled)
+        return sp.csr_array(dense) if np.count_nonzero(dense) < _SPARSE_BELOW * dense.size else dense
+    return scaled
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    features: Tensor | Matrix  # of the first layer's sources
+    layers: Sequence[Edges]
+    pick: Matrix  # takes the wanted nodes from the last layer's targets
+
+
+@dataclass(frozen=True, eq=False)
+class Feeder:
+    machine: Machine
+    features: np.ndarray | sp.csr_array
+    graph: Graph
+    second: Graph | None = None  # each node's strictly two-hop neighbours, for a model that reads them
+    batch_size: int | None = None  # None for the whole graph at every step
+
+    def batch(self, nodes: np.ndarray, depth: int, random: np.random.Generator) -> Batch:
+        """All that `depth` layers need to encode these nodes, which may repeat."""
+        if self.batch_size is None and depth:
+            pick = Matrix.summing(self.machine, nodes[:, None], self.graph.num_nodes)
+            return Batch(self._all_features, [self.whole] * depth, pick)
+        sources, places = np.unique(nodes, return_inverse=True)
+        pick, layers = Matrix.summing(self.machine, places[:, None], len(sources)), []
+        for fanout in FANOUTS[:depth]:
+            edges, sources = self.around(sources, fanout, random.random(len(sources)))
+            layers.append(edges)
+        return Batch(self.features_of(sources), layers[::-1], pick)
+
+    def features_of(self, nodes: np.ndarray | slice) -> Tensor | Matrix:
+        rows = self.features[nodes]
+        return self.machine.tensor(rows) if isinstance(rows, np.ndarray) else Matrix.from_scipy(self.machine, rows)
+
+    @cached_property
+    def _all_features(self) -> Tensor | Matrix:
+        return self.features_of(slice(None))
+
+    @cached_property
+    def whole(self) -> Edges:
+        second = None if self.second is None else Edges(self.machine, self.second.adjacency, self.second.degrees)
+        return Edges(self.machine, self.graph.adjacency, self.graph.degrees, True, second)
+
+    def around(self, targets: np.ndarray, fanout: int, phase: np.ndarray | float) -> tuple[Edges, np.ndarray]:
+        """The edges from up to `fanout` neighbours of each of these distinct nodes, and their sources."""
+        graphs = [self.graph] if self.second is None else [self.second, self.graph]
+        drawn = [spaced(graph.indptr[targets], graph.degrees[targets], fanout, phase) for graph in graphs]
+        neighbours = [graph.indices[places] for graph, (places, _) in zip(graphs, drawn, strict=True)]
+        wanted = np.zeros(self.graph.num_nodes, bool)
+        wanted[np.concatenate(neighbours)] = True
+        wanted[targets] = False
+        sources = np.concatenate([targets, np.flatnonzero(wanted)])
+        place = np.empty(self.graph.num_nodes, np.int32)
+        place[sources] = np.arange(len(sources))
+        edges = None
+        for graph, found, (_, kept) in zip(graphs, neighbours, drawn, strict=True):
+            counts = np.repeat((graph.degrees[targets] / np.maximum(kept, 1)).astype(np.float32), kept)
+            parts = counts, place[found], np.concatenate([[0], np.cumsum(kept)])
+            matrix = sp.csr_array(parts, (len(targets), len(sources)))
+            edges = Edges(self.machine, matrix, graph.degrees[sources], second=edges)
+        assert edges is not None
+        return edges, sources

@@ -1,0 +1,86 @@
+"""The edges that one layer passes messages along, in the forms that the layers take."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphprobe.compute.walks import paths
+from graphprobe.graph import Graph
+from graphprobe.models.neural.machine import Machine
+from graphprobe.models.neural.sparse import Matrix
+
+SECOND_NEIGHBOURS = 64  # at most this many are kept for a node
+_LISTED_PATHS = 512  # a node with more two-step paths than this gets a sample of them
+_NODES_AT_ONCE = 2**14
+SEQUENCE = 16  # a node, then its neighbours
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """From source nodes to target nodes, which are the first of the sources.
+
+    An entry of `counts` is the number of the target's neighbours that it stands for: 1, unless they were sampled.
+    """
+
+    machine: Machine
+    counts: sp.csr_array  # targets x sources
+    degrees: np.ndarray  # of the sources, in the whole graph
+    symmetric: bool = False
+    second: "Edges | None" = None  # between the same nodes, from those exactly two steps away
+
+    @property
+    def targets(self) -> int:
+        return self.counts.shape[0]
+
+    @cached_property
+    def smoother(self) -> Matrix:
+        """These rows of Â = (D + I)^-1/2 (A + I) (D + I)^-1/2."""
+        scale = (1 / np.sqrt(self.degrees + 1)).astype(np.float32)
+        looped = self.counts + sp.eye_array(*self.counts.shape, dtype=np.float32, format="csr")
+        looped.data *= np.repeat(scale[: self.targets], np.diff(looped.indptr)) * scale[looped.indices]
+        return Matrix.from_scipy(self.machine, looped, self.symmetric)
+
+    @cached_property
+    def mean(self) -> Matrix:
+        """These rows of D^-1 A."""
+        counts, sizes = self.counts, np.diff(self.counts.indptr)
+        shares = np.repeat(1 / np.maximum(sizes, 1).astype(np.float32), sizes)
+        return Matrix.from_scipy(self.machine, sp.csr_array((shares, counts.indices, counts.indptr), counts.shape))
+
+    @cached_property
+    def sequences(self) -> np.ndarray:
+        """Each target, then its neighbours, evenly thinned to fit, then -1."""
+        starts, sizes = self.counts.indptr[:-1], np.diff(self.counts.indptr)
+        places, kept = spaced(starts, sizes, SEQUENCE - 1, 0.5)
+        sequences = np.full((self.targets, SEQUENCE), -1, np.int64)
+        sequences[:, 0] = np.arange(self.targets)
+        sequences[:, 1:][np.arange(SEQUENCE - 1) < kept[:, None]] = self.counts.indices[places]
+        return sequences
+
+
+def spaced(starts: np.ndarray, sizes: np.ndarray, most: int, phase: np.ndarray | float) -> tuple[np.ndarray, ...]:
+    """Up to `most` evenly spaced places in each run, and how many. A uniform phase gives all the same chance."""
+    kept = np.minimum(sizes, most).astype(np.int64)
+    ranks = np.arange(kept.sum()) - np.repeat(np.cumsum(kept) - kept, kept)
+    start, size, count, shift = (np.repeat(part, kept) for part in (starts, sizes, kept, (phase * sizes).astype(int)))
+    return start + (ranks * size + shift) // count, kept
+
+
+def second_neighbours(graph: Graph, seed: int) -> Graph:
+    """For each node, those exactly two steps away, or a sample of them. The result is not symmetric."""
+    adjacency, nodes, random = graph.adjacency, graph.num_nodes, np.random.default_rng([seed, 7])
+    busy = adjacency @ graph.degrees.astype(np.float32) > _LISTED_PATHS
+    sizes, found = [np.zeros(1, np.int64)], []
+    for start in range(0, nodes, _NODES_AT_ONCE):
+        near, walked = adjacency[start : start + _NODES_AT_ONCE], busy[start : start + _NODES_AT_ONCE]
+        rows = np.flatnonzero(walked).astype(np.int32)
+        ends = paths(graph.indptr, graph.indices, rows + start, 2 * SECOND_NEIGHBOURS, 2, seed)[..., 2]
+        sampled = sp.csr_array((np.ones(ends.size), (np.repeat(rows, ends.shape[1]), ends.ravel())), near.shape)
+        reached = sp.diags_array((~walked).astype(np.float32)).tocsr() @ near @ adjacency + sampled
+        far = (reached > 0) > (near + sp.eye_array(*near.shape, k=start) > 0)
+        places, kept = spaced(far.indptr[:-1], np.diff(far.indptr), SECOND_NEIGHBOURS, random.random(len(walked)))
+        sizes.append(kept)
+        found.append(far.indices[places])
+    return Graph(np.cumsum(np.concatenate(sizes)), np.concatenate(found, dtype=np.int32))

@@ -1,0 +1,180 @@
+"""What a network is trained for: the classes or labels of nodes, or links."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import cycle, repeat
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from graphprobe.graph import Graph
+from graphprobe.graph.edges import simple_adjacency
+from graphprobe.links import non_edges
+from graphprobe.models.neural.batches import Batch, Feeder
+from graphprobe.models.neural.edges import second_neighbours
+from graphprobe.models.neural.encoders import Encoder
+from graphprobe.models.neural.layers import Dense
+from graphprobe.models.neural.sparse import Matrix
+from graphprobe.models.tasks import LinkTask, NodeTask
+
+_FOLDS = 4
+_EDGES_PER_STEP = 4096
+_PAIRS_AT_ONCE = 2**16
+_SAMPLED_VALIDATION = 4096  # nodes or pairs that a check reads when neighbourhoods are sampled
+_LEAST_SAMPLED_K = 20
+
+
+class Network(nn.Module):
+    """An encoder, a head, and the data that they learn from."""
+
+    def __init__(self, encoder: Encoder, feeder: Feeder, examples: int) -> None:
+        super().__init__()
+        self.encoder, self.feeder, self.kit = encoder, feeder, encoder.kit
+        self.steps_per_epoch = -(-examples // (feeder.batch_size or examples))
+
+    @abstractmethod
+    def loss(self) -> Tensor:
+        """Of the next batch."""
+
+    @abstractmethod
+    def validate(self) -> float: ...
+
+    @abstractmethod
+    def predict(self) -> np.ndarray: ...
+
+    def _fixed_batches(self, nodes: np.ndarray) -> Iterator[Batch]:
+        """The same at every call, so that checks differ by the weights alone."""
+        size, random = self.feeder.batch_size or len(nodes), np.random.default_rng(0)
+        for start in range(0, len(nodes), size):
+            yield self.feeder.batch(nodes[start : start + size], self.encoder.depth, random)
+
+    def _encoded_validation(self) -> Tensor:
+        batches = self._whole_validation if self.feeder.batch_size is None else self._fixed_batches(self._checked_nodes)
+        return torch.cat([self.encoder(batch) for batch in batches])
+
+    @cached_property
+    def _whole_validation(self) -> list[Batch]:
+        return list(self._fixed_batches(self._checked_nodes))
+
+
+def _thinned(count: int, most: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).permutation(count)[:most])
+
+
+def _shuffled_batches(count: int, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+    while True:
+        yield from np.array_split(random.permutation(count), -(-count // size))
+
+
+def _node_examples(encoder: Encoder, feeder: Feeder, task: NodeTask) -> Iterator[tuple[Batch, Tensor]]:
+    def example(chosen: np.ndarray) -> tuple[Batch, Tensor]:
+        labels = feeder.machine.tensor(task.train_labels[chosen], task.train_labels.dtype)
+        return feeder.batch(task.train[chosen], encoder.depth, encoder.kit.random), labels
+
+    if feeder.batch_size is None:
+        return repeat(example(np.arange(len(task.train))))
+    return map(example, _shuffled_batches(len(task.train), feeder.batch_size, encoder.kit.random))
+
+
+class NodeNetwork(Network):
+    """Softmax over classes; on multi-label data, each column of the head is one label's own logistic regression."""
+
+    def __init__(self, encoder: Encoder, feeder: Feeder, task: NodeTask) -> None:
+        super().__init__(encoder, feeder, len(task.train))
+        count, machine = len(task.classes), feeder.machine
+        self.task, self.examples = task, _node_examples(encoder, feeder, task)
+        self.head = Dense(self.kit, encoder.outputs, count)
+        self.label_weights = machine.tensor(np.ones(count))
+        if task.multilabel:  # starting at each label's odds spares the encoder from learning that labels are rare
+            shares = (task.train_labels.sum(axis=0) + 0.5) / (len(task.train) + 1)
+            self.head.bias = nn.Parameter(machine.tensor(np.log(shares / (1 - shares))))
+        if feeder.batch_size is not None:
+            chosen = _thinned(len(task.val), _SAMPLED_VALIDATION)
+            self.task = replace(task, val=task.val[chosen], val_labels=task.val_labels[chosen])
+        self._checked_nodes = self.task.val
+
+    def loss(self) -> Tensor:
+        batch, labels = next(self.examples)
+        rows, penalty = self.encoder.with_penalty(batch)
+        if not self.task.multilabel:
+            return nn.functional.cross_entropy(self.head(rows), labels) + penalty
+        losses = nn.functional.binary_cross_entropy_with_logits(self.head(rows), labels, reduction="none")
+        return losses.mean(dim=0) @ self.label_weights + penalty
+
+    def validation_probabilities(self) -> np.ndarray:
+        return self._probabilities(self._encoded_validation())
+
+    def validate(self) -> float:
+        probabilities = self.validation_probabilities()
+        return self.task.score(probabilities) if np.isfinite(probabilities).all() else -np.inf
+
+    def predict(self) -> np.ndarray:
+        return np.concatenate([self._probabilities(rows) for rows in self.encoder.encode_all(self.feeder)])
+
+    def _probabilities(self, rows: Tensor) -> np.ndarray:
+        logits = self.head(rows)
+        return (logits.sigmoid() if self.task.multilabel else logits.softmax(dim=1)).cpu().numpy()
+
+
+def link_folds(task: LinkTask, feeder: Feeder, seed: int) -> list[tuple[Feeder, np.ndarray]]:
+    """Parts of the training edges, each with the graph of the others.
+
+    No edge passes messages while it is being predicted, as none will at test time. A sampled graph has edges enough
+    in one part.
+    """
+    edges, folds = np.random.default_rng([seed, 8]).permutation(task.train_edges), []
+    for fold in range(min(_FOLDS, len(edges)) if feeder.batch_size is None else 1):
+        held = np.arange(len(edges)) % _FOLDS == fold
+        graph = Graph(*simple_adjacency(edges[~held, 0], edges[~held, 1], task.graph.num_nodes)[:2])
+        second = None if feeder.second is None else second_neighbours(graph, seed)
+        folds.append((replace(feeder, graph=graph, second=second), edges[held]))
+    return folds
+
+
+class LinkNetwork(Network):
+    """A pair's score is a small MLP of z_i ⊙ z_j, which can learn that unlike nodes connect."""
+
+    def __init__(
+        self, encoder: Encoder, feeder: Feeder, task: LinkTask, folds: Sequence[tuple[Feeder, np.ndarray]]
+    ) -> None:
+        super().__init__(encoder, feeder, len(folds[0][1]))
+        kit, self._pairs, self._folds = self.kit, task.pairs, cycle(folds)
+        self.project = Dense(kit, encoder.outputs, kit.width)
+        self.hidden, self.last = Dense(kit, kit.width, kit.width), Dense(kit, kit.width, 1)
+        if feeder.batch_size is not None and len(task.val_pairs) > _SAMPLED_VALIDATION:
+            parts = task.val_edges, task.val_negatives
+            edges, negatives = (part[_thinned(len(part), _SAMPLED_VALIDATION // 2)] for part in parts)
+            k = max(_LEAST_SAMPLED_K, task.val_k * len(negatives) // len(task.val_negatives))
+            pairs = np.concatenate([edges, negatives])
+            task = replace(task, val_edges=edges, val_negatives=negatives, pairs=pairs, val_k=k)
+        self.task = task
+        self._checked_nodes, places = np.unique(task.val_pairs, return_inverse=True)
+        self._checked_pairs = places.reshape(-1, 2)
+
+    def loss(self) -> Tensor:
+        (feeder, edges), random = next(self._folds), self.kit.random
+        edges = edges[random.choice(len(edges), min(len(edges), feeder.batch_size or _EDGES_PER_STEP), replace=False)]
+        pairs = np.concatenate([edges, non_edges(self.task.graph, len(edges), random)])
+        nodes, places = np.unique(pairs.T, return_inverse=True)
+        vectors = self.project(self.encoder(feeder.batch(nodes, self.encoder.depth, random)))
+        ends = (Matrix.summing(feeder.machine, end[:, None], len(nodes)) @ vectors for end in places.reshape(2, -1))
+        linked = feeder.machine.tensor(np.arange(len(pairs)) < len(edges))
+        return nn.functional.binary_cross_entropy_with_logits(self._logits(*ends), linked)
+
+    def validate(self) -> float:
+        scores = self._scores(self.project(self._encoded_validation()), self._checked_pairs)
+        return self.task.score(scores) if np.isfinite(scores).all() else -np.inf
+
+    def predict(self) -> np.ndarray:
+        return self._scores(torch.cat([self.project(rows) for rows in self.encoder.encode_all(self.feeder)]), self._pairs)
+
+    def _logits(self, sources: Tensor, targets: Tensor) -> Tensor:
+        return self.last(self.hidden(sources * targets).relu_())[:, 0]
+
+    def _scores(self, vectors: Tensor, pairs: np.ndarray) -> np.ndarray:
+        pieces = self.feeder.machine.tensor(pairs.T, np.int64).split(_PAIRS_AT_ONCE, dim=1)
+        scores = [self._logits(*(vectors.index_select(0, end) for end in piece)) for piece in pieces]
+        return torch.cat(scores).cpu().numpy()

@@ -1,0 +1,93 @@
+"""The one training loop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from graphprobe import progress
+from graphprobe.models.neural.objectives import Network
+
+LEARNING_RATE = 0.01
+_LEAST_GAIN = 1e-3  # a smaller gain on validation is kept, but buys no more steps
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """In optimiser steps, of which a full-batch epoch is one."""
+
+    steps: int
+    patience: int
+    between_checks: int
+
+    @classmethod
+    def of(cls, network: Network, epochs: int | None) -> "Schedule":
+        steps = None if epochs is None else epochs * network.steps_per_epoch
+        if network.steps_per_epoch == 1:
+            return cls(steps or 500, 50, 4)
+        between = min(max(network.steps_per_epoch, 4), 25)
+        return cls(steps or 2000, max(50, 6 * between), between)
+
+
+@dataclass(frozen=True)
+class Trained:
+    network: Network  # with the weights of its best step
+    validation: float
+    best_step: int
+    steps: int
+
+
+class Adam:
+    """torch's fused Adam, without the second that its optimiser class takes to import. Only matrices decay."""
+
+    def __init__(self, network: Network) -> None:
+        self._groups = []
+        for decays in (True, False):
+            weights = [weight for weight in network.parameters() if (weight.ndim > 1) == decays]
+            means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
+            steps = [weight.new_zeros(()) for weight in weights]
+            self._groups.append((weights, (means, squares, [], steps), network.kit.form.decay * decays))
+
+    def step(self, loss: Tensor) -> None:
+        loss.backward()
+        with torch.no_grad():
+            for weights, state, decay in self._groups:
+                gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
+                fixed = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
+                adam(weights, gradients, *state, fused=True, lr=LEARNING_RATE, weight_decay=decay, **fixed)
+                for weight in weights:
+                    weight.grad = None
+
+
+def train(
+    network: Network, schedule: Schedule, description: str, before_step: Callable[[int], None] | None = None
+) -> Trained:
+    """Train until validation stops improving, and go back to the best step."""
+    optimiser, state = Adam(network), _copied_state(network)
+    best, best_step, mark, mark_step, step = -np.inf, 0, -np.inf, 0, 0
+    with progress.stage(description, schedule.steps) as advance:
+        while step < min(schedule.steps, mark_step + schedule.patience):
+            network.kit.machine.check_stopped()
+            if before_step is not None:
+                before_step(step)
+            if not network.training:
+                network.train()
+            optimiser.step(network.loss())
+            step += 1
+            advance()
+            if step % schedule.between_checks == 0 or step == schedule.steps:
+                with torch.no_grad():
+                    value = network.eval().validate()
+                if value >= best and value > -np.inf:
+                    best, best_step, state = value, step, _copied_state(network)
+                if value > mark + _LEAST_GAIN:
+                    mark, mark_step = value, step
+    network.eval().load_state_dict(state)
+    return Trained(network, best, best_step, step)
+
+
+def _copied_state(network: Network) -> dict[str, Tensor]:
+    return {name: value.clone() for name, value in network.state_dict().items()}
