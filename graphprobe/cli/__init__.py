@@ -1,5 +1,6 @@
 """The command line: options in, one library call, one rendering. Nothing here imports a numerical library."""
 
+import gc
 from importlib import import_module
 
 from graphprobe.cli.app import app
@@ -10,4 +11,9 @@ for _module in ("probe", "labels", "fit"):
 
 
 def main() -> None:
-    app(prog_name="graphprobe")
+    # Numba's import makes so many lasting objects that collecting them, as it loads and at exit, slows a small run.
+    gc.set_threshold(50_000)
+    try:
+        app(prog_name="graphprobe")
+    finally:
+        gc.freeze()
