@@ -62,6 +62,14 @@ def namespace(block: Any) -> Any:
     return np if isinstance(block, np.ndarray) else import_module("torch")
 
 
+def block_ranges(count: int, size: int) -> list[tuple[int, int]]:
+    return [(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
+
+
+def common_length(arguments: Sequence[Any]) -> int:
+    return next(argument.shape[0] for argument in arguments if isinstance(argument, Rows))
+
+
 def balanced_ranges(indptr: np.ndarray, work: int) -> list[tuple[int, int]]:
     """Ranges of rows with about `work` rows and entries each."""
     rows = len(indptr) - 1
@@ -111,6 +119,10 @@ class Backend(ABC):
     @abstractmethod
     def scan(self, graph: Graph, function: Callable[..., T], *arguments: Any) -> list[T]:
         """`function(graph, start, stop, *arguments)` for each range of nodes, in order, on processors."""
+
+    @abstractmethod
+    def free_memory(self) -> int:
+        """The bytes that are left for arrays."""
 
     @property
     @abstractmethod

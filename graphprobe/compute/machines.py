@@ -9,7 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.threads import Threads
-from graphprobe.errors import require_choice, require_count
+from graphprobe.errors import InputError, require_choice, require_count, require_extra
+
+TORCH_ON_CPU = "torch-cpu"  # the GPU's back end on the processor, for testing it anywhere
 
 
 def usable_cores() -> int:
@@ -19,7 +21,23 @@ def usable_cores() -> int:
 @contextmanager
 def open_backend(threads: int | None = None, device: str = "cpu", scheduler: Any = None) -> Iterator[Backend]:
     require_count("threads", threads, most=1024)
-    require_choice("device", device, ("cpu", "cuda"))
+    if device != TORCH_ON_CPU:
+        require_choice("device", device, ("cpu", "cuda"))
+    if scheduler is not None and device != "cpu":
+        raise InputError("A cluster runs on processors. Give --scheduler or --device cuda, not both.")
     # Our pool owns the cores, and serial BLAS gives the same bits whatever their number.
     with threadpool_limits(1, "blas"), closing(Threads(threads or usable_cores())) as pool:
-        yield pool
+        if scheduler is not None:
+            require_extra("distributed", "cluster", "--scheduler")
+            from graphprobe.compute.cluster import open_cluster
+
+            with open_cluster(scheduler, pool) as cluster:
+                yield cluster
+        elif device != "cpu":
+            require_extra("torch", "fit", "--device cuda")
+            from graphprobe.compute.torch_backend import open_torch
+
+            with open_torch("cpu" if device == TORCH_ON_CPU else device, pool) as torch:
+                yield torch
+        else:
+            yield pool

@@ -5,10 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+import psutil
 import scipy.sparse as sp
 
 from graphprobe.compute import kernels
-from graphprobe.compute.backend import LocalBackend, Matrix, Rows, Sparse, T, balanced_ranges
+from graphprobe.compute.backend import (
+    LocalBackend,
+    Matrix,
+    Rows,
+    Sparse,
+    T,
+    balanced_ranges,
+    block_ranges,
+    common_length,
+)
 from graphprobe.compute.walks import count_visits
 from graphprobe.graph import Graph
 
@@ -18,14 +28,6 @@ _ENTRIES_PER_TASK = 2**15
 _ENTRIES_PER_SCAN = 2**18
 _OVERLAP_BELOW_NODES = 50_000  # blocks of a graph this small cannot keep the threads busy, and memory is no concern
 _ONES = np.empty(0, np.float32)
-
-
-def _ranges(count: int, size: int) -> list[tuple[int, int]]:
-    return [(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
-
-
-def _length(arguments: Sequence[Any]) -> int:
-    return next(argument.shape[0] for argument in arguments if isinstance(argument, Rows))
 
 
 def _block(arguments: Sequence[Any], start: int, stop: int) -> list[Any]:
@@ -66,9 +68,16 @@ class Threads(LocalBackend):
             return super().each(function, jobs, nodes)
         return list(self._pool.map(function, jobs))
 
+    def free_memory(self) -> int:
+        return psutil.virtual_memory().available
+
+    @staticmethod
+    def scan_size(graph: Graph) -> int:
+        return max(_ENTRIES_PER_SCAN, (len(graph.indices) + graph.num_nodes) // _PARTIAL_SUMS)
+
     def scan(self, graph: Graph, function: Callable[..., T], *arguments: Any) -> list[T]:
-        work = max(_ENTRIES_PER_SCAN, (len(graph.indices) + graph.num_nodes) // _PARTIAL_SUMS)
-        return self.run(function, [(graph, *span, *arguments) for span in balanced_ranges(graph.indptr, work)])
+        spans = balanced_ranges(graph.indptr, self.scan_size(graph))
+        return self.run(function, [(graph, *span, *arguments) for span in spans])
 
     def rows(self, array: np.ndarray) -> Rows:
         view = np.ascontiguousarray(array).view()
@@ -84,11 +93,11 @@ class Threads(LocalBackend):
         def fill(start: int, stop: int) -> None:
             np.take(rows.data, chosen[start:stop], axis=0, out=out[start:stop], mode="clip")
 
-        self.run(fill, _ranges(len(chosen), 4 * BLOCK_ROWS))
+        self.run(fill, block_ranges(len(chosen), 4 * BLOCK_ROWS))
         return Rows(out, out.shape)
 
     def map(self, function: Callable[..., Any], *arguments: Any, reuse: bool = False) -> Rows:
-        length = _length(arguments)
+        length = common_length(arguments)
         if length <= BLOCK_ROWS:
             out = np.ascontiguousarray(function(*_block(arguments, 0, length)))
             return Rows(out, out.shape)
@@ -101,11 +110,11 @@ class Threads(LocalBackend):
         def fill(start: int, stop: int) -> None:
             out[start:stop] = function(*_block(arguments, start, stop))
 
-        self.run(fill, _ranges(length, BLOCK_ROWS))
+        self.run(fill, block_ranges(length, BLOCK_ROWS))
         return Rows(out, shape)
 
     def sum(self, function: Callable[..., Any], *arguments: Any) -> np.ndarray:
-        blocks = _ranges(_length(arguments), BLOCK_ROWS)
+        blocks = block_ranges(common_length(arguments), BLOCK_ROWS)
 
         def partial(first: int, last: int) -> np.ndarray:
             total = np.array(function(*_block(arguments, *blocks[first])), np.float64)
@@ -113,7 +122,7 @@ class Threads(LocalBackend):
                 total += function(*_block(arguments, *block))
             return total
 
-        total, *others = self.run(partial, _ranges(len(blocks), -(-len(blocks) // _PARTIAL_SUMS)))
+        total, *others = self.run(partial, block_ranges(len(blocks), -(-len(blocks) // _PARTIAL_SUMS)))
         for other in others:
             total += other
         return total
@@ -141,7 +150,7 @@ class Threads(LocalBackend):
         def dots(start: int, stop: int) -> np.ndarray:
             return kernels.pair_dots(left.data, right.data, sources[start:stop], targets[start:stop])
 
-        return np.concatenate(self.run(dots, _ranges(len(pairs), _ENTRIES_PER_TASK)))
+        return np.concatenate(self.run(dots, block_ranges(len(pairs), _ENTRIES_PER_TASK)))
 
     def attend(self, pattern: Matrix, left: Rows, right: Rows) -> Rows:
         sparse, spans = pattern.data
@@ -160,6 +169,6 @@ class Threads(LocalBackend):
             return count_visits(graph.indptr, graph.indices, start + first, start + last, walks, steps, seed)
 
         # Each task clears a counter per node, so tasks grow with the graph.
-        parts = self.run(count, _ranges(stop - start, max(1024, graph.num_nodes // 256)))
+        parts = self.run(count, block_ranges(stop - start, max(1024, graph.num_nodes // 256)))
         sizes, columns, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         return Sparse(np.concatenate([[0], np.cumsum(sizes)]), columns, graph.num_nodes, counts)

@@ -1,0 +1,150 @@
+"""What a cluster's workers run. Every task is pure, so a lost result can be computed again."""
+
+import mmap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphprobe.compute.backend import Rows, Sparse
+from graphprobe.compute.threads import Threads
+from graphprobe.errors import InputError
+from graphprobe.graph import Graph
+
+Span = tuple[int, int]
+
+_SERIAL = Threads(1)  # Dask supplies the threads
+
+
+class _InFile(NamedTuple):
+    path: str
+    dtype: np.dtype
+    offset: int
+    shape: tuple[int, ...]
+
+
+def _convert(value: Any, leaf: Callable[[Any], Any]) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{f.name: _convert(getattr(value, f.name), leaf) for f in fields(value)})
+    return leaf(value)
+
+
+def by_reference(value: Any) -> Any:
+    """A memory-mapped array, alone or inside a dataclass, travels as the name of its file."""
+
+    def name(array: Any) -> Any:
+        owner = array
+        while isinstance(owner, np.ndarray) and not isinstance(owner.base, mmap.mmap):
+            owner = owner.base
+        if isinstance(owner, np.memmap) and owner.nbytes == array.nbytes and array.flags.c_contiguous:
+            return _InFile(str(owner.filename), array.dtype, owner.offset, array.shape)
+        return array
+
+    return _convert(value, name)
+
+
+def _opened(value: Any) -> Any:
+    def open_file(item: Any) -> Any:
+        if not isinstance(item, _InFile):
+            return item
+        try:
+            return np.asarray(np.memmap(item.path, item.dtype, "r", item.offset, item.shape))
+        except OSError as error:
+            raise InputError(f"A worker cannot read {item.path}. All workers need the store at that path.") from error
+
+    return _convert(value, open_file)
+
+
+def keep(value: Any) -> Any:
+    return value
+
+
+def slice_rows(array: Any, span: Span) -> np.ndarray:
+    return _opened(array)[span[0] : span[1]]
+
+
+def scan(function: Callable[..., Any], graph: Graph, span: Span, *arguments: Any) -> Any:
+    return function(_opened(graph), *span, *map(_opened, arguments))
+
+
+def over_blocks(operation: str, function: Callable[..., Any], cut: Sequence[bool], *arguments: Any) -> np.ndarray:
+    """The thread back end's `map` or `sum` on one part. `cut` marks the arguments that are rows."""
+    given = [Rows(value, value.shape) if is_rows else value for value, is_rows in zip(arguments, cut, strict=True)]
+    return _SERIAL.map(function, *given).data if operation == "map" else _SERIAL.sum(function, *given)
+
+
+@dataclass(frozen=True)
+class Tile:
+    """The rows that have entries, within one part of a matrix's rows and one part of its columns."""
+
+    height: int
+    rows: np.ndarray
+    entries: Sparse
+
+    @classmethod
+    def of(cls, matrix: sp.csr_array) -> "Tile":
+        rows = np.flatnonzero(np.diff(matrix.indptr)).astype(np.int32)
+        indptr = np.append(matrix.indptr[rows], matrix.nnz).astype(np.int64)
+        values = matrix.data.astype(np.float32, copy=False)
+        return cls(matrix.shape[0], rows, Sparse(indptr, matrix.indices.astype(np.int32), matrix.shape[1], values))
+
+    def __sizeof__(self) -> int:
+        return 12 * len(self.rows) + 8 * len(self.entries.indices)  # Dask weighs moves by this
+
+
+def _as_scipy(sparse: Sparse, span: Span) -> sp.csr_array:
+    indptr = sparse.indptr[span[0] : span[1] + 1]
+    part = slice(indptr[0], indptr[-1])
+    values = np.ones(indptr[-1] - indptr[0], np.float32) if sparse.values is None else sparse.values[part]
+    offsets = (indptr - indptr[0]).astype(np.int32 if len(values) < 2**31 else np.int64)
+    return sp.csr_array((values, sparse.indices[part], offsets), (len(indptr) - 1, sparse.columns))
+
+
+def _cut(strip: sp.csr_array, columns: Sequence[Span]) -> list[Tile]:
+    return [Tile.of(strip[:, start:stop]) for start, stop in columns]
+
+
+def matrix_tiles(sparse: Sparse, span: Span, columns: Sequence[Span]) -> list[Tile]:
+    sparse = _opened(sparse)
+    strip = _as_scipy(sparse, span)
+    if sparse.loops:
+        strip = strip + sp.eye_array(*strip.shape, k=span[0], dtype=np.float32, format="csr")
+    if sparse.left is not None:
+        strip.data = strip.data * np.repeat(sparse.left[span[0] : span[1]], np.diff(strip.indptr))
+    if sparse.right is not None:
+        strip.data = strip.data * sparse.right[strip.indices]
+    return _cut(strip, columns)
+
+
+def walk_tiles(graph: Graph, settings: tuple[int, int, int], span: Span, columns: Sequence[Span]) -> list[Tile]:
+    return _cut(_as_scipy(_SERIAL.visits(_opened(graph), *span, *settings), (0, span[1] - span[0])), columns)
+
+
+def transposed(tile: Tile) -> Tile:
+    flipped = _as_scipy(tile.entries, (0, len(tile.rows))).T.tocsr()
+    shape = (tile.entries.columns, tile.height)
+    return Tile.of(sp.csr_array((flipped.data, tile.rows[flipped.indices], flipped.indptr), shape))
+
+
+def partial_product(tiles: Sequence[Tile], parts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """One worker's share of one part of a product: the rows that it touches, and their values."""
+    rows = np.unique(np.concatenate([tile.rows for tile in tiles]))
+    total = np.zeros((len(rows), parts[0].shape[1]), np.float32)
+    for tile, part in zip(tiles, parts, strict=True):
+        share = _SERIAL.product(_SERIAL.matrix(tile.entries), _SERIAL.rows(part)).data
+        _add_rows(total, np.searchsorted(rows, tile.rows), share)
+    return rows, total
+
+
+def add_partials(height: int, partials: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    total = np.zeros((height, partials[0][1].shape[1]), np.float32)
+    for rows, share in partials:
+        _add_rows(total, rows, share)
+    return total
+
+
+def _add_rows(total: np.ndarray, rows: np.ndarray, share: np.ndarray) -> None:
+    for start in range(0, len(rows), 1024):  # short runs keep the temporary copies in the cache
+        total[rows[start : start + 1024]] += share[start : start + 1024]
