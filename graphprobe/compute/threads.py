@@ -1,5 +1,6 @@
 """The default back end: NumPy and kernels over blocks of rows, in a pool of threads."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -32,6 +33,14 @@ _ONES = np.empty(0, np.float32)
 
 def _block(arguments: Sequence[Any], start: int, stop: int) -> list[Any]:
     return [argument.data[start:stop] if isinstance(argument, Rows) else argument for argument in arguments]
+
+
+def _empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Aligned to a cache line, so that a sparse product fetches 8 lines for a row of 128 floats, not 9."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    skip = -raw.ctypes.data % 64
+    return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
 class Threads(LocalBackend):
@@ -88,7 +97,7 @@ class Threads(LocalBackend):
         return rows.data
 
     def take(self, rows: Rows, chosen: np.ndarray) -> Rows:
-        out = np.empty((len(chosen), *rows.shape[1:]), rows.data.dtype)
+        out = _empty((len(chosen), *rows.shape[1:]), rows.data.dtype)
 
         def fill(start: int, stop: int) -> None:
             np.take(rows.data, chosen[start:stop], axis=0, out=out[start:stop], mode="clip")
@@ -105,7 +114,7 @@ class Threads(LocalBackend):
         shape = (length, *first.shape[1:])
         spent = arguments[0].data if reuse else None
         fits = spent is not None and spent.flags.writeable and (spent.shape, spent.dtype) == (shape, first.dtype)
-        out = arguments[0].data if fits else np.empty(shape, first.dtype)
+        out = arguments[0].data if fits else _empty(shape, first.dtype)
 
         def fill(start: int, stop: int) -> None:
             out[start:stop] = function(*_block(arguments, start, stop))
@@ -138,7 +147,7 @@ class Threads(LocalBackend):
 
     def product(self, matrix: Matrix, rows: Rows) -> Rows:
         sparse, spans = matrix.data
-        out = np.empty((matrix.shape[0], rows.shape[1]), np.float32)
+        out = _empty((matrix.shape[0], rows.shape[1]), np.float32)
         scales = [_ONES if part is None else part for part in (sparse.values, sparse.left, sparse.right)]
         shared = (sparse.indptr, sparse.indices, *scales, sparse.loops, rows.data, out)
         self.run(lambda start, stop: kernels.product(*shared, start, stop), spans)
@@ -154,7 +163,7 @@ class Threads(LocalBackend):
 
     def attend(self, pattern: Matrix, left: Rows, right: Rows) -> Rows:
         sparse, spans = pattern.data
-        out = np.empty(left.shape, np.float32)
+        out = _empty(left.shape, np.float32)
         shared = (sparse.indptr, sparse.indices, left.data, right.data, out)
         self.run(lambda start, stop: kernels.attend(*shared, start, stop), spans)
         return Rows(out, out.shape)
