@@ -1,10 +1,11 @@
 """The edges that one layer passes messages along, in the forms that the layers take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.lib.stride_tricks import sliding_window_view
 
 from graphprobe.compute.walks import paths
 from graphprobe.graph import Graph
@@ -29,6 +30,7 @@ class Edges:
     degrees: np.ndarray  # of the sources, in the whole graph
     symmetric: bool = False
     second: "Edges | None" = None  # between the same nodes, from those exactly two steps away
+    _windows: dict[int, Matrix] = field(default_factory=dict, init=False)
 
     @property
     def targets(self) -> int:
@@ -49,15 +51,19 @@ class Edges:
         shares = np.repeat(1 / np.maximum(sizes, 1).astype(np.float32), sizes)
         return Matrix.from_scipy(self.machine, sp.csr_array((shares, counts.indices, counts.indptr), counts.shape))
 
-    @cached_property
-    def sequences(self) -> np.ndarray:
-        """Each target, then its neighbours, evenly thinned to fit, then -1."""
-        starts, sizes = self.counts.indptr[:-1], np.diff(self.counts.indptr)
-        places, kept = spaced(starts, sizes, SEQUENCE - 1, 0.5)
-        sequences = np.full((self.targets, SEQUENCE), -1, np.int64)
-        sequences[:, 0] = np.arange(self.targets)
-        sequences[:, 1:][np.arange(SEQUENCE - 1) < kept[:, None]] = self.counts.indices[places]
-        return sequences
+    def windows(self, width: int) -> Matrix:
+        """A sum for each window of each target's sequence, over row `source * width + place in the window`.
+
+        A sequence is the target, then its neighbours, evenly thinned or padded with nothing to the same length.
+        """
+        if width not in self._windows:
+            places, kept = spaced(self.counts.indptr[:-1], np.diff(self.counts.indptr), SEQUENCE - 1, 0.5)
+            sequences = np.full((self.targets, SEQUENCE), -1, np.int64)
+            sequences[:, 0] = np.arange(self.targets)
+            sequences[:, 1:][np.arange(SEQUENCE - 1) < kept[:, None]] = self.counts.indices[places]
+            taps = sliding_window_view(sequences, width, axis=1).reshape(-1, width) * width + np.arange(width)
+            self._windows[width] = Matrix.summing(self.machine, taps, self.counts.shape[1] * width)
+        return self._windows[width]
 
 
 def spaced(starts: np.ndarray, sizes: np.ndarray, most: int, phase: np.ndarray | float) -> tuple[np.ndarray, ...]:

@@ -1,7 +1,7 @@
 """From a task and a model's name to predictions."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,21 +9,33 @@ import torch
 
 from graphprobe import progress
 from graphprobe.compute.machines import usable_cores
-from graphprobe.models.neural import WHOLE_GRAPH_ONLY
+from graphprobe.errors import InputError, require_extra
 from graphprobe.models.neural.batches import Feeder, input_features
+from graphprobe.models.neural.corgcn import CorGcn
 from graphprobe.models.neural.edges import second_neighbours
 from graphprobe.models.neural.encoders import H2GCN, Encoder, Stack
+from graphprobe.models.neural.gcn_lpa import GcnLpa
+from graphprobe.models.neural.label_pairs import paired_labels, train_pairs
+from graphprobe.models.neural.lanc import Lanc
 from graphprobe.models.neural.layers import Form, GraphAttention, GraphConvolution, Kit, SageConvolution
+from graphprobe.models.neural.lip import LabelInfluence, Reweighting, training_influence
 from graphprobe.models.neural.machine import Machine, memory_explained
-from graphprobe.models.neural.objectives import LinkNetwork, Network, NodeNetwork, link_folds
+from graphprobe.models.neural.objectives import LinkNetwork, NodeNetwork, link_folds
+from graphprobe.models.neural.tables import lip_tables, pair_tables
 from graphprobe.models.neural.training import Schedule, Trained, train
 from graphprobe.models.options import FitOptions
 from graphprobe.models.tasks import Fitted, LinkTask, NodeTask
 
-FORMS = (
-    Form("plain", blocks=2, residual=False, dropout=0.5, decay=5e-4),
-    Form("residual", blocks=3, residual=True, dropout=0.3, decay=0.0),
+NODE_FORMS = (
+    Form("plain", blocks=2, residual=False, dropout=0.5, decay=5e-5),
+    Form("residual", blocks=3, residual=True, dropout=0.25, decay=0.0),
 )
+# A product of two vectors suffers twice from dropout, and weight decay shrinks it to nothing.
+LINK_FORMS = (
+    Form("shallow", blocks=2, residual=True, dropout=0.1, decay=0.0),
+    Form("residual", blocks=3, residual=True, dropout=0.25, decay=0.0),
+)
+WHOLE_GRAPH_ONLY = ("gcn-lpa", "corgcn")
 WIDTH = 64
 BATCH_SIZE = 512
 CONVOLUTIONS = {"mlp": None, "gcn": GraphConvolution, "sage": SageConvolution, "gat": GraphAttention}
@@ -46,7 +58,7 @@ class Workshop:
     def open(cls, name: str, task: NodeTask | LinkTask, options: FitOptions, seed: int) -> "Workshop":
         graph, width, threads = task.graph, options.hidden or WIDTH, options.threads or usable_cores()
         # One thread per network gives the same bits whatever the number of threads; a large graph needs them all.
-        per_job = 1 if graph.num_nodes < _SERIAL_BELOW_NODES else max(1, threads // len(FORMS))
+        per_job = 1 if graph.num_nodes < _SERIAL_BELOW_NODES else max(1, threads // len(NODE_FORMS))
         machine = Machine(options.device, threads, per_job, options.sparse_tensor)
         batch_size = options.batch_size
         if batch_size is None and name not in WHOLE_GRAPH_ONLY and not _fits_whole(name, task, width, machine):
@@ -56,7 +68,7 @@ class Workshop:
         feeder = Feeder(machine, input_features(task), graph, second, batch_size)
         return cls(name, task, feeder, width, link_folds(task, feeder, seed) if isinstance(task, LinkTask) else [])
 
-    def network(self, form: Form, *seeds: int) -> Network:
+    def network(self, form: Form, *seeds: int) -> Any:
         random = np.random.default_rng([*seeds, 9])
         encoder = self._encoder(Kit(self.feeder.machine, form, self.width, random), self.feeder.features.shape[1])
         if isinstance(self.task, LinkTask):
@@ -66,7 +78,12 @@ class Workshop:
     def _encoder(self, kit: Kit, inputs: int) -> Encoder:
         if self.name in CONVOLUTIONS:
             return Stack(kit, inputs, CONVOLUTIONS[self.name])
-        return H2GCN(kit, inputs)
+        if self.name == "h2gcn":
+            return H2GCN(kit, inputs)
+        assert isinstance(self.task, NodeTask)
+        if self.name == "lanc":
+            return Lanc(kit, inputs, len(self.task.classes))
+        return (GcnLpa if self.name == "gcn-lpa" else CorGcn)(kit, inputs, self.task, self.feeder.whole)
 
 
 def _fits_whole(name: str, task: NodeTask | LinkTask, width: int, machine: Machine) -> bool:
@@ -76,18 +93,39 @@ def _fits_whole(name: str, task: NodeTask | LinkTask, width: int, machine: Machi
     return needed <= (torch.cuda.mem_get_info()[1] // 2 if machine.device == "cuda" else _FULL_BATCH_BYTES)
 
 
-def fit(name: str, task: NodeTask | LinkTask, options: FitOptions, seed: int) -> Fitted:
+def fit_neural(name: str, task: NodeTask | LinkTask, options: FitOptions, seed: int) -> Fitted:
+    """Train each form of the model, and predict with the one that does best on validation."""
+    if options.sparse_tensor:
+        require_extra("torch_sparse", "sparse", "--sparse-tensor")
+    if name in WHOLE_GRAPH_ONLY and options.batch_size is not None:
+        raise InputError(f"The model {name} trains on the whole graph. Leave out --batch-size, or use gcn or sage.")
+    if (options.lip or options.label_pairs) and not (isinstance(task, NodeTask) and task.multilabel):
+        option = "--lip" if options.lip else "--label-pairs"
+        raise InputError(f"{option} needs the node task on multi-label data. Leave it out for this graph.")
     way_out = "Lower --hidden" if name in WHOLE_GRAPH_ONLY else "Give a small --batch-size or lower --hidden"
     with memory_explained(way_out):
         workshop = Workshop.open(name, task, options, seed)
-        machine = workshop.feeder.machine
+        if options.lip or options.label_pairs:
+            return _fit_with_influence(workshop, options, seed)
+        return _fitted(workshop, _best_form(workshop, options, seed))
 
-        def attempt(form: Form) -> Trained:
-            network = workshop.network(form, seed)
-            return train(network, Schedule.of(network, options.epochs), f"Training {name}, {form.name}")
 
-        best = max(machine.each(attempt, FORMS), key=lambda trained: trained.validation)
-        [predictions] = machine.each(torch.no_grad()(lambda network: network.predict()), [best.network])
+def _best_form(
+    workshop: Workshop, options: FitOptions, seed: int, hook: Callable[[Any, int], Callable[[int], None]] | None = None
+) -> Trained:
+    """`hook(network, steps)` gives what is called before each step."""
+
+    def attempt(form: Form) -> Trained:
+        network = workshop.network(form, seed)
+        schedule = Schedule.of(network, options.epochs)
+        before_step = None if hook is None else hook(network, schedule.steps)
+        return train(network, schedule, f"Training {workshop.name}, {form.name}", before_step)
+
+    forms = LINK_FORMS if isinstance(workshop.task, LinkTask) else NODE_FORMS
+    return max(workshop.feeder.machine.each(attempt, forms), key=lambda trained: trained.validation)
+
+
+def _fitted(workshop: Workshop, best: Trained) -> Fitted:
     per_epoch = best.network.steps_per_epoch
     settings = {
         "form": best.network.kit.form.name,
@@ -96,4 +134,29 @@ def fit(name: str, task: NodeTask | LinkTask, options: FitOptions, seed: int) ->
         "epochs_run": -(-best.steps // per_epoch),
         "batch_size": workshop.feeder.batch_size,
     }
-    return Fitted(predictions, settings)
+    return Fitted(workshop.feeder.machine.run(torch.no_grad()(best.network.predict)), settings)
+
+
+def _fit_with_influence(workshop: Workshop, options: FitOptions, seed: int) -> Fitted:
+    task, machine = workshop.task, workshop.feeder.machine
+    assert isinstance(task, NodeTask)
+    paired = paired_labels(task) if options.label_pairs else None
+    propagation, reweightings = training_influence(task), {}
+
+    def reweighting(network: NodeNetwork, steps: int) -> Reweighting:
+        reweightings[network] = Reweighting(network, propagation, steps)
+        return reweightings[network]
+
+    best = _best_form(workshop, options, seed, reweighting if options.lip else None)
+    network, details, tables = best.network, {}, []
+    assert isinstance(network, NodeNetwork)
+    fitted = _fitted(workshop, best)
+    if options.lip:
+        influence = reweightings[network].latest
+        details["lip"], tables = asdict(influence), lip_tables(influence)
+    else:
+        influence = machine.run(lambda: LabelInfluence.measure(network, propagation))
+    if paired is not None:
+        pairs = train_pairs(machine, lambda repeat: workshop.network(network.kit.form, seed, repeat), paired, influence)
+        details["label_pairs"], tables = asdict(pairs), tables + pair_tables(pairs)
+    return replace(fitted, details=details, tables=tables)

@@ -36,7 +36,7 @@ class Kit:
     _masks: Tensor = field(default_factory=lambda: torch.empty(0), init=False)
 
     def weights(self, inputs: int, *shape: int) -> nn.Parameter:
-        bound = 1 / np.sqrt(max(inputs, 1))
+        bound = np.sqrt(6 / max(inputs, 1))  # He's, which keeps a signal's size through a ReLU
         return nn.Parameter(self.machine.tensor(self.random.uniform(-bound, bound, (inputs, *shape))))
 
     def zeros(self, size: int) -> nn.Parameter:

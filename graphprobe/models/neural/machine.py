@@ -23,11 +23,6 @@ class Machine:
     sparse_tensor: bool = False
     stopped: threading.Event = field(default_factory=threading.Event)  # jobs end at their next step once it is set
 
-    def __post_init__(self) -> None:
-        if self.device == "cuda" and not torch.cuda.is_available():
-            cause = "torch finds no GPU" if torch.version.cuda else f"torch {torch.__version__} is built without CUDA"
-            raise InputError(f"--device cuda cannot be used: {cause}. Use --device cpu.")
-
     def tensor(self, array: np.ndarray, dtype: Any = np.float32) -> torch.Tensor:
         return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(self.device)
 
@@ -51,6 +46,9 @@ class Machine:
         finally:
             pool.shutdown(cancel_futures=True)
             torch.set_num_threads(before)
+
+    def run(self, function: Callable[[], T]) -> T:
+        return self.each(lambda job: job(), [function])[0]
 
     def _start_worker(self) -> None:
         torch.set_num_threads(self.threads_per_job)

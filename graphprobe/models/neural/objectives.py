@@ -20,6 +20,7 @@ from graphprobe.models.neural.layers import Dense
 from graphprobe.models.neural.sparse import Matrix
 from graphprobe.models.tasks import LinkTask, NodeTask
 
+_QUIET_START = 0.1  # a head that starts loud first teaches the encoder to fall silent
 _FOLDS = 4
 _EDGES_PER_STEP = 4096
 _PAIRS_AT_ONCE = 2**16
@@ -40,7 +41,8 @@ class Network(nn.Module):
         """Of the next batch."""
 
     @abstractmethod
-    def validate(self) -> float: ...
+    def validate(self) -> tuple[float, float]:
+        """The headline metric, and an error that moves more smoothly."""
 
     @abstractmethod
     def predict(self) -> np.ndarray: ...
@@ -87,6 +89,7 @@ class NodeNetwork(Network):
         count, machine = len(task.classes), feeder.machine
         self.task, self.examples = task, _node_examples(encoder, feeder, task)
         self.head = Dense(self.kit, encoder.outputs, count)
+        self.head.weight.data *= _QUIET_START
         self.label_weights = machine.tensor(np.ones(count))
         if task.multilabel:  # starting at each label's odds spares the encoder from learning that labels are rare
             shares = (task.train_labels.sum(axis=0) + 0.5) / (len(task.train) + 1)
@@ -107,9 +110,9 @@ class NodeNetwork(Network):
     def validation_probabilities(self) -> np.ndarray:
         return self._probabilities(self._encoded_validation())
 
-    def validate(self) -> float:
+    def validate(self) -> tuple[float, float]:
         probabilities = self.validation_probabilities()
-        return self.task.score(probabilities) if np.isfinite(probabilities).all() else -np.inf
+        return self.task.score(probabilities), float(np.mean((probabilities - self.task.val_matrix) ** 2))
 
     def predict(self) -> np.ndarray:
         return np.concatenate([self._probabilities(rows) for rows in self.encoder.encode_all(self.feeder)])
@@ -164,12 +167,15 @@ class LinkNetwork(Network):
         linked = feeder.machine.tensor(np.arange(len(pairs)) < len(edges))
         return nn.functional.binary_cross_entropy_with_logits(self._logits(*ends), linked)
 
-    def validate(self) -> float:
+    def validate(self) -> tuple[float, float]:
         scores = self._scores(self.project(self._encoded_validation()), self._checked_pairs)
-        return self.task.score(scores) if np.isfinite(scores).all() else -np.inf
+        edges, negatives = np.split(scores, [len(self.task.val_edges)])
+        return self.task.score(scores), float(np.logaddexp(0, -edges).mean() + np.logaddexp(0, negatives).mean())
 
     def predict(self) -> np.ndarray:
-        return self._scores(torch.cat([self.project(rows) for rows in self.encoder.encode_all(self.feeder)]), self._pairs)
+        return self._scores(
+            torch.cat([self.project(rows) for rows in self.encoder.encode_all(self.feeder)]), self._pairs
+        )
 
     def _logits(self, sources: Tensor, targets: Tensor) -> Tensor:
         return self.last(self.hidden(sources * targets).relu_())[:, 0]

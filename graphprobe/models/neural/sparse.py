@@ -54,7 +54,7 @@ class Matrix:
 
     @classmethod
     def summing(cls, machine: Machine, chosen: np.ndarray, columns: int) -> "Matrix":
-        """Row i adds up the rows `chosen[i]` of a dense matrix, of which -1 stands for none."""
+        """Row i adds up the rows `chosen[i]` of a dense matrix, where a negative number stands for none."""
         present = chosen >= 0
         pattern = Pattern(machine, np.concatenate([[0], np.cumsum(present.sum(axis=1))]), chosen[present], columns)
         return cls(pattern, machine.tensor(np.ones(len(pattern.columns), np.float32)))

@@ -13,6 +13,7 @@ from graphprobe.models.neural.objectives import Network
 
 LEARNING_RATE = 0.01
 _LEAST_GAIN = 1e-3  # a smaller gain on validation is kept, but buys no more steps
+_NEGLIGIBLE_ERROR = 1e-5
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ class Schedule:
     def of(cls, network: Network, epochs: int | None) -> "Schedule":
         steps = None if epochs is None else epochs * network.steps_per_epoch
         if network.steps_per_epoch == 1:
-            return cls(steps or 500, 50, 4)
+            return cls(steps or 500, 48, 4)
         between = min(max(network.steps_per_epoch, 4), 25)
-        return cls(steps or 2000, max(50, 6 * between), between)
+        return cls(steps or 2000, max(48, 6 * between), between)
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,17 @@ class Adam:
     """torch's fused Adam, without the second that its optimiser class takes to import. Only matrices decay."""
 
     def __init__(self, network: Network) -> None:
-        self._groups = []
+        self._network, self._groups = network, []
         for decays in (True, False):
             weights = [weight for weight in network.parameters() if (weight.ndim > 1) == decays]
             means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
             steps = [weight.new_zeros(()) for weight in weights]
             self._groups.append((weights, (means, squares, [], steps), network.kit.form.decay * decays))
 
-    def step(self, loss: Tensor) -> None:
-        loss.backward()
+    def step(self) -> None:
+        network = self._network
+        network.kit.machine.check_stopped()
+        (network if network.training else network.train()).loss().backward()
         with torch.no_grad():
             for weights, state, decay in self._groups:
                 gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
@@ -65,26 +68,29 @@ class Adam:
 def train(
     network: Network, schedule: Schedule, description: str, before_step: Callable[[int], None] | None = None
 ) -> Trained:
-    """Train until validation stops improving, and go back to the best step."""
+    """Train until neither the metric nor the error improves on validation, and go back to the metric's best step."""
     optimiser, state = Adam(network), _copied_state(network)
-    best, best_step, mark, mark_step, step = -np.inf, 0, -np.inf, 0, 0
+    best, best_step, step = -np.inf, 0, 0
+    value_to_beat, error_to_beat, last_gain = -np.inf, np.inf, 0
     with progress.stage(description, schedule.steps) as advance:
-        while step < min(schedule.steps, mark_step + schedule.patience):
-            network.kit.machine.check_stopped()
+        while step < min(schedule.steps, last_gain + schedule.patience):
             if before_step is not None:
                 before_step(step)
-            if not network.training:
-                network.train()
-            optimiser.step(network.loss())
+            optimiser.step()
             step += 1
             advance()
-            if step % schedule.between_checks == 0 or step == schedule.steps:
-                with torch.no_grad():
-                    value = network.eval().validate()
-                if value >= best and value > -np.inf:
-                    best, best_step, state = value, step, _copied_state(network)
-                if value > mark + _LEAST_GAIN:
-                    mark, mark_step = value, step
+            if step % schedule.between_checks and step < schedule.steps:
+                continue
+            with torch.no_grad():
+                value, error = network.eval().validate()
+            if not np.isfinite(error):
+                break
+            if value >= best:
+                best, best_step, state = value, step, _copied_state(network)
+            if value > value_to_beat:
+                value_to_beat, last_gain = value + _LEAST_GAIN, step
+            if error < error_to_beat:
+                error_to_beat, last_gain = error * (1 - _LEAST_GAIN) - _NEGLIGIBLE_ERROR, step
     network.eval().load_state_dict(state)
     return Trained(network, best, best_step, step)
 
