@@ -25,7 +25,7 @@ from graphprobe.diagnostics.label_tables import (
 )
 from graphprobe.errors import require_count
 from graphprobe.graph import Graph, Labels, SplitChoice
-from graphprobe.render.table import Table
+from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result, Run
 
 _WELL_APART, _PARTLY_APART = 0.3, 0.05
@@ -102,8 +102,9 @@ class CcnsResult(Result):
         )
         pair = self.hardest_pairs[0]
         return (
-            f"Neighbourhoods {reading}: their similarity is {self.within:.3f} within {many} and {self.between:.3f} "
-            f"between them; the closest are {quoted(pair.a)} and {quoted(pair.b)}."
+            f"Neighbourhoods {reading} (separation {self.separation:z.2f}): their similarity is "
+            f"{cell_text(self.within)} within {many} and {cell_text(self.between)} between them; "
+            f"the closest are {quoted(pair.a)} and {quoted(pair.b)}."
         )
 
     def tables(self) -> list[Table]:

@@ -11,6 +11,7 @@ import numpy as np
 from graphprobe.diagnostics.label_tables import ratio
 
 _STRONG, _WEAK = 0.3, 0.05  # of adjusted homophily
+_WEAK_UNBIASED = 0.15  # rare labels that meet twice as often as by chance reach this, while adjusted stays near 0
 _INFORMATIVE = 0.03  # of label informativeness, beyond chance and beyond what homophily explains
 _NOISE = 3  # standard errors that an effect must exceed
 _PLAIN_EFFECT = 0.5  # this much is reported however few the edges
@@ -90,7 +91,7 @@ def _random_information(ends: np.ndarray) -> np.ndarray:
     if len(ends) == 1:  # classes of nearly the same size go together, so that the work is not quadratic in them
         used = ends[ends > 0]
         group = np.unique(np.rint(8 * np.log2(used)), return_inverse=True)[1]
-        repeats = np.bincount(group)[None]
+        repeats = np.bincount(group)[None].astype(np.float64)
         size = np.bincount(group, used)[None] / repeats
     means = size[:, :, None] * size[:, None, :] / total[:, None, None]
     own = means.diagonal(axis1=1, axis2=2)
@@ -117,9 +118,10 @@ def _verdicts(
 ) -> np.ndarray:
     adjusted, random_h = values["adjusted"], chance["edge"]
     variance = (random_h + random_h**2 - 2 * (p**3).sum(axis=1)).clip(0) / edges
-    least = np.clip(_NOISE * ratio(np.sqrt(variance), 1 - random_h), _WEAK, _PLAIN_EFFECT)
-    if_rare = ratio(1 / edges, 1 - random_h)  # one edge inside a rare class moves the measure by this much
-    alike, unlike = adjusted >= np.clip(_NOISE * if_rare, least, _PLAIN_EFFECT), adjusted <= -least
+    # An error below one edge would let a single edge inside a rare class pass for a finding.
+    noise = np.minimum(_NOISE * ratio(np.maximum(np.sqrt(variance), 1 / edges), 1 - random_h), _PLAIN_EFFECT)
+    alike = (adjusted >= noise) & ((adjusted >= _WEAK) | (values["unbiased"] >= _WEAK_UNBIASED))
+    unlike = adjusted <= -np.maximum(noise, _WEAK)
 
     # What label informativeness would be if edges kept to their class at this rate, and were otherwise random.
     kept = adjusted.clip(0, 1)[:, None]

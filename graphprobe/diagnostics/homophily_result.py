@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphprobe.diagnostics.label_tables import reasons_note, shown
-from graphprobe.render.table import Table
+from graphprobe.render.table import Table, cell_text
 from graphprobe.results import NOT_IN_JSON, Result
 
 if TYPE_CHECKING:
@@ -98,8 +98,8 @@ class HomophilyResult(Result):
         if self.graph.multilabel:
             verdicts = Counter(label.verdict.replace("weakly_", "").split("_")[0] for label in self.per_label.values())
             return (
-                f"{name}: linked nodes' label sets overlap by {self.measures['jaccard']:.3f} "
-                f"(chance {self.chance['jaccard']:.3f}), and of {len(self.per_label):,} labels "
+                f"{name}: linked nodes' label sets overlap by {cell_text(self.measures['jaccard'])} "
+                f"(chance {cell_text(self.chance['jaccard'])}), and of {len(self.per_label):,} labels "
                 f"{verdicts['homophilous']:,} attract their like and {verdicts['heterophilous']:,} avoid it; {advice}."
             )
         return (
@@ -109,6 +109,7 @@ class HomophilyResult(Result):
         )
 
     def tables(self) -> list[Table]:
+        columns: dict[str, dict[str, Any]]
         columns = {"measure": {key: key for key in MEANINGS}, "value": self.measures, "chance": self.chance}
         if self.graph.multilabel:
             columns["mean over labels"] = self.label_means
@@ -130,7 +131,7 @@ class HomophilyResult(Result):
         return Table("By class, largest first", columns, sorted(rows, key=lambda row: -row[1]), note)
 
     def _label_table(self) -> Table:
-        rows = [
+        rows: list[list[Any]] = [
             [shown(name), label.nodes, *label.measures.values(), label.verdict.replace("_", " ")]
             for name, label in self.per_label.items()
         ]

@@ -25,7 +25,7 @@ from graphprobe.diagnostics.label_tables import (
 )
 from graphprobe.errors import require_count
 from graphprobe.graph import Graph, Labels, SplitChoice
-from graphprobe.render.table import Table
+from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result, Run
 
 RESTART = 0.15
@@ -114,7 +114,7 @@ def label_pagerank(influence: np.ndarray) -> np.ndarray:
     """
     defined = ~np.isnan(influence.diagonal())
     ranks = np.zeros(len(influence))
-    if count := np.count_nonzero(defined):
+    if count := int(defined.sum()):
         among = influence[np.ix_(defined, defined)].astype(np.float64)
         votes = np.exp(among - among.max(axis=0))
         votes /= votes.sum(axis=0)
@@ -148,7 +148,7 @@ class InfluenceResult(Result):
         if not self.lowest_pairs:
             return f"Fewer than two {many} occur, so none can drown another."
         worst = self.lowest_pairs[0]
-        a, b, value = quoted(worst.a), quoted(worst.b), f"{worst.influence:.3f}"
+        a, b, value = quoted(worst.a), quoted(worst.b), cell_text(worst.influence)
         if drowned := np.count_nonzero(self.drowned_by):
             return (
                 f"Propagation drowns {drowned:,} of {len(self.classes):,} {many} in another's nodes; "

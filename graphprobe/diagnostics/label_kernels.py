@@ -7,22 +7,37 @@ is never more than the labels it carries, and never more than a plain bit row.
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from graphprobe.compute.jit import Int32s, Int64s, array, inline, kernel
+from graphprobe.compute.kernels import _prefetch
 
 Bools: TypeAlias = Annotated[np.ndarray, array(types.boolean)]
 Words: TypeAlias = Annotated[np.ndarray, array(types.uint64, 2)]
 
-_LOW_BITS = np.uint64(0x0101010101010101)
 _BYTE_LIMIT = 255
+_LOOKAHEAD = 8  # neighbours between asking for a label set and using it
 _ONE = np.uint64(1)
 
 
 @intrinsic
 def _popcount(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def _count_bits(context: Any, address: Any, word: Any) -> Any:
+    """Add each bit of the word to one of the 64 bytes at the address. Numba does not vectorise this by itself."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        bits, counters = (ir.VectorType(ir.IntType(width), 64) for width in (1, 8))
+        pointer = builder.inttoptr(arguments[0], counters.as_pointer())
+        added = builder.zext(builder.bitcast(arguments[1], bits), counters)
+        builder.store(builder.add(builder.load(pointer, align=1), added), pointer, align=1)
+
+    return types.void(types.uint64, types.uint64), generate
 
 
 @kernel
@@ -104,44 +119,27 @@ def pair_jaccards(offsets: Int64s, words: Words, classes: int, left: Int64s, rig
 @inline
 def _scratch(classes: int) -> Any:
     places = classes // 64 + 1
-    lanes, seen = np.zeros((places, 8), np.uint64), np.zeros(places, np.uint64)
-    return lanes, seen, np.empty(places + 1, np.uint64), np.zeros(places, np.uint64)
+    counters, seen = np.zeros(64 * places, np.uint8), np.zeros(places, np.uint64)
+    return counters, seen, np.empty(places + 1, np.uint64), np.zeros(places, np.uint64)
 
 
 @inline
-def _empty_bytes(lanes: Any, seen: Any, places: Any, tally: Any, found: Any, distinct: int) -> int:
-    for place in places:
-        bits = seen[place]
-        for _ in range(_popcount(bits)):
-            bit = _popcount(~bits & (bits - _ONE))
-            label = np.uint64(np.int64(place) * 64 + bit)
-            found[np.uint64(distinct)] = label
-            distinct += tally[label] == 0
-            tally[label] += np.int64((lanes[place, bit & 7] >> np.uint64(bit & 56)) & np.uint64(255))
-            bits &= bits - _ONE
-        seen[place] = 0
-        for lane in range(8):
-            lanes[place, lane] = 0
-    return distinct
-
-
-@inline
-def _survey(
-    neighbours: Any, known: Any, offsets: Any, words: Any, node: int, scratch: Any, tally: Any, found: Any
-) -> Any:
-    """Count the neighbours' labels into `tally`, which starts at zero, and list them in `found`.
+def _survey(rows: Any, node: int, scratch: Any, tally: Any, found: Any) -> Any:
+    """Count the labels of a node's neighbours into `tally`, which starts at zero, and list them in `found`.
 
     Returns how many were found, the labelled neighbours, and the number and sum of their defined Jaccard indices.
-    Eight additions count the 64 labels of a word, one label to a byte, so the bytes are emptied before they overflow.
+    A word's 64 labels are counted at once, in bytes, which are emptied into the tally before they can overflow.
     """
-    lanes, seen, places, row = scratch
+    indptr, indices, known, offsets, words = rows
+    counters, seen, places, row = scratch
     size = _toggle(row, offsets, words, node)
     distinct, labelled, compared, overlap = 0, 0, 0, 0.0
-    for first in range(0, len(neighbours), _BYTE_LIMIT):
+    for first in range(indptr[node], indptr[node + 1], _BYTE_LIMIT):
         touched = 0
-        for at in range(first, min(first + _BYTE_LIMIT, len(neighbours))):
-            other = np.uint64(neighbours[np.uint64(at)])
-            union, shared = size, 0
+        for at in range(first, min(first + _BYTE_LIMIT, indptr[node + 1])):
+            if at + _LOOKAHEAD < len(indices):
+                _prefetch(np.int64(words.ctypes.data) + 16 * offsets[np.uint64(indices[np.uint64(at + _LOOKAHEAD)])])
+            other, union, shared = np.uint64(indices[np.uint64(at)]), size, 0
             for entry in range(offsets[other], offsets[other + _ONE]):
                 place, bits = words[np.uint64(entry), 0], words[np.uint64(entry), 1]
                 shared += _popcount(bits & row[place])
@@ -149,12 +147,20 @@ def _survey(
                 places[np.uint64(touched)] = place
                 touched += seen[place] == 0
                 seen[place] |= bits
-                for lane in range(8):
-                    lanes[place, lane] += (bits >> np.uint64(lane)) & _LOW_BITS
+                _count_bits(counters.ctypes.data + np.uint64(64) * place, bits)
             labelled += known[other]
             compared += known[other] & (union > 0)
             overlap += shared / max(union, 1)
-        distinct = _empty_bytes(lanes, seen, places[:touched], tally, found, distinct)
+        for at in range(touched):
+            place = places[at]
+            bits, seen[place] = seen[place], 0
+            for _ in range(_popcount(bits)):
+                label = np.uint64(64 * np.int64(place) + _popcount(~bits & (bits - _ONE)))
+                found[np.uint64(distinct)] = label
+                distinct += tally[label] == 0
+                tally[label] += counters[label]
+                counters[label] = 0
+                bits &= bits - _ONE
     _toggle(row, offsets, words, node)
     return distinct, labelled, compared, overlap
 
@@ -179,12 +185,12 @@ def label_agreement(
     """
     labelled, compared = np.zeros(stop - start, np.int32), np.zeros(stop - start, np.int32)
     overlap, sums = np.zeros(stop - start), np.zeros((3, classes))
+    rows = indptr, indices, known, offsets, words
     scratch, tally, found = _scratch(classes), np.zeros(classes), np.empty(classes + 1, np.uint64)
     for node in range(start, stop):
         if not known[node]:
             continue
-        neighbours = indices[indptr[node] : indptr[node + 1]]
-        distinct, degree, defined, total = _survey(neighbours, known, offsets, words, node, scratch, tally, found)
+        distinct, degree, defined, total = _survey(rows, node, scratch, tally, found)
         labelled[node - start], compared[node - start], overlap[node - start] = degree, defined, total
         if degree == 0:
             continue
@@ -216,14 +222,13 @@ def neighbourhood_sums(
     which is one over its number of labels, or 0 where the histogram is empty.
     """
     sums, weights = np.zeros((classes, classes)), np.zeros(stop - start)
+    rows = indptr, indices, known, offsets, words
     scratch, tally, found = _scratch(classes), np.zeros(classes), np.empty(classes + 1, np.uint64)
     for node in range(start, stop):
         own = label_indices[label_indptr[node] : label_indptr[node + 1]]
         if len(own) == 0:
             continue
-        distinct = _survey(
-            indices[indptr[node] : indptr[node + 1]], known, offsets, words, node, scratch, tally, found
-        )[0]
+        distinct = _survey(rows, node, scratch, tally, found)[0]
         if distinct == 0:
             continue
         squares = 0.0

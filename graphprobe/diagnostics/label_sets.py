@@ -57,8 +57,8 @@ class LabelSets:
         if np.count_nonzero(np.diff(np.sort(keys))) < _EXACT_SETS:
             _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
             left, right = np.repeat(nodes[first], len(first)), np.tile(nodes[first], len(first))
-            shares = np.bincount(kinds, shares)
-            odds = np.outer(shares, shares).ravel()
+            by_kind = np.bincount(kinds, shares).astype(np.float64)
+            odds = np.outer(by_kind, by_kind).ravel()
         else:
             steps = (np.arange(_SAMPLED_PAIRS) + rng.random()) / _SAMPLED_PAIRS
             left = nodes[np.searchsorted(np.cumsum(shares)[:-1], steps, "right")]

@@ -24,7 +24,7 @@ from graphprobe.diagnostics.label_tables import (
 )
 from graphprobe.errors import require_count
 from graphprobe.graph import Graph, Labels, SplitChoice
-from graphprobe.render.table import Table
+from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result, Run
 
 _METRICS = {
@@ -97,11 +97,11 @@ class LabelsResult(Result):
         if self.metric is None:
             return f"{found}; no metric applies: {self.undefined['metric']}."
         lacking = len({name for gap in self.missing for name in gap.labels})
-        gaps = f"; {lacking:,} {'is' if lacking == 1 else 'are'} missing from a part of a split" if lacking else ""
+        gaps = f"; a part of a split lacks {lacking:,} of them" if lacking else ""
         level = self.chance["average_precision" if self.metric == "macro_ap" else self.metric]
         return (
             f"{found}, the largest {self.imbalance:,.1f} times the smallest{gaps}; "
-            f"judge models by {_METRICS[self.metric][0]}, where chance is {level:.3f}."
+            f"judge models by {_METRICS[self.metric][0]}, where chance is {cell_text(level)}."
         )
 
     def tables(self) -> list[Table]:

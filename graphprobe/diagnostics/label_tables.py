@@ -29,7 +29,7 @@ def ratio(above: Any, below: Any) -> np.ndarray:
 def optional(values: Any) -> Any:
     """A number or an array as Python values, with None for NaN."""
     gaps = np.isnan(values)
-    return (np.where(gaps, None, values) if gaps.any() else np.asarray(values)).tolist()
+    return (np.where(gaps, np.array(None), values) if gaps.any() else np.asarray(values)).tolist()
 
 
 def largest(values: np.ndarray, count: int = LISTED_PAIRS) -> np.ndarray:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from html import escape
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 from graphprobe.render.html_matrix import html_matrix
@@ -24,7 +25,8 @@ def inert(value: Any) -> Any:
 
 
 def write_csv(file: TextIO, columns: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
-    writer = csv.writer(file, lineterminator="\n")
+    # The writer quotes a carriage return only if its own line ending has one, so the ending is changed afterwards.
+    writer = csv.writer(SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n")), lineterminator="\r\n")
     writer.writerow(map(inert, columns))
     writer.writerows(map(inert, row) for row in rows)
 

@@ -63,6 +63,10 @@ class Shading:
             return f"{value:z.1e}"
         return f"{value:z.{max(0, 2 - math.floor(math.log10(self.peak)))}f}" if self.peak != 1 else f"{value:z.3f}"
 
+    def brief(self, value: Cell) -> str:
+        """Two decimals without the leading zero, where that still says something."""
+        return f"{value:z.2f}".replace("0.", ".") if value is not None and 0.1 <= self.peak < 10 else self.text(value)
+
     def block(self, room: int) -> int:
         """How many rows and columns must share a cell for the longer side to fit in `room` cells."""
         return max(1, -(-max(len(self.rows), len(self.columns)) // room))

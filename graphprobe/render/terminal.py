@@ -11,7 +11,7 @@ from rich.text import Text
 from graphprobe.render.table import Page, Table, cell_text, is_numeric, overflow_note, printable
 from graphprobe.render.terminal_matrix import TerminalMatrix
 
-_GAP = 3  # between two columns
+_GAP = 2  # between two columns
 _WORD_WIDTH = 21  # a longer word may fold
 _TEXT_WIDTH = 12  # text is not squeezed below this while a further panel can take it
 
@@ -72,7 +72,7 @@ class _Grid:
         for _ in range(spare):
             if wrapped := [place for place in places if widths[place] < self._most[place]]:
                 widths[min(wrapped, key=widths.__getitem__)] += 1
-        grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1), pad_edge=False)
+        grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
         for place in places:
             side: JustifyMethod = "right" if self._numeric[place] else "left"
             grid.add_column(Text(self._heads[place]), justify=side, overflow="fold", max_width=widths[place])

@@ -1,6 +1,6 @@
 """A shaded matrix in a terminal: with its numbers where they fit, and otherwise as a heat map that does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from rich.cells import cell_len
@@ -24,13 +24,14 @@ class TerminalMatrix:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
         coloured = console.color_system in ("256", "truecolor") and not console.no_color
-        lines = self._numbers(options.max_width, coloured) if self._has_room_for_rows else []
-        yield from lines or self._heat_map(options.max_width, coloured)
+        forms = (self._shading.text, self._shading.brief) if self._has_room_for_rows else ()
+        attempts = (self._numbers(form, options.max_width, coloured) for form in forms)
+        yield from next(filter(None, attempts), self._heat_map(options.max_width, coloured))
 
-    def _numbers(self, width: int, coloured: bool) -> list[Text]:
+    def _numbers(self, form: Callable[[Cell], str], width: int, coloured: bool) -> list[Text]:
         """Nothing if they do not fit, even with places for the columns' names."""
         shading = self._shading
-        texts = [list(map(shading.text, row)) for row in shading.values]
+        texts = [list(map(form, row)) for row in shading.values]
         digits = max((len(text) for row in texts for text in row), default=1)
         layouts = [(shading.rows, shading.columns)]
         if shading.rows == shading.columns:
