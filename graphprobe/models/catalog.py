@@ -42,13 +42,16 @@ def model_names(model: str | Sequence[str], task: str, options: FitOptions) -> l
     return names
 
 
-def load_model(name: str) -> Model:
+def load_model(name: str, task: str = "node") -> Model:
     """Import the model, and load its kernels."""
     require_choice("model", name, MODELS)
     if name in NEURAL:
-        for module in ("torch", "torch_geometric"):
-            require_extra(module, "fit", f"The model {name}")
+        for library in ("torch", "torch_geometric"):
+            require_extra(library, "fit", f"The model {name}")
         return partial(import_module("graphprobe.models.neural").fit_neural, name)
     if name == "deepwalk":
         require_extra("gensim", "fit", "The model deepwalk")
-    return getattr(import_module(f"graphprobe.models.{name}"), f"fit_{name}")
+    module = import_module(f"graphprobe.models.{name}")
+    for kernel in getattr(module, "KERNELS", {}).get(task, ()):
+        kernel.load()
+    return getattr(module, f"fit_{name}")

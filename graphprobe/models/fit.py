@@ -73,7 +73,7 @@ def fit(
     if predictions is not None:
         check_predictions(predictions, inputs)
     asked = None if pairs is None else io.read_pairs(pairs, graph)
-    models = {name: load_model(name) for name in names}
+    models = {name: load_model(name, task) for name in names}
 
     done: dict[str, list[ModelRun]] = {name: [] for name in names}
     columns = {}

@@ -8,6 +8,7 @@ over the rows. scikit-learn has no group penalty.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,122 +16,165 @@ from graphprobe import progress
 from graphprobe.compute import linalg
 from graphprobe.compute.backend import Backend
 
-_MOST_STEPS = 200
-_MEMORY = 5  # a step may raise the objective, but not above the worst of this many before it
-_TOLERANCE = 1e-3
-_GROUP_SHARES = tuple(0.5**power for power in range(1, 13))  # of the penalty that drops every group
-_L1_SHARES = (0.003, 0.03, 0.1)  # of the group penalty
+_MOST_STEPS = 500
+_MEMORY = 4  # a step may raise the objective, but not above the worst of this many before it
+_LEAST_GROUP = 1e-4  # as a share of the penalty that drops every group
 _PATIENCE = 2
+# Factors on an even share of the group penalty for each weight: on the way down, then a milder and a harsher one.
+_USUAL_L1, _MILD_L1, _HARSH_L1 = 0.5, 0.05, 2.0
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Input columns come in groups of these widths, and each has a weight for every output.
+
+    After them come `tied` groups with a column for each output, which acts on that output alone. A tied group has
+    one weight, repeated along its row of the weight matrix, so rare outputs learn it from the common ones.
+    """
+
+    widths: Sequence[int]
+    tied: int = 0
+    exclusive: bool = False  # whether the outputs are classes that exclude each other
+
+    @property
+    def free(self) -> int:
+        return sum(self.widths)
+
+    def rows(self) -> list[slice]:
+        """Each group's rows of the weight matrix."""
+        return [slice(*ends) for ends in pairwise(np.cumsum([0, *self.widths, *[1] * self.tied]).tolist())]
+
+    def own(self, inputs: np.ndarray) -> np.ndarray:
+        """The tied columns, of shape (rows, tied, outputs)."""
+        return inputs[:, self.free :].reshape(len(inputs), self.tied, -1)
 
 
 @dataclass(frozen=True, eq=False)
 class Linear:
-    weights: np.ndarray  # a row for each input column, a column for each output
-    bias: np.ndarray
+    layout: Layout
+    values: np.ndarray  # the weights, with a column for each output, then a row of biases
     l1: float = 0.0
     group: float = 0.0
 
+    @property
+    def weights(self) -> np.ndarray:
+        return self.values[:-1]
+
     def logits(self, inputs: np.ndarray) -> np.ndarray:
-        return inputs @ self.weights + self.bias
+        free = self.layout.free
+        logits = inputs[:, :free] @ self.values[:free] + self.values[-1]
+        if self.layout.tied:
+            logits += np.einsum("itk,t->ik", self.layout.own(inputs), self.weights[free:, 0])
+        return logits
+
+    def parts(self, inputs: np.ndarray) -> list[np.ndarray]:
+        """What each group adds to the logits."""
+        free = self.layout.free
+        return [
+            inputs[:, rows] @ self.values[rows]
+            if rows.stop <= free
+            else self.layout.own(inputs)[:, rows.start - free] * self.values[rows]
+            for rows in self.layout.rows()
+        ]
+
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
+        return _probabilities(self.logits(inputs), self.layout.exclusive)
 
 
-def probabilities(logits: np.ndarray, exclusive: bool) -> np.ndarray:
-    """The softmax of each row where its classes exclude each other, else the sigmoid of each value."""
+def _probabilities(logits: np.ndarray, exclusive: bool) -> np.ndarray:
     if not exclusive:
-        return 1 / (1 + np.exp(-logits.clip(min=-80)))
-    odds = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(min=-80))
+        return 1 / (1 + np.exp(-logits.clip(min=-60)))
+    odds = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(min=-60))
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def _loss_and_gradient(inputs: np.ndarray, targets: np.ndarray, values: np.ndarray, exclusive: bool) -> np.ndarray:
-    """Summed over a block: the gradients of the weights and of the bias, then a row of losses."""
-    logits = inputs @ values[:-1] + values[-1]
-    given = probabilities(logits, exclusive)
-    if exclusive:
-        losses = -targets * np.log(given)
+def _gradient_and_loss(inputs: np.ndarray, targets: np.ndarray, model: Linear) -> np.ndarray:
+    """Summed over a block: the gradient, shaped like the model's values, then a row of losses."""
+    layout, logits = model.layout, model.logits(inputs)
+    errors = _probabilities(logits, layout.exclusive)
+    if layout.exclusive:
+        losses = -targets * np.log(errors)
     else:
-        losses = logits.clip(min=0) - targets * logits - np.log(np.maximum(given, 1 - given))
-    given -= targets
-    return np.vstack([(given.T @ inputs).T, given.sum(axis=0), losses.sum(axis=0, dtype=np.float64)])
+        losses = logits.clip(min=0) - targets * logits - np.log(np.maximum(errors, 1 - errors))
+    errors -= targets
+    total = np.empty((len(model.values) + 1, targets.shape[1]), np.float32)
+    total[: layout.free] = inputs[:, : layout.free].T @ errors
+    if layout.tied:
+        total[layout.free : -2] = np.einsum("itk,ik->t", layout.own(inputs), errors)[:, None] / targets.shape[1]
+    total[-2], total[-1] = linalg.column_sums(errors), linalg.column_sums(losses)
+    return total
 
 
 class GroupLasso:
-    """`inputs` are float32 with columns about zero, in groups of these widths; `targets` are 0/1 rows."""
+    """`inputs` are float32 with columns about zero, and `targets` are float32 0/1 rows."""
 
-    def __init__(
-        self, backend: Backend, inputs: np.ndarray, targets: np.ndarray, widths: Sequence[int], exclusive: bool
-    ) -> None:
-        self._backend, self._exclusive = backend, exclusive
-        self._rows = backend.rows(inputs), backend.rows(targets)
-        self._groups, self._count = np.repeat(np.arange(len(widths)), widths), len(widths)
+    def __init__(self, backend: Backend, inputs: np.ndarray, targets: np.ndarray, layout: Layout) -> None:
+        self._backend, self._layout, self._rows = backend, layout, (backend.rows(inputs), backend.rows(targets))
+        sizes = [*layout.widths, *[1] * layout.tied]
+        self._group_of_row, self._groups = np.repeat(np.arange(len(sizes)), sizes), len(sizes)
+        self._even_share = (max([1, *sizes]) * targets.shape[1]) ** -0.5
         shares = (targets.sum(axis=0, dtype=np.float64) + 0.5) / (len(targets) + 1)
-        bias = np.log(shares if exclusive else shares / (1 - shares))
-        self.empty = Linear(np.zeros((inputs.shape[1], targets.shape[1]), np.float32), bias.astype(np.float32))
-        self.passes = 0
+        self._empty = np.zeros((sum(sizes) + 1, targets.shape[1]), np.float32)
+        self._empty[-1] = np.log(shares if layout.exclusive else shares / (1 - shares))
 
-    def norms(self, weights: np.ndarray) -> np.ndarray:
-        """Each group's length."""
-        return np.sqrt(np.bincount(self._groups, linalg.row_squares(weights), self._count))
+    def _norms(self, values: np.ndarray) -> np.ndarray:
+        return np.sqrt(np.bincount(self._group_of_row, linalg.row_squares(values[:-1]), self._groups))
 
-    def _smooth(self, values: np.ndarray) -> tuple[float, np.ndarray]:
-        self.passes += 1
-        total = self._backend.sum(_loss_and_gradient, *self._rows, values, self._exclusive) / self._rows[0].shape[0]
+    def _loss(self, values: np.ndarray) -> tuple[float, np.ndarray]:
+        total = self._backend.sum(_gradient_and_loss, *self._rows, Linear(self._layout, values))
+        total /= self._rows[0].shape[0]
         return total[-1].sum(), total[:-1].astype(np.float32)
 
     def _shrink(self, values: np.ndarray, l1: float, group: float) -> np.ndarray:
-        weights = values[:-1]
-        weights -= weights.clip(-l1, l1)
-        weights *= (1 - group / np.maximum(self.norms(weights), max(group, 1e-30)))[self._groups, None]
+        values[:-1] -= values[:-1].clip(-l1, l1)
+        kept = 1 - group / np.maximum(self._norms(values), max(group, 1e-30))
+        values[:-1] *= kept.astype(np.float32)[self._group_of_row, None]
         return values
 
-    def solve(self, l1: float, group: float, start: Linear | None = None, tolerance: float = _TOLERANCE) -> Linear:
+    def solve(self, l1: float, group: float, start: Linear | None = None, tolerance: float = 1e-3) -> Linear:
         """Stop once the last few steps together have gained less than `tolerance` of the objective."""
 
         def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
-            loss, gradient = self._smooth(values)
-            return loss + l1 * np.abs(values[:-1]).sum() + group * self.norms(values[:-1]).sum(), gradient
+            loss, gradient = self._loss(values)
+            return loss + l1 * np.abs(values[:-1]).sum() + group * self._norms(values).sum(), gradient
 
-        start = start or self.empty
-        values = best = np.vstack([start.weights, start.bias])
+        values = best = self._empty if start is None else start.values
         value, gradient = objective(values)
         history, step = [value], 1.0
         for _ in range(_MOST_STEPS):
             trial = self._shrink(values - step * gradient, step * l1, step * group)
             move = trial - values
-            distance = float(np.vdot(move, move))
-            if distance == 0:
+            if not (distance := float(np.vdot(move, move))):
                 break
-            value, new_gradient = objective(trial)
-            if value > max(history[-_MEMORY:]):
+            value, next_gradient = objective(trial)
+            if not value <= max(history[-_MEMORY:]):
                 step /= 4
                 continue
-            change = new_gradient - gradient
-            bend = float(np.vdot(move, change))
-            if bend > 0:
-                step = distance / bend if len(history) % 2 else bend / float(np.vdot(change, change))
-            values, gradient, best = trial, new_gradient, trial if value <= min(history) else best
+            change = next_gradient - gradient
+            if (bend := float(np.vdot(move, change))) > 1e-30:
+                step = distance / bend if len(history) % 2 else bend / max(float(np.vdot(change, change)), 1e-30)
+            values, gradient, best = trial, next_gradient, trial if value <= min(history) else best
             history.append(value)
-            if len(history) > _MEMORY and min(history[:-_MEMORY]) - min(history) < tolerance * value:
+            if len(history) > _MEMORY and min(history[:-_MEMORY]) - min(history) <= tolerance * value:
                 break
-        return Linear(best[:-1], best[-1], l1, group)
+        return Linear(self._layout, best, l1, group)
 
-    def search(self, score: Callable[[Linear], float]) -> Linear:
-        """Lower the group penalty until `score` stops rising, then raise the L1 penalty likewise."""
-        gradient = self._smooth(np.vstack([self.empty.weights, self.empty.bias]))[1]
-        largest = float(self.norms(gradient[:-1]).max(initial=0))
-        best, reached, model, worse = self.empty, -np.inf, self.empty, 0
-        with progress.stage("Penalties", len(_GROUP_SHARES) + len(_L1_SHARES) - 1) as advance:
-            for share in _GROUP_SHARES:
-                model = self.solve(_L1_SHARES[0] * share * largest, share * largest, model)
+    def search(self, score: Callable[[Linear], float], stride: float = 2) -> Linear:
+        """Divide the penalties by `stride` until `score` stops rising, then try two other L1 penalties there."""
+        largest = float(self._norms(self._loss(self._empty)[1]).max(initial=0))
+        groups = (largest / stride ** np.arange(1, np.log(_LEAST_GROUP) / -np.log(stride))).tolist()
+        tried: list[tuple[float, Linear]] = []
+        with progress.stage("Penalties", len(groups) + 2) as advance:
+
+            def attempt(l1_factor: float, group: float, start: Linear | None) -> Linear:
+                model = self.solve(l1_factor * self._even_share * group, group, start)
+                tried.append((score(model), model))
                 advance()
-                if (value := score(model)) > reached:
-                    best, reached, worse = model, value, 0
-                elif (worse := worse + 1) >= _PATIENCE:
+                return max(tried, key=lambda each: each[0])[1]
+
+            for group in groups:
+                best = attempt(_USUAL_L1, group, tried[-1][1] if tried else None)
+                if all(model is not best for _, model in tried[-_PATIENCE:]):
                     break
-            for share in _L1_SHARES[1:]:
-                model = self.solve(share * best.group, best.group / 2, best)
-                advance()
-                if (value := score(model)) <= reached:
-                    break
-                best, reached = model, value
-        return best
+            attempt(_MILD_L1, best.group, best)
+            return attempt(_HARSH_L1, best.group / 2, best)

@@ -1,36 +1,65 @@
 """NetInfoF_Act (Lee et al., ICLR 2024): one linear model over all components, which keeps those that help."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from graphprobe.diagnostics.compatibility import FIT_EDGES, FitEdges, LinkRows, compatibility
-from graphprobe.links import non_edges
-from graphprobe.models.lasso import GroupLasso, probabilities
+from graphprobe.compute.backend import Backend
+from graphprobe.compute.machines import open_backend
+from graphprobe.embeddings.components import COMPONENTS, available_components
+from graphprobe.errors import InputError, require_choice
+from graphprobe.links.pair_features import count_paths, pair_features
+from graphprobe.models.linear_links import blend, cosines, fit_pairs
+from graphprobe.models.linear_nodes import fit_nodes
+from graphprobe.models.node_groups import NODE_EXTRAS, node_groups
 from graphprobe.models.options import FitOptions
 from graphprobe.models.tasks import Fitted, LinkTask, NodeTask
+from graphprobe.render.table import Table
+
+KERNELS = {"link": [count_paths]}
 
 
 def fit_netinfof(task: NodeTask | LinkTask, options: FitOptions, seed: int) -> Fitted:
-    backend, groups = task.backend, task.components(options.components)
-    if isinstance(task, NodeTask):
-        inputs = np.hstack(list(groups.values()))
-        train, val, targets, exclusive = task.train, task.val, task.train_matrix, not task.multilabel
-    else:
-        random = np.random.default_rng(seed)
-        edges = random.permutation(task.train_edges)[:FIT_EDGES]
-        layout, edges = FitEdges.of(task.graph, edges, seed), edges[:20_000]
-        pairs = np.concatenate([task.pairs, edges, non_edges(task.graph, len(edges), random)])
-        rows = [LinkRows(backend, backend.rows(group)) for group in groups.values()]
-        sides = [(backend.collect(z.rows), compatibility(z, layout, options.matrix)) for z in rows]
-        inputs = np.hstack([(z @ h)[pairs[:, 0]] * z[pairs[:, 1]] for z, h in sides])
-        train, val, exclusive = np.arange(len(task.pairs), len(pairs)), np.arange(len(task.val_pairs)), False
-        targets = (np.arange(len(train)) < len(edges)).astype(np.float32)[:, None]
-    inputs = (inputs - inputs[train].mean(axis=0)) / inputs.std(axis=0).clip(min=1e-12)
+    """The components come from the task's device; the linear model is small, and is fitted on the processor."""
+    names = _group_names(task, options)
+    with open_backend(options.threads) as backend:
+        if isinstance(task, NodeTask):
+            fitted, moved = fit_nodes(backend, task, node_groups(backend, task, names, options.paper), seed)
+        else:
+            fitted, moved = _fit_links(backend, task, names, options, seed)
+    weights = {name: moved[name] / (sum(moved.values()) or 1) for name in names}
+    note = "A group's share of the spread in the logits. Groups overlap, so one with little weight may still inform."
+    table = Table("Weight that each group kept", ("group", "weight"), list(weights.items()), note)
+    return replace(fitted, details={"weights": weights}, tables=[table])
 
-    def predict(logits: np.ndarray) -> np.ndarray:
-        return probabilities(logits, exclusive) if isinstance(task, NodeTask) else logits[: len(task.pairs), 0]
 
-    lasso = GroupLasso(backend, inputs[train], targets, [group.shape[1] for group in groups.values()], exclusive)
-    model = lasso.search(lambda model: task.score(predict(model.logits(inputs[val]))))
-    norms = lasso.norms(model.weights)
-    weights = dict(zip(groups, (norms / (norms.sum() or 1)).tolist(), strict=True))
-    return Fitted(predict(model.logits(inputs)), {"l1": model.l1, "group": model.group}, {"weights": weights})
+def _group_names(task: NodeTask | LinkTask, options: FitOptions) -> list[str]:
+    extras = () if options.paper else NODE_EXTRAS if isinstance(task, NodeTask) else ("pairs",)
+    featured = task.graph.features is not None
+    present = [*available_components(task.graph), *(name for name in extras if featured or name != "one_hop")]
+    if (chosen := options.components) is None:
+        return present
+    names = [name.strip() for name in chosen.split(",")] if isinstance(chosen, str) else list(chosen)
+    for name in names or [""]:
+        require_choice("component", name, (*COMPONENTS, *extras))
+        if name not in present:
+            raise InputError(f"The component {name} needs features, and the graph has none.")
+    return [name for name in present if name in names]
+
+
+def _fit_links(
+    backend: Backend, task: LinkTask, names: list[str], options: FitOptions, seed: int
+) -> tuple[Fitted, dict[str, float]]:
+    evidence, settings = {}, {}
+    if components := [name for name in names if name in COMPONENTS]:
+        embeddings = task.components(components)
+        parts, settings = fit_pairs(backend, task, embeddings, options.matrix, seed)
+        if options.paper:
+            moved = {name: float(part[: len(task.val_pairs)].std()) for name, part in parts.items()}
+            return Fitted(np.sum(list(parts.values()), axis=0), settings), moved
+        for name, embedding in embeddings.items():
+            evidence[name] = np.column_stack([parts.pop(name), cosines(backend, embedding, task.pairs)])
+    if "pairs" in names:
+        evidence["pairs"] = pair_features(backend, task.graph, task.pairs)
+    scores, moved = blend(task, evidence)
+    return Fitted(scores, settings), moved

@@ -177,6 +177,8 @@ def link_task(
     # With as many negatives as the test has, the validation figure estimates the test figure.
     wanted = min(len(test), _VALIDATION_NEGATIVES, count_non_edges(graph) - len(test))
     val_negatives, test_negatives = parts.negatives(max(len(val), wanted), len(test))
+    if len(val_negatives) < 2:
+        raise InputError("The stored split has too few validation negatives. Use --split none to draw a new split.")
     val_negatives = val_negatives[:_VALIDATION_NEGATIVES]
     val_negatives = val_negatives[np.lexsort(val_negatives.T[::-1])]
     k = metrics.hits_k(min(len(test), len(test_negatives)) or len(val_negatives))
