@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from graphprobe.diagnostics.ccns import ccns as ccns
     from graphprobe.diagnostics.homophily import homophily as homophily
     from graphprobe.diagnostics.influence import influence as influence
+    from graphprobe.diagnostics.inspection import inspect as inspect
     from graphprobe.diagnostics.label_statistics import labels as labels
     from graphprobe.diagnostics.score import score as score
     from graphprobe.embeddings.embed import embed as embed
@@ -24,6 +25,7 @@ __version__ = VERSION
 _HOMES = {
     "Graph": "graph",
     "load": "io",
+    "inspect": "diagnostics.inspection",
     "score": "diagnostics.score",
     "fit": "models.fit",
     "homophily": "diagnostics.homophily",

@@ -29,8 +29,12 @@ READING = {
     "nodes": _reading(Path, "FILE", "A table of nodes that goes with an edge list."),
     "labels": _reading(Path, "FILE", "A table of labels that goes with an edge list."),
     "features": _reading(Path, "FILE", "A table of features that goes with an edge list."),
-    "label_column": _reading(str, "NAME", "The column that holds the label."),
-    "id_column": _reading(str, "NAME", "The column that holds the ids used in the edge list."),
+    "label_column": _reading(str, "NAME", "The column or key that holds the label; A,B,C for 0/1 columns; or none."),
+    "id_column": _reading(str, "NAME", "The column that holds the ids used in the edge list; none joins by row."),
+    "edge_columns": _reading(str, "A,B", "The two columns of the edge list that hold the ends."),
+    "ignore_columns": _reading(str, "A,B,...", "Columns to leave out."),
+    "header": _reading(str, "yes|no", "Whether the edge list's first row names its columns."),
+    "multilabel": _reading(str, "yes|no", "Whether a node's repeated rows give it several labels."),
     "unlabelled": _reading(str, "VALUE|none", "The value that marks a missing label; -1 by default."),
 }
 

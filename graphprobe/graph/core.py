@@ -11,30 +11,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.errors import InputError
-from graphprobe.graph.edges import MAX_NODES, edge_ends, simple_adjacency
-from graphprobe.graph.features import Features, clean_features
-from graphprobe.graph.labels import Labels, clean_labels
-from graphprobe.graph.splits import NodeSplits, SplitChoice, StoredEdgeSplit, clean_splits
-
-
-@dataclass(frozen=True)
-class GraphSummary:
-    """What was read, as every result states it."""
-
-    nodes: int
-    edges: int
-    features: int
-    classes: int
-    labelled: int
-    multilabel: bool
-    dropped: Mapping[str, int]
-
-    def __str__(self) -> str:
-        parts = [f"{self.nodes:,} nodes", f"{self.edges:,} edges", f"{self.features or 'no'} features"]
-        kind = "labels" if self.multilabel else "classes"
-        parts.append(f"{self.classes} {kind} on {self.labelled:,} nodes" if self.classes else "no labels")
-        cleaned = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in self.dropped.items() if count)
-        return ", ".join(parts) + (f" ({cleaned})" if cleaned else "")
+from graphprobe.graph.building import build_fields, found_in_memory
+from graphprobe.graph.edges import MAX_NODES
+from graphprobe.graph.features import Features
+from graphprobe.graph.labels import Labels
+from graphprobe.graph.parts import Choices, Origin, Parts, listing
+from graphprobe.graph.splits import NodeSplits, SplitChoice, StoredEdgeSplit
+from graphprobe.graph.summary import GraphSummary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +37,8 @@ class Graph:
     feature_names: tuple[str, ...] | None = None
     dropped: Mapping[str, int] = field(default_factory=dict)  # counts of what was dropped, merged or filled
     files: tuple[Path, ...] = ()  # every file that was read; none of them may be overwritten
+    origins: tuple[Origin, ...] = ()  # which columns and keys were used for what
+    label_candidates: tuple[str, ...] = ()  # where there are no labels, the columns that could hold them
 
     @classmethod
     def from_edges(
@@ -71,35 +56,15 @@ class Graph:
         feature_names: Sequence[str] | None = None,
         unlabelled: Any = -1,
     ) -> "Graph":
-        """Clean and check a graph whose edges name rows of `features` and `labels`."""
-        source, target = edge_ends(edges)
-        features, filled = (None, 0) if features is None else clean_features(features)
-        labels = None if labels is None else clean_labels(labels, unlabelled, class_names)
-        ids = None if ids is None else np.asarray(ids)
-        lengths = {
-            "num_nodes": num_nodes,
-            "features": None if features is None else features.shape[0],
-            "labels": None if labels is None else len(labels.known),
-            "ids": None if ids is None else len(ids),
-        }
-        stated = {name: int(length) for name, length in lengths.items() if length is not None}
-        if len(set(stated.values())) > 1:
-            counts = ", ".join(f"{length:,} in {name}" for name, length in stated.items())
-            raise InputError(f"The lengths disagree on the number of nodes: {counts}. Give one row per node.")
-        nodes = max(stated.values()) if stated else int(max(source.max(), target.max())) + 1 if len(source) else 0
-        if nodes == 0:
-            raise InputError("The graph is empty: it has no nodes.")
-        indptr, indices, dropped = simple_adjacency(source, target, nodes)
-        return cls(
-            indptr,
-            indices,
-            features,
-            labels,
-            clean_splits(train, val, test, nodes),
-            ids=ids,
-            feature_names=None if feature_names is None else tuple(feature_names),
-            dropped={**dropped, "filled_values": filled},
-        )
+        """Clean and check a graph held in memory.
+
+        `edges` is an (E, 2) or (2, E) array, a table with two columns of ids, or an adjacency matrix, from NumPy,
+        SciPy, pandas or torch. Arrays have a row for each node number, or for each of `ids`. Tables, Series and
+        dicts are joined by id.
+        """
+        parts = Parts(edges, num_nodes=num_nodes, ids=ids, class_names=class_names, feature_names=feature_names)
+        found_in_memory(parts, features=features, labels=labels, train=train, val=val, test=test)
+        return cls(**build_fields(parts, Choices(), unlabelled))
 
     @property
     def num_nodes(self) -> int:
@@ -145,7 +110,10 @@ class Graph:
     def visible_labels(self, split: SplitChoice) -> Labels:
         """The labels that a diagnostic may read: all of them, or a split's training and validation labels."""
         if self.labels is None or not self.labels.known.any():
-            raise InputError("The graph has no labels. Give them with --labels or --label-column, or use --task link.")
+            candidates = f" Candidate columns: {listing(self.label_candidates)}." if self.label_candidates else ""
+            raise InputError(
+                f"The graph has no labels. Give them with --labels or --label-column, or use --task link.{candidates}"
+            )
         number = self.split_number(split)
         if number is None or self.splits is None:
             return self.labels

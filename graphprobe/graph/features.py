@@ -6,16 +6,24 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.errors import InputError
+from graphprobe.graph.arrays import as_array
+from graphprobe.graph.memory import require_memory
 
 Features: TypeAlias = np.ndarray | sp.csr_array
 
 # Storage follows the contents, not the container, so that a sparse and a dense copy give the same results.
 SPARSE_BELOW = 0.1
+_BYTES_PER_COLUMN = 512  # every component holds 128 numbers for each column
 
 
-def clean_features(values: Any) -> tuple[Features | None, int]:
-    """A float32 matrix, sparse if it is mostly zeros, and the number of missing values that were filled."""
+def float_matrix(values: Any) -> Any:
+    """A dense or CSR float32 matrix, with its gaps still in it."""
     matrix: Any
+    values = as_array(values)
+    if sp.issparse(values):
+        require_memory(8 * values.shape[0] + _BYTES_PER_COLUMN * values.shape[-1], f"Features of shape {values.shape}")
+    if getattr(getattr(values, "dtype", None), "kind", "") == "c":
+        raise InputError("Features must be real numbers, not complex ones.")
     try:
         with np.errstate(over="ignore"):
             matrix = sp.csr_array(values, dtype=np.float32) if sp.issparse(values) else np.asarray(values, np.float32)
@@ -25,6 +33,12 @@ def clean_features(values: Any) -> tuple[Features | None, int]:
         matrix = matrix.reshape(-1, 1)
     if matrix.ndim != 2:
         raise InputError(f"Features must have shape (nodes, features), not {matrix.shape}.")
+    return matrix
+
+
+def clean_features(values: Any) -> tuple[Features | None, int]:
+    """A float32 matrix, sparse if it is mostly zeros, and the number of missing values that were filled."""
+    matrix = float_matrix(values)
     if 0 in matrix.shape:
         return None, 0
     filled = 0

@@ -9,6 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.errors import InputError
+from graphprobe.graph.arrays import as_array
+from graphprobe.graph.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,19 @@ class Labels:
     def from_codes(cls, codes: np.ndarray, classes: np.ndarray) -> "Labels":
         known = codes >= 0
         return cls(classes, _offsets(known), codes[known].astype(np.int32), known, multilabel=False)
+
+    @classmethod
+    def from_pairs(cls, nodes: np.ndarray, codes: np.ndarray, classes: np.ndarray, known: np.ndarray) -> "Labels":
+        """From (node, place in `classes`) pairs, in any order. They are multi-label if a node has two classes."""
+        pattern = sp.csr_array((np.ones(len(nodes), bool), (nodes, codes)), shape=(len(known), len(classes)))
+        sizes = np.diff(pattern.indptr)
+        multilabel = bool(sizes.max(initial=0) > 1)
+        labels = cls(classes, _offsets(sizes), pattern.indices.astype(np.int32), known, multilabel)
+        return labels if multilabel else labels.restrict(sizes > 0)
+
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each (node, place in `classes`) pair."""
+        return np.repeat(np.arange(len(self.known)), np.diff(self.indptr)), self.indices
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -58,13 +73,28 @@ class Labels:
         return Labels(classes, _offsets(sizes * visible), indices, self.known & visible, self.multilabel)
 
 
+def without_class(labels: Labels, unlabelled: Any) -> Labels:
+    """The labels as they would have been read with this marker for a missing label."""
+    kept = np.array([not _is_marker(name, unlabelled) for name in labels.classes.tolist()], bool)
+    nodes, codes = labels.pairs()
+    known = labels.known.copy()
+    known[nodes] = False
+    known[nodes[kept[codes]]] = True
+    return Labels.from_pairs(nodes[kept[codes]], (np.cumsum(kept) - 1)[codes[kept[codes]]], labels.classes[kept], known)
+
+
 def _offsets(sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
 def clean_labels(values: Any, unlabelled: Any = -1, names: Sequence[Any] | None = None) -> Labels:
     """Read a column of classes or a 0/1 matrix. `names` names a matrix's columns, or the class numbers."""
-    if not sp.issparse(values):
+    if isinstance(values, Labels):
+        return values
+    values = as_array(values)
+    if sp.issparse(values):
+        require_memory(16 * sum(values.shape), f"Labels of shape {values.shape}")
+    else:
         try:
             # NumPy would turn the NaN in a list of strings into the text "nan".
             mixed = isinstance(values, list | tuple) and any(isinstance(value, str) for value in values)
@@ -76,14 +106,14 @@ def clean_labels(values: Any, unlabelled: Any = -1, names: Sequence[Any] | None 
     if values.ndim == 1:
         return _from_column(values, unlabelled, names)
     if values.ndim == 2:
-        return _from_matrix(values, names)
+        return _from_matrix(values, unlabelled, names)
     raise InputError(f"Labels must have shape (nodes) or (nodes, labels), not {values.shape}.")
 
 
 def _from_column(values: np.ndarray, unlabelled: Any, names: Sequence[Any] | None) -> Labels:
     if values.dtype.kind not in "biuf":
         values = _plain_values(values)
-    missing = (values == "") if values.dtype.kind == "U" else (values != values)
+    missing = np.isin(values, ("", "nan", "NaN")) if values.dtype.kind == "U" else (values != values)
     classes, codes = np.unique(values[~missing], return_inverse=True)
     marker = np.array([_is_marker(name, unlabelled) for name in classes.tolist()], bool)
     if str(unlabelled) == "-1" and classes.tolist() in ([-1, 1], ["-1", "1"]):
@@ -101,22 +131,26 @@ def _from_column(values: np.ndarray, unlabelled: Any, names: Sequence[Any] | Non
     all_codes = np.full(len(values), -1, np.int32)
     all_codes[~missing] = place[codes]
     if names is not None and classes.dtype.kind in "iu" and ((classes >= 0) & (classes < len(names))).all():
-        return _from_column(np.array([*np.asarray(names)[classes].tolist(), None], object)[all_codes], None, None)
+        classes, renamed = np.unique(np.asarray(list(names))[classes], return_inverse=True)
+        all_codes = np.append(renamed, -1)[all_codes]
     return Labels.from_codes(all_codes, classes)
 
 
 def _plain_values(values: np.ndarray) -> np.ndarray:
     """Numbers with NaN for the gaps if every value is a number, else text with "" for the gaps."""
+    if values.dtype.kind in "SU":
+        return np.char.decode(values, errors="replace") if values.dtype.kind == "S" else values
     import pandas as pd
 
-    if values.dtype.kind == "S":
-        return np.char.decode(values)
+    values = values.astype(object)
     gaps = pd.isna(values)
     kind = pd.api.types.infer_dtype(values[~gaps])
-    if kind == "integer" and not gaps.any():
-        return values.astype(np.int64)
+    if kind in ("mixed", "unknown-array") and not all(map(pd.api.types.is_scalar, values)):
+        raise InputError("Labels must be one class per node, or a 0/1 matrix with a row per node.")
     if kind in ("integer", "floating", "mixed-integer-float", "empty"):
-        return np.where(gaps, np.nan, values).astype(np.float64)
+        numbers = np.where(gaps, np.nan, values).astype(np.float64)
+        if not (np.abs(numbers) > 2**53).any():  # longer whole numbers keep their digits as text
+            return numbers
     return np.where(gaps, "", values).astype(str)
 
 
@@ -126,11 +160,11 @@ def _is_marker(name: Any, unlabelled: Any) -> bool:
         return False
     try:
         return float(name) == float(unlabelled)
-    except ValueError:
+    except (TypeError, ValueError):
         return str(name) == str(unlabelled)
 
 
-def _from_matrix(values: Any, names: Sequence[Any] | None) -> Labels:
+def _from_matrix(values: Any, unlabelled: Any, names: Sequence[Any] | None) -> Labels:
     try:
         matrix = sp.csr_array(values if values.dtype.kind in "biu" else values.astype(np.float32), copy=True)
     except (TypeError, ValueError) as error:
@@ -140,24 +174,23 @@ def _from_matrix(values: Any, names: Sequence[Any] | None) -> Labels:
     nodes, width = matrix.shape
     rows = np.repeat(np.arange(nodes, dtype=np.int32), np.diff(matrix.indptr))
     is_set = matrix.data == 1
-    other = matrix.data[~is_set].astype(np.float64)
-    if (wrong := other[(other != -1) & ~np.isnan(other)]).size:
-        raise InputError(f"A label matrix must hold 0 and 1, or -1 or NaN in unlabelled rows, not {wrong[0]:g}.")
+    for other in np.unique(matrix.data[~is_set]).tolist():
+        if other == other and other != -1 and not _is_marker(other, unlabelled):
+            raise InputError(
+                f"A label matrix must hold 0 and 1, or -1 or NaN in unlabelled rows, not {other:g}. "
+                "If one of its columns holds the classes, name it with --label-column."
+            )
     gaps = np.bincount(rows[~is_set], minlength=nodes)
     if (partial := np.flatnonzero((gaps > 0) & (gaps < width))).size:
         raise InputError(
             f"Row {partial[0]} of the label matrix mixes -1 or NaN with known values. "
             "Write 0 for a label that a node lacks, or mark the whole row as unlabelled."
         )
-    classes = np.arange(width) if names is None else np.asarray(names)
+    classes = np.arange(width) if names is None else np.asarray(list(names))
     if len(classes) != width:
         raise InputError(f"There are {len(classes)} class names for {width} label columns.")
     order = np.argsort(classes, kind="stable")
-    columns = np.argsort(order).astype(np.int32)[matrix.indices[is_set]]
-    sizes = np.bincount(rows[is_set], minlength=nodes)
-    if sizes.max(initial=0) <= 1:
-        known = sizes > 0
-        return Labels(classes[order], _offsets(sizes), columns, known, multilabel=False).restrict(known)
-    if names is not None:
-        columns = columns[np.lexsort((columns, rows[is_set]))]
-    return Labels(classes[order], _offsets(sizes), columns, gaps == 0, multilabel=True)
+    known = np.diff(matrix.indptr) > 0 if _is_marker(0, unlabelled) else np.ones(nodes, bool)
+    return Labels.from_pairs(
+        rows[is_set], np.argsort(order)[matrix.indices[is_set]], classes[order], known & (gaps == 0)
+    )

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from graphprobe.errors import InputError
+from graphprobe.graph.arrays import as_array
 
 # A stored split's number; "none" or None for every label; "auto" for split 0 where there is one.
 SplitChoice: TypeAlias = int | Literal["auto", "none"] | None
@@ -63,13 +64,22 @@ def clean_splits(train: Any, val: Any, test: Any, nodes: int) -> NodeSplits | No
     return NodeSplits(train if "train" in masks else ~(val | test), val, test)
 
 
+def holds_several(part: Any, nodes: int) -> bool:
+    """Whether it is a list with an entry for each split, and not one with a row for each node."""
+    if not isinstance(part, list | tuple) or not part or not hasattr(part[0], "__iter__") or isinstance(part[0], str):
+        return False
+    return len(part) != nodes or len(part[0]) == nodes or isinstance(part[0], np.ndarray)
+
+
 def _masks(name: str, part: Any, nodes: int) -> np.ndarray:
-    values = np.asarray(part)
+    if holds_several(part, nodes):
+        return np.concatenate([_masks(name, one, nodes) for one in part])
+    values = np.asarray(sorted(part) if isinstance(part, set | frozenset) else as_array(part))
     if values.dtype.kind in "biuf" and values.ndim in (1, 2):
         if nodes in values.shape and (values.dtype == bool or ((values == 0) | (values == 1)).all()):
             by_split = values.T if values.shape[0] == nodes else values
             return np.atleast_2d(by_split).astype(bool)
-        if values.dtype != bool and (values == np.rint(values)).all():
+        if values.dtype != bool and np.isfinite(values).all() and (values == np.rint(values)).all():
             numbers = np.atleast_2d(values.T if values.shape[-1] == 1 else values).astype(np.int64)
             if (wrong := numbers[(numbers < 0) | (numbers >= nodes)]).size:
                 raise InputError(f"The {name} split names node {wrong[0]}, but nodes run from 0 to {nodes - 1}.")

@@ -1,0 +1,190 @@
+"""The problems that spoil a benchmark."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphprobe.graph import Graph, Labels, SplitChoice
+from graphprobe.graph.edges import pair_keys
+from graphprobe.graph.parts import listing
+from graphprobe.graph.summary import counted
+
+# Some duplicates come by chance, such as the leaves of a hub.
+DUPLICATE_SHARE = 0.1
+# The share of a feature's variance that the label explains, above which it counts as a copy.
+COPY_FROM = 0.95
+_LEAST_CLASS = 5
+_MISSING_WORDS = {"na", "n/a", "#n/a", "null", "none", "unknown", "unlabeled", "unlabelled", "missing", "?", "-"}
+_BLOCK_ENTRIES = 2**22
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`kind` is a fixed key; `count` is of the nodes, edges, columns or classes that it touches."""
+
+    kind: str
+    count: int
+    message: str
+
+
+def find_problems(graph: Graph, split: SplitChoice = None) -> list[Problem]:
+    """What looks wrong, the worst first. Given a split, its test labels stay unread."""
+    labels = readable_labels(graph, split)
+    return [
+        *_split_problems(graph, graph.split_number(split)),
+        *_feature_problems(graph, labels),
+        *_node_problems(graph, labels),
+        *(() if labels is None else _label_problems(labels)),
+    ]
+
+
+def readable_labels(graph: Graph, split: SplitChoice) -> Labels | None:
+    graph.split_number(split)
+    return None if graph.labels is None or not graph.labels.known.any() else graph.visible_labels(split)
+
+
+def _split_problems(graph: Graph, number: int | None) -> Iterator[Problem]:
+    if (splits := graph.splits) is not None:
+        numbers = range(len(splits)) if number is None else [number]
+        shared = {n: int(np.count_nonzero(np.sum(splits[n], axis=0) > 1)) for n in numbers}
+        if shared[worst := max(shared, key=shared.__getitem__)]:
+            others = sum(map(bool, shared.values())) - 1
+            yield Problem(
+                "overlapping_splits",
+                shared[worst],
+                f"The parts of split {worst} overlap: train, validation and test share {counted(shared[worst], 'node')}"
+                + (f", and {counted(others, 'other split')} overlap too" if others else "")
+                + ". Figures measured on them will be too good.",
+            )
+    if (held := graph.edge_split) is not None:
+        leaked = len(np.intersect1d(pair_keys(*held.val.T), pair_keys(*held.test.T)))
+        if leaked := leaked + graph.dropped.get("held_out_in_training", 0):
+            yield Problem(
+                "overlapping_edge_splits",
+                leaked,
+                f"The parts of the stored link split overlap in {counted(leaked, 'edge')}. "
+                "A held-out edge is kept out of training here, but other tools may train on it.",
+            )
+
+
+def _feature_problems(graph: Graph, labels: Labels | None) -> Iterator[Problem]:
+    if (features := graph.features) is None:
+        return
+
+    def names(columns: np.ndarray) -> str:
+        return listing((graph.feature_names[c] if graph.feature_names else f"column {c}" for c in columns), most=5)
+
+    if labels is not None and (copies := label_copies(features, labels)).size:
+        yield Problem(
+            "feature_copies_label",
+            len(copies),
+            f"The label is copied, or nearly so, by {counted(len(copies), 'feature')}: {names(copies)}. "
+            "Unless that is known at prediction time, leave it out (--ignore-columns, in a table).",
+        )
+    low, high = (np.ravel(end.toarray() if sp.issparse(end) else end) for end in (features.min(0), features.max(0)))
+    if (constant := np.flatnonzero(low == high)).size:
+        yield Problem(
+            "constant_features",
+            len(constant),
+            f"{len(constant):,} of {counted(len(low), 'feature')} {'is' if len(constant) == 1 else 'are'} constant "
+            f"and can tell no nodes apart: {names(constant)}.",
+        )
+
+
+def label_copies(features: Any, labels: Labels) -> np.ndarray:
+    """The columns that the class fixes, or that one label fixes."""
+    nodes = np.flatnonzero(labels.known)
+    members, counts = labels.matrix[nodes].astype(np.float64), labels.counts
+    is_sparse = sp.issparse(features)
+    shift = 0 if is_sparse else features[nodes[0]].astype(np.float64)  # keeps a large mean from drowning the variance
+    total: Any = 0
+    squares: Any = 0
+    sums: Any = sp.csr_array((len(counts), features.shape[1])) if is_sparse else 0
+    step = len(nodes) if is_sparse else max(1, _BLOCK_ENTRIES // features.shape[1])
+    for start in range(0, len(nodes), step):
+        block = features[nodes[start : start + step]].astype(np.float64) - shift
+        total, squares = total + block.sum(axis=0), squares + (block * block).sum(axis=0)
+        sums = sums + members[start : start + step].T @ block
+    mean = total / len(nodes)
+    variance = squares - total * mean
+    by_class, by_label = np.zeros_like(mean), np.zeros_like(mean)
+    for label, count in enumerate(counts.tolist()):
+        if 0 < count < len(nodes):
+            excess = ((sums[[label]].toarray()[0] if is_sparse else sums[label]) - count * mean) ** 2
+            by_class += excess / count
+            if min(count, len(nodes) - count) >= _LEAST_CLASS:
+                by_label = np.maximum(by_label, excess / (count * (1 - count / len(nodes))))
+    if not labels.multilabel and len(nodes) >= 2 * len(counts):
+        # A column that is set on a few nodes matches a tiny class by chance.
+        support = np.ravel((features[nodes] != 0).sum(axis=0)) if is_sparse else len(nodes)
+        by_label = np.maximum(by_label, by_class * (support >= _LEAST_CLASS))
+    return np.flatnonzero((variance > 1e-9 * squares) & (by_label >= COPY_FROM * variance))
+
+
+def count_duplicates(graph: Graph, labels: Labels | None) -> tuple[int, int]:
+    """How many nodes with two or more neighbours repeat another's neighbours and labels, and of how many."""
+    nodes = np.flatnonzero(np.ones(graph.num_nodes, bool) if labels is None else labels.known)
+    linked = nodes[graph.degrees[nodes] > 1]
+    marks = _row_marks(graph.indptr, graph.indices, graph.num_nodes, seed=0)
+    if labels is not None:
+        marks += _row_marks(labels.indptr, labels.indices, len(labels.classes), seed=1)
+    ordered = np.sort(marks[linked])
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1])), len(nodes)
+
+
+def _row_marks(indptr: np.ndarray, indices: np.ndarray, columns: int, seed: int) -> np.ndarray:
+    """The sum of a random 64-bit number for each entry: equal rows have equal sums, and others all but never."""
+    numbers = np.random.default_rng(seed).integers(2**64, size=columns, dtype=np.uint64)
+    running = np.zeros(len(indptr), np.uint64)
+    carried = np.zeros(1, np.uint64)
+    for start in range(0, len(indices), _BLOCK_ENTRIES):
+        sums = np.cumsum(numbers[indices[start : start + _BLOCK_ENTRIES]]) + carried
+        first, last = np.searchsorted(indptr, [start, start + len(sums)], side="right")
+        running[first:last], carried = sums[indptr[first:last] - start - 1], sums[-1:]
+    return np.diff(running)
+
+
+def _node_problems(graph: Graph, labels: Labels | None) -> Iterator[Problem]:
+    duplicates, nodes = count_duplicates(graph, labels)
+    if duplicates > DUPLICATE_SHARE * nodes:
+        yield Problem(
+            "duplicate_nodes",
+            duplicates,
+            f"{duplicates:,} of {nodes:,} nodes ({duplicates / nodes:.0%}) are duplicates, with the same neighbours"
+            f"{'' if labels is None else ' and label'} as another node. A model can look up a test node's twin.",
+        )
+    if (absent := graph.dropped.get("absent_nodes", 0)) > graph.num_nodes / 10 and graph.features is not None:
+        yield Problem(
+            "absent_nodes",
+            absent,
+            f"{absent:,} of {graph.num_nodes:,} nodes are in the edges but in no node table. "
+            "Check that the files spell their ids alike.",
+        )
+    if (isolated := int(np.count_nonzero(graph.degrees == 0))) > graph.num_nodes / 10:
+        yield Problem(
+            "isolated_nodes",
+            isolated,
+            f"{isolated:,} of {graph.num_nodes:,} nodes have no edges, so the graph can say nothing about them.",
+        )
+
+
+def _label_problems(labels: Labels) -> Iterator[Problem]:
+    names = labels.classes.astype(str)
+    if len(names) == 1:
+        yield Problem("one_class", 1, f"Every labelled node has the class {names[0]}, so there is nothing to predict.")
+    elif not labels.multilabel and len(names) > max(10, np.count_nonzero(labels.known) / 2):
+        yield Problem(
+            "too_many_classes",
+            len(names),
+            f"There are {len(names):,} classes for {np.count_nonzero(labels.known):,} labelled nodes. "
+            "The label column may hold ids or amounts.",
+        )
+    if markers := [name for name in names.tolist() if name.lower() in _MISSING_WORDS]:
+        yield Problem(
+            "class_may_mean_missing",
+            len(markers),
+            f"{markers[0]!r} is read as a class. If it marks a missing label, use --unlabelled {markers[0]}.",
+        )

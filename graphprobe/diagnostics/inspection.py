@@ -1,0 +1,124 @@
+"""What was read, what was dropped, and what looks wrong."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from graphprobe.diagnostics.inspect_problems import Problem, count_duplicates, find_problems, readable_labels
+from graphprobe.graph import Graph, Origin, SplitChoice
+from graphprobe.graph.summary import CLEANING, counted
+from graphprobe.io import ReadOptions, load
+from graphprobe.render.table import Table
+from graphprobe.results import Result, Run
+
+_BLOCK_EDGES = 2**23
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Inspection(Result):
+    """`splits` has the size of each part of each stored split; `sources` says which columns were used for what."""
+
+    isolated_nodes: int
+    connected_components: int
+    largest_component: int
+    duplicate_nodes: int
+    degree: Mapping[str, float]
+    classes: Sequence[Any]
+    label_candidates: Sequence[str]
+    splits: Sequence[Mapping[str, int]]
+    edge_split: Mapping[str, int] | None
+    sources: Sequence[Origin]
+    problems: Sequence[Problem]
+
+    def headline(self) -> str:
+        found = counted(len(self.problems), "problem") if self.problems else "no problems"
+        return f"Read {self.graph.sizes()}; found {found}."
+
+    def tables(self) -> list[Table]:
+        graph = self.graph
+        figures: list[tuple[str, Any]] = [
+            ("nodes", graph.nodes),
+            ("edges", graph.edges),
+            ("features", graph.features),
+            ("labels" if graph.multilabel else "classes", graph.classes),
+            ("labelled nodes", graph.labelled),
+            *((f"{name} degree", value) for name, value in self.degree.items()),
+            ("isolated nodes", self.isolated_nodes),
+            ("connected components", self.connected_components),
+            ("nodes in the largest component", self.largest_component),
+            ("duplicate nodes", self.duplicate_nodes),
+        ]
+        for key, count in graph.dropped.items():
+            verb, _, what = CLEANING.get(key, ("", "", key))
+            figures += [(f"{verb}: {what}", count)] if count else []
+        tables = [Table("The graph", ("figure", "value"), figures, self._label_note())]
+        if self.problems:
+            tables.append(Table("Problems", ("problem", "what it means"), [(p.kind, p.message) for p in self.problems]))
+        if self.sources:
+            rows = [(_short(origin.source), origin.part, origin.use) for origin in self.sources]
+            tables.append(Table("What was read", ("file", "columns or keys", "use"), rows, screen_rows=60))
+        sizes = [(str(number), *parts.values()) for number, parts in enumerate(self.splits)]
+        sizes += [("links", *self.edge_split.values())] if self.edge_split else []
+        if sizes:
+            tables.append(Table("Stored splits", ("split", "train", "validation", "test"), sizes, screen_rows=10))
+        return tables
+
+    def _label_note(self) -> str:
+        shown = ", ".join(map(str, self.classes[:12])) + (", ..." if len(self.classes) > 12 else "")
+        if self.classes:
+            return f"{'Labels' if self.graph.multilabel else 'Classes'}: {shown}"
+        return f"Candidates for --label-column: {', '.join(self.label_candidates)}" if self.label_candidates else ""
+
+
+def _short(source: str) -> str:
+    return Path(source).name or source
+
+
+def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptions]) -> Inspection:
+    """Say what was read from `data`, what cleaning it took, and what would spoil a benchmark on it.
+
+    All labels are looked at, unless `split` names a stored split whose test labels should stay unread.
+    """
+    graph = load(data, **reading)
+    run = Run(graph)
+    labels, degrees, held = readable_labels(graph, split), graph.degrees, graph.edge_split
+    sizes = component_sizes(graph)
+    splits = [] if graph.splits is None else [graph.splits[number] for number in range(len(graph.splits))]
+    edge_split = None
+    if held is not None:
+        held_out = len(np.unique(np.sort(np.concatenate([held.val, held.test])), axis=0))
+        edge_split = {"train": graph.num_edges - held_out, "val": len(held.val), "test": len(held.test)}
+    return Inspection(
+        isolated_nodes=int(np.count_nonzero(degrees == 0)),
+        connected_components=len(sizes),
+        largest_component=int(sizes.max()),
+        duplicate_nodes=count_duplicates(graph, labels)[0],
+        degree={"mean": float(degrees.mean()), "median": float(np.median(degrees)), "max": int(degrees.max())},
+        classes=[] if labels is None else labels.classes.tolist(),
+        label_candidates=graph.label_candidates,
+        splits=[{part: int(np.count_nonzero(mask)) for part, mask in one._asdict().items()} for one in splits],
+        edge_split=edge_split,
+        sources=graph.origins,
+        problems=find_problems(graph, split),
+        **run.record(split=graph.split_number(split)),
+    )
+
+
+def component_sizes(graph: Graph) -> np.ndarray:
+    """Merges components a block of rows at a time, so that a memory-mapped graph is never copied whole."""
+    import scipy.sparse as sp
+    from scipy.sparse.csgraph import connected_components
+
+    component, count = np.arange(graph.num_nodes, dtype=np.int32), graph.num_nodes
+    cuts = np.searchsorted(graph.indptr, np.arange(0, len(graph.indices), _BLOCK_EDGES), side="right") - 1
+    for start, stop in zip(cuts, [*cuts[1:], graph.num_nodes], strict=False):
+        own = np.repeat(component[start:stop], graph.degrees[start:stop])
+        other = component[graph.indices[graph.indptr[start] : graph.indptr[stop]]]
+        joins = own < other  # the other direction of each edge comes in its own row
+        links = sp.coo_array((np.ones(np.count_nonzero(joins), bool), (own[joins], other[joins])), (count, count))
+        count, merged = connected_components(links, directed=False)
+        component = merged[component]
+    return np.bincount(component)

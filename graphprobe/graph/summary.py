@@ -1,0 +1,59 @@
+"""The one line that says what was read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+# The keys of `Graph.dropped`: what was done, and to what, in the singular and the plural.
+CLEANING = {
+    "self_loops": ("dropped", "self-loop", "self-loops"),
+    "repeated_edges": ("dropped", "repeated edge", "repeated edges"),
+    "weights": ("dropped", "edge weight", "edge weights"),
+    "repeated_rows": ("dropped", "repeated node row", "repeated node rows"),
+    "total_rows": ("dropped", "row of totals", "rows of totals"),
+    "merged_directions": ("merged", "reverse edge", "reverse edges"),
+    "filled_values": ("filled", "missing feature value", "missing feature values"),
+    "absent_nodes": ("kept", "node that no table lists", "nodes that no table lists"),
+    "held_out_in_training": ("held out", "edge that is also in training", "edges that are also in training"),
+}
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def cleaning_step(key: str, count: int) -> tuple[str, str]:
+    """What was done, and to how many of what."""
+    verb, one, many = CLEANING.get(key, ("cleaned", key.replace("_", " "), key.replace("_", " ")))
+    return verb, counted(count, one, many)
+
+
+@dataclass(frozen=True)
+class GraphSummary:
+    """What was read, as every result states it."""
+
+    nodes: int
+    edges: int
+    features: int
+    classes: int
+    labelled: int
+    multilabel: bool
+    dropped: Mapping[str, int]
+
+    def sizes(self) -> str:
+        features = counted(self.features, "feature") if self.features else "no features"
+        labels = (
+            f"{self.classes:,} labels (multi-label)" if self.multilabel else counted(self.classes, "class", "classes")
+        )
+        if not self.labelled:
+            labels = "no labels"
+        elif self.labelled < self.nodes:
+            labels += f" on {counted(self.labelled, 'node')}"
+        return f"{counted(self.nodes, 'node')}, {counted(self.edges, 'edge')}, {features}, {labels}"
+
+    def __str__(self) -> str:
+        done: dict[str, list[str]] = {}
+        for key in CLEANING | dict.fromkeys(self.dropped):
+            if count := self.dropped.get(key):
+                verb, what = cleaning_step(key, count)
+                done.setdefault(verb, []).append(what)
+        return "; ".join([self.sizes(), *(f"{verb} {', '.join(what)}" for verb, what in done.items())])

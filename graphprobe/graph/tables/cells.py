@@ -1,0 +1,203 @@
+"""What the cells of a column hold: text, numbers, yes or no, or lists."""
+
+import ast
+import re
+import unicodedata
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphprobe.graph.names import vocabulary
+from graphprobe.graph.tables.sheet import Column, Sheet, as_column
+
+# What stands for a gap among numbers. Among words, `NA` may be Namibia.
+GAPS = vocabulary(r"na n/a #n/a <na> nan -nan null none \n - ? .") | {""}
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_POINT_STYLE = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d+)?")
+_COMMA_STYLE = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?")
+_DRESSED = re.compile(r"[(<>~]?[-+]?[$€£¥]? ?\d[\d,' ]*\.?\d*(?:[-)%]| ?[%$€£]| [^\W\d]{1,4})?")
+_MOSTLY = 0.75
+SAMPLE = 200
+
+
+def is_text(column: Column) -> bool:
+    return column.type in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_list(column: Column) -> bool:
+    return isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def decoded(column: Column) -> Column:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def whole(column: Column) -> Column:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def all_match(text: Column, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(text, f"^(?:{pattern})$")).as_py())
+
+
+def tidy(column: Column) -> Column:
+    """Text without the spaces around it and with accents in one form. An empty cell is null."""
+    text = pc.utf8_trim_whitespace(whole(decoded(column).cast(pa.string())))
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pa.array([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()], pa.string())
+    return pc.if_else(pc.equal(text, ""), None, text)
+
+
+def distinct(column: Column) -> tuple[Column, np.ndarray]:
+    """The distinct values, and each row's place among them, or -1 for a null."""
+    encoded = whole(decoded(column)).dictionary_encode()
+    return encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
+
+
+def is_blank(column: Column) -> np.ndarray:
+    return (tidy(column) if is_text(column) else column).is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
+
+
+def plain_numbers(column: Column) -> np.ndarray | None:
+    """The column with NaN for gaps, if it holds nothing but ordinary numbers, or true and false."""
+    column = decoded(column)
+    if not is_text(column):
+        kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_null)
+        if not any(is_kind(column.type) for is_kind in kinds):
+            return None
+    elif not all(_is_plain(cell) for cell in column[:3].to_pylist()):  # a failing cast is slow
+        return None
+    try:
+        return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        text = pc.utf8_lower(tidy(column))
+    text = pc.if_else(pc.is_in(text, pa.array(GAPS)), None, text)
+    truth = pc.index_in(text, pa.array(_TRUTH))
+    if truth.null_count == text.null_count:
+        return pa.array(_TRUTH.values()).take(truth).to_numpy(zero_copy_only=False)
+    is_numbers = all_match(text, f"{NUMBER}|[-+]?inf(?:inity)?")
+    return text.cast(pa.float64()).to_numpy(zero_copy_only=False) if is_numbers else None
+
+
+def _is_plain(cell: str | None) -> bool:
+    text = (cell or "").strip().lower()
+    return text in GAPS or text in _TRUTH or "inf" in text or is_number(text)
+
+
+def is_number(cell: str) -> bool:
+    return re.fullmatch(NUMBER, cell) is not None
+
+
+def looks_numeric(cell: str) -> bool:
+    """A number in any local style."""
+    cell = _undressed(cell)
+    return is_number(cell) or bool(_POINT_STYLE.fullmatch(cell) or _COMMA_STYLE.fullmatch(cell))
+
+
+def _undressed(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).replace("−", "-").replace("’", "'")
+
+
+def _decimal_mark(samples: list[list[str]], separator: str) -> str | None:
+    """The table's decimal mark, where some column leaves no doubt."""
+    found = set()
+    for cells in samples:
+        if all(cell.lower() in GAPS or looks_numeric(cell) for cell in cells):
+            for cell in map(_undressed, cells):
+                as_comma, as_point = _COMMA_STYLE.fullmatch(cell), is_number(cell) or _POINT_STYLE.fullmatch(cell)
+                found |= {","} if as_comma and not as_point else {"."} if as_point and not as_comma else set()
+    return "," if "," in found else "." if found or separator == "," else None
+
+
+def numbers(sheet: Sheet, place: int, plain: np.ndarray | None) -> np.ndarray | None:
+    """A column of numbers in any local style, or None for words. `plain` is its `plain_numbers`.
+
+    A stray word among numbers is an error.
+    """
+    column = decoded(sheet.columns[place])
+    if not is_text(column):
+        return plain
+    if plain is not None:  # but 1.371 is a thousand and more where other columns have decimal commas
+        has_points = sheet.separator != "," and (plain != np.rint(plain)).any()
+        if not has_points or not all_match(column[:SAMPLE], r"(?:-?[1-9]\d{0,2}(?:\.\d{3})*|0)?"):
+            return plain
+    text = tidy(column)
+    sample = [cell for cell in text.drop_null()[:SAMPLE].to_pylist() if cell.lower() not in GAPS]
+    if sum(looks_numeric(cell) or bool(_DRESSED.fullmatch(cell)) for cell in sample) < _MOSTLY * len(sample):
+        return None
+    heads = (tidy(other[:SAMPLE]).drop_null().to_pylist() for other in sheet.columns[:30] if is_text(other))
+    mark = _decimal_mark([sample, *heads], sheet.separator)
+    if plain is not None and mark != ",":
+        return plain
+    cells, codes = distinct(text)
+    values = np.full(len(cells) + 1, np.nan)
+    for code, cell in enumerate(map(_undressed, cells.to_pylist())):
+        if mark == "," and _COMMA_STYLE.fullmatch(cell):
+            values[code] = float(re.sub(r"[.' ]", "", cell).replace(",", "."))
+        elif is_number(cell) or (_POINT_STYLE.fullmatch(cell) and (mark or "," not in cell)):
+            values[code] = float(re.sub(r"[,' ]", "", cell))
+        elif cell.lower() not in GAPS:
+            doubt = "the comma may mark decimals or thousands" if looks_numeric(cell) else "that is not a plain number"
+            way_out = "Write it like 1234.5, leave the cell empty, or leave the column out with --ignore-columns."
+            raise sheet.fault(place, int(np.argmax(codes == code)), f"{doubt}. {way_out}")
+    return values[codes]
+
+
+def lists(column: Column) -> Column | None:
+    """The cells as lists, if they are: `a|b`, `a;b`, `a,b`, `1 5 7` or `['a', 'b']`."""
+    column = decoded(column)
+    if is_list(column):
+        return whole(column)
+    if not is_text(column) or not pc.any(pc.match_substring_regex(column, r"[|;,\[]|\d \d")).as_py():
+        return None
+    text = tidy(column)
+    if all_match(text, rf"[\[(]?\s*(?:{NUMBER}(?:[\s,;|]+{NUMBER})*,?)?\s*[\])]?"):
+        inner = pc.replace_substring_regex(pc.utf8_trim(text, "[](), \n"), r"[\s,;|]+", " ")
+        return pc.if_else(pc.equal(inner, ""), pa.scalar([], pa.list_(pa.string())), pc.split_pattern(inner, " "))
+    cells, codes = distinct(text)
+    if all_match(cells, r"\[.*\]|\{.*\}|\(.*\)") and (literals := _literals(cells.to_pylist())) is not None:
+        return as_column(literals).take(pa.array(codes, mask=codes < 0))
+    for mark in "|;,":
+        pieces = [{piece.strip() for piece in cell.split(mark)} for cell in cells[: 10 * SAMPLE].to_pylist()]
+        # "Smith, John" is one name, unless its pieces also come in other company.
+        is_shared = max(Counter(piece for cell in pieces for piece in cell).values()) > 1
+        if pc.any(pc.match_substring(cells, mark)).as_py() and (mark == "|" or is_shared):
+            return pc.split_pattern(text, mark)
+    return None
+
+
+def _literals(cells: list[str]) -> list[Any] | None:
+    try:
+        values = [ast.literal_eval(re.sub(r"'\s+'", "', '", cell)) for cell in cells]  # NumPy prints no commas
+    except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+        if not any("," in cell for cell in cells):
+            return None
+        values = [cell[1:-1].split(",") for cell in cells]
+    return values if all(isinstance(value, list | tuple | set) for value in values) else None
+
+
+def items(cells: Column) -> tuple[np.ndarray, Column]:
+    """The row and the value of each item in a column of lists."""
+    lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
+    return np.repeat(np.arange(len(cells)), lengths), cells.flatten()
+
+
+def vectors(cells: Column) -> np.ndarray | None:
+    """Lists of numbers, all of one length, as a matrix. A missing list is a row of NaN."""
+    lengths = pc.unique(pc.list_value_length(cells).drop_null())
+    values = plain_numbers(cells.flatten())
+    if len(lengths) != 1 or values is None or not len(values):
+        return None
+    matrix = np.full((len(cells), lengths[0].as_py()), np.nan, np.float32)
+    with np.errstate(over="ignore"):
+        matrix[~is_blank(cells)] = values.reshape(-1, matrix.shape[1])
+    return matrix
+
+
+def is_binary(values: np.ndarray | None) -> bool:
+    """0 and 1, with -1 or NaN for gaps."""
+    return values is not None and bool((np.isin(values, (0, 1, -1)) | np.isnan(values)).all())

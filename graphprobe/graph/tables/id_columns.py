@@ -1,0 +1,125 @@
+"""Which column of a node table holds the ids that the edges use."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphprobe.errors import InputError
+from graphprobe.graph.names import ID_NAMES, LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key
+from graphprobe.graph.parts import Choices, Role, listing
+from graphprobe.graph.tables.cells import SAMPLE, decoded, is_text, plain_numbers, tidy
+from graphprobe.graph.tables.ids import are_row_numbers, number_ids, places_in
+from graphprobe.graph.tables.sheet import Column, Sheet
+
+_NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class IdColumn:
+    place: int
+    ids: Column  # sorted and distinct
+    codes: np.ndarray  # each row's place in `ids`, or -1
+    hits: int  # how many of them the graph has
+
+
+def settle_node_header(sheet: Sheet, known: Column) -> Sheet:
+    """A first row of words is a header unless it names a node, or one of its words comes again below."""
+    if sheet.headed is not None:
+        return sheet
+    first = tidy(pa.array(sheet.row(0)))
+    again = any(cell in tidy(column[1:]) for cell, column in zip(first, sheet.columns, strict=True) if cell.is_valid)
+    is_complete = len(sheet.names) == 1 and len(sheet) == len(known)
+    return sheet.settled(not (again or is_complete or (places_in(first, known) >= 0).any()))
+
+
+def find_id_column(sheet: Sheet, role: Role, known: Column, choices: Choices) -> IdColumn | None:
+    """The column to join on, or None to join by position."""
+    wanted = choices.peek("id_column")
+    if sheet.id_column is not None or sheet.by_position:
+        return None if sheet.id_column is None else _read(sheet, sheet.id_column, known)
+    if wanted is not None and (places := sheet.find(wanted)) and (sheet.headed or len(sheet.names) > 1):
+        choices.take("id_column")
+        column = _read(sheet, places[0], known)
+        if not column.hits and len(known):
+            raise _no_match(sheet, column, known)
+        return column
+    if wanted is not None and str(wanted).lower() == "none":
+        choices.take("id_column")
+        return None
+    if len(sheet.names) == 1 and role != "nodes":
+        return None
+
+    taken = [] if choices.peek("label_column") is None else sheet.find(choices.peek("label_column"))
+    columns = [_read(sheet, p, known) for p in range(len(sheet.names)) if p not in taken and _may_be_ids(sheet, p)]
+    fitting = [column for column in columns if _fits(sheet, column, known)]
+    if not fitting:
+        for column in columns:
+            # Ids of another kind beside edges between row numbers are no conflict; other numbers are.
+            is_plain = is_text(column.ids) and not column.hits and are_row_numbers(known.sort(), len(sheet))
+            if is_id_name(sheet.names[column.place]) and _is_distinct(column) and not is_plain:
+                raise _no_match(sheet, column, known)
+        return None
+
+    def rank(column: IdColumn) -> tuple[bool, bool, int, bool, bool]:
+        name = sheet.names[column.place]
+        is_first = not sheet.headed and column.place == 0
+        is_named = is_id_name(name) and (key(name) in ID_NAMES or _is_distinct(column) or column.place == 0)
+        return is_named or is_first, key(name) not in ROW_NUMBER_NAMES, column.hits, key(name) in ID_NAMES, is_first
+
+    best = max(fitting, key=rank)
+    rivals = [c.place for c in fitting if rank(c) == rank(best) and not np.array_equal(c.codes, best.codes)]
+    if rivals:
+        raise InputError(
+            f"In {sheet.name}, more than one column fits the ids in the edges: "
+            f"{sheet.title([best.place, *rivals])}. Choose one with --id-column."
+        )
+    return best
+
+
+def _read(sheet: Sheet, place: int, known: Column) -> IdColumn:
+    ids, (codes,) = number_ids([sheet.columns[place]], sheet.name)
+    return IdColumn(place, ids, codes, int(np.count_nonzero(places_in(ids, known) >= 0)))
+
+
+def _may_be_ids(sheet: Sheet, place: int) -> bool:
+    """A quick look at the first rows, since a table may have thousands of columns."""
+    name, head = sheet.names[place], decoded(sheet.columns[place][:SAMPLE])
+    if is_id_name(name):
+        return True
+    if key(name) in LABEL_NAMES - {"label"} or pa.types.is_nested(head.type) or pa.types.is_null(head.type):
+        return False
+    if place and pc.count_distinct(head).as_py() < _NEARLY_ALL * len(head) and len(sheet.names) > 2:
+        return False
+    values = plain_numbers(head)
+    if values is None:
+        return is_text(head)
+    values = values[~np.isnan(values)]
+    is_exact = is_text(head) or pa.types.is_integer(head.type) or bool((np.abs(values) < 2**24).all())
+    return is_exact and bool(np.isfinite(values).all() and not (values % 1).any())
+
+
+def _is_distinct(column: IdColumn) -> bool:
+    return len(column.ids) >= _NEARLY_ALL * int(np.count_nonzero(column.codes >= 0))
+
+
+def _fits(sheet: Sheet, column: IdColumn, known: Column) -> bool:
+    name = sheet.names[column.place]
+    if key(name) in ID_NAMES:
+        return column.hits > 0 or not len(known)
+    if 2 * column.hits < max(1, min(len(column.ids), len(known))):
+        return False
+    if _is_distinct(column):
+        return True
+    # Repeated ids make a row for each node and label; repeated small numbers in a row for each node are data.
+    has_row_each = are_row_numbers(known.sort(), len(sheet)) and 2 * len(column.ids) < len(known) + 2
+    return (column.place == 0 or len(sheet.names) == 2) and not has_row_each
+
+
+def _no_match(sheet: Sheet, column: IdColumn, known: Column) -> InputError:
+    return InputError(
+        f"The ids in column {sheet.names[column.place]!r} of {sheet.name} ({listing(column.ids[:3].to_pylist())}) "
+        f"do not match those in the edges ({listing(known[:3].to_pylist())}). "
+        "Name the right column with --id-column, or join by row number with --id-column none."
+    )

@@ -1,0 +1,158 @@
+"""Which columns hold the labels, and how they are written."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphprobe.errors import InputError
+from graphprobe.graph.labels import Labels, clean_labels
+from graphprobe.graph.names import LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key, words
+from graphprobe.graph.parts import listing
+from graphprobe.graph.tables import cells
+from graphprobe.graph.tables.sheet import Column, Sheet
+
+_MOST_CANDIDATE_CLASSES = 200
+
+
+def named_labels(sheet: Sheet, free: list[int]) -> list[int]:
+    """The columns whose names say that they are labels: `class`, or a group such as `label_a`, `label_b`."""
+    named = [place for place in free if key(sheet.names[place]) in LABEL_NAMES]
+    if any(key(sheet.names[place]) == "x" and not cells.is_list(sheet.columns[place]) for place in free):
+        named = [place for place in named if not _is_coordinate(sheet, place, len(named))]
+    named = [place for place in named if not _is_display_name(sheet, place)]
+    if len(named) > 1:  # such as Neo4j's :LABEL, where every node is a Person
+        named = [place for place in named if _count_values(sheet.columns[place]) != 1] or named
+    group = [p for p in free if words(sheet.names[p])[:1] in (("label",), ("class",), ("y",), ("target",))]
+    return named or (group if len(group) > 1 and _are_binary(sheet, group) else [])
+
+
+def _is_coordinate(sheet: Sheet, place: int, rivals: int) -> bool:
+    values = cells.plain_numbers(sheet.columns[place])
+    return key(sheet.names[place]) == "y" and values is not None and (rivals > 1 or bool((values % 1 > 0).any()))
+
+
+def _count_values(column: Column) -> int:
+    column = cells.decoded(column)
+    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+        return 0
+    return pc.count_distinct(cells.tidy(column) if cells.is_text(column) else column).as_py()
+
+
+def _is_display_name(sheet: Sheet, place: int) -> bool:
+    """Gephi and yEd call a node's caption its label."""
+    column = sheet.columns[place]
+    given = int(np.count_nonzero(~cells.is_blank(column)))
+    if not given:
+        return True
+    if key(sheet.names[place]) != "label" or given < 3 or _count_values(column) < 0.8 * given:
+        return False
+    values, sets = cells.plain_numbers(column), cells.lists(column)
+    if sets is not None:
+        return _count_values(sets.flatten()) >= 0.8 * given
+    return values is None or not (values % 1 > 0).any()
+
+
+def _are_binary(sheet: Sheet, places: list[int]) -> bool:
+    return all(cells.is_binary(cells.plain_numbers(sheet.columns[place])) for place in places)
+
+
+def candidates(sheet: Sheet, free: list[int]) -> list[str]:
+    """The columns that could hold classes, with their numbers of values."""
+    counts = {place: _count_values(sheet.columns[place]) for place in free[:25] + free[25:][-25:]}
+    most = min(_MOST_CANDIDATE_CLASSES, max(2, len(sheet) - 1))
+    return [f"{sheet.names[place]} ({count} values)" for place, count in counts.items() if 2 <= count <= most]
+
+
+def find_labels(sheet: Sheet, free: list[int], is_label_table: bool) -> list[int]:
+    """The label columns, if they are plain. A label table must have some."""
+    if is_label_table:
+        free = [place for place in free if not cells.is_blank(sheet.columns[place]).all()] or free
+        if len(free) > 1:
+            free = [
+                p for p in free if key(sheet.names[p]) not in ROW_NUMBER_NAMES and not is_id_name(sheet.names[p])
+            ] or free
+        if len(free) == 1 or (free and _are_binary(sheet, free) and len(named_labels(sheet, free)) != 1):
+            return free
+    found = named_labels(sheet, free)
+    is_group = len(found) > 1 and not any(key(sheet.names[place]) in LABEL_NAMES for place in found)
+    if len(found) == 1 or is_group or not (found or is_label_table):
+        return found
+    if not free:
+        raise InputError(f"{sheet.name} has no column of labels beside its ids.")
+    offer = listing(candidates(sheet, found or free), most=20) or sheet.title(free, most=20)
+    raise InputError(
+        f"It is not clear which column of {sheet.name} is the label. Candidates: {offer}. Choose with "
+        "--label-column NAME (a number counts from 0; none reads no labels), and name a value that stands for "
+        "a missing label with --unlabelled."
+    )
+
+
+def read_labels(sheet: Sheet, places: list[int], unlabelled: Any, class_names: Any = None) -> Labels:
+    """The labels of each row."""
+    try:
+        return _read_labels(sheet, places, unlabelled, class_names)
+    except InputError as error:
+        if sheet.name in str(error):
+            raise
+        raise InputError(f"{error} The labels were taken from {sheet.title(places)} of {sheet.name}.") from error
+
+
+def _read_labels(sheet: Sheet, places: list[int], unlabelled: Any, class_names: Any) -> Labels:
+    if len(places) > 1:
+        columns = [cells.plain_numbers(sheet.columns[place]) for place in places]
+        if any(column is None for column in columns):
+            raise InputError("Several label columns must each hold 0 and 1.")
+        names = [sheet.names[place] for place in places]
+        is_numbered = all(name.isdecimal() for name in names)
+        numbers = [int(name) for name in names] if sheet.headed and is_numbered else None
+        return clean_labels(np.array(columns).T, unlabelled, class_names or (numbers if is_numbered else names))
+    column = cells.decoded(sheet.columns[places[0]])
+    sets = cells.lists(column)
+    if sets is None:
+        labels = clean_labels(_class_values(column), unlabelled, class_names)
+        _refuse_misspelling(sheet, places[0], labels)
+        return labels
+    matrix = cells.vectors(sets)
+    if matrix is not None and matrix.shape[1] > 1 and cells.is_binary(matrix):
+        return clean_labels(matrix, unlabelled, class_names)
+    rows, values = cells.items(sets)
+    each = clean_labels(_class_values(values), unlabelled, class_names)
+    known = ~cells.is_blank(sets)
+    known[rows] = False
+    known[rows[each.known]] = True
+    return Labels.from_pairs(rows[each.known], each.indices, each.classes, known)
+
+
+def _class_values(column: Column) -> np.ndarray:
+    """Numbers where every class is one, else text."""
+    if pa.types.is_nested(column.type):
+        raise InputError(f"Labels must be numbers, text or lists of those, not {column.type}.")
+    text = cells.tidy(column)
+    lower = pc.utf8_lower(text)
+    if cells.all_match(lower, "true|false"):
+        truth = pc.equal(lower, "true")
+        return (pc.if_else(truth, "True", "False") if truth.null_count else truth).to_numpy(zero_copy_only=False)
+    values = cells.plain_numbers(text)
+    given = text.filter(pc.invert(pc.is_in(lower, pa.array(cells.GAPS))))
+    keeps_spelling = pc.any(pc.match_substring_regex(given, r"^(?:0\d|\d{16}|[yYnN])")).as_py() or not len(given)
+    return values if values is not None and not keeps_spelling else text.fill_null("").to_numpy(False).astype(str)
+
+
+def loose_spelling(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def _refuse_misspelling(sheet: Sheet, place: int, labels: Labels) -> None:
+    """A stray `Sports` among many `sports` would silently become a class of its own."""
+    usual: dict[str, int] = {}
+    for code in np.argsort(-labels.counts, kind="stable").tolist() if labels.classes.dtype.kind == "U" else ():
+        name = str(labels.classes[code])
+        common = usual.setdefault(loose_spelling(name), code)
+        if len(name) > 1 and labels.counts[code] <= max(1, labels.counts[common] // 50) < labels.counts[common]:
+            problem = (
+                f"other rows spell it {str(labels.classes[common])!r}. Use one spelling, or clearly different names."
+            )
+            raise sheet.fault(place, int(np.argmax(labels.codes == code)), problem)

@@ -1,0 +1,146 @@
+"""One form for every table, whether it came from text, a workbook, Parquet or memory."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from graphprobe.errors import InputError
+from graphprobe.graph.arrays import as_array, comes_from
+from graphprobe.graph.names import key
+from graphprobe.graph.parts import listing
+
+Column = Any  # an Arrow array, chunked or not
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Columns and their names. Without a header, the names are the columns' numbers from 0."""
+
+    name: str
+    names: list[str]
+    columns: list[Column]
+    headed: bool | None = True  # None: the first row may be a header, and only the other tables can tell
+    typed: bool = True  # False where every cell was text, so that "7" may have been a number
+    separator: str = ""
+    id_column: int | None = None  # where the format itself says so
+    by_position: bool = False  # where the format says that it has no ids
+    total_rows: int = 0  # how many were dropped
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def row(self, number: int) -> list[Any]:
+        return [column[number].as_py() for column in self.columns]
+
+    def rows(self, chosen: slice | np.ndarray) -> "Sheet":
+        columns = [c[chosen] if isinstance(chosen, slice) else c.filter(pa.array(chosen)) for c in self.columns]
+        return replace(self, columns=columns)
+
+    def settled(self, headed: bool) -> "Sheet":
+        """Say whether the first row is a header."""
+        if not headed:
+            return replace(self, headed=False)
+        return replace(self.rows(slice(1, None)), names=[str(cell).strip() for cell in self.row(0)], headed=True)
+
+    def find(self, wanted: Any) -> list[int]:
+        """The columns that an option names: by name, by number from 0, by a pattern with *, or a list of those."""
+        if isinstance(wanted, list | tuple):
+            found = [self.find(one) for one in wanted]
+            return list(dict.fromkeys(place for places in found for place in places)) if all(found) else []
+        text = str(wanted).strip()
+        for matches in (
+            lambda name: name == text,
+            lambda name: text.casefold() in (name.casefold(), name.casefold().rpartition(":")[0]),
+            lambda name: "*" in text and fnmatchcase(name, text),
+            lambda name: key(name) == text,
+        ):
+            if text and (places := [place for place, name in enumerate(self.names) if matches(name)]):
+                return places
+        if text.isdecimal():
+            return [int(text)] if int(text) < len(self.names) else []
+        return self.find(text.split(",")) if "," in text else []
+
+    def title(self, places: Iterable[int], most: int = 6) -> str:
+        """Columns, for a message."""
+        names = [self.names[place] or "(unnamed)" for place in places]
+        return ("" if self.headed or not names else "column " if len(names) == 1 else "columns ") + listing(names, most)
+
+    def fault(self, place: int, row: int, problem: str) -> InputError:
+        value = listing([repr(self.columns[place][row].as_py())])
+        return InputError(
+            f"In {self.name}, column {self.names[place]!r} holds {value} in data row {row + 1}: {problem}"
+        )
+
+
+def numbered_names(count: int) -> list[str]:
+    return [str(place) for place in range(count)]
+
+
+def as_sheet(value: Any, name: str) -> Sheet:
+    """From a DataFrame, a Series, an Arrow table, a dict from id to value, or an array."""
+    if isinstance(value, Sheet):
+        return value
+    if comes_from(value, "polars"):
+        value = value.to_arrow()
+    if isinstance(value, pa.Table):
+        return Sheet(name, [column.strip() for column in value.column_names], value.columns)
+    if isinstance(value, Mapping):
+        if value and all(isinstance(row, Mapping) for row in value.values()):
+            return records_sheet(name, list(value.values()), list(value))
+        return Sheet(name, ["id", "value"], [as_column(value), as_column(value.values())], id_column=0)
+    if hasattr(value, "index") and comes_from(value, "pandas"):
+        return _frame_sheet(value if value.ndim == 2 else value.to_frame(value.name or "value"), name)
+    is_matrix = getattr(value, "ndim", 1) == 2
+    columns = [as_column(column) for column in np.asarray(value).T] if is_matrix else [as_column(value)]
+    return Sheet(name, numbered_names(len(columns)), columns, headed=False)
+
+
+def records_sheet(name: str, records: list[Mapping[Any, Any]], ids: list[Any] | None = None) -> Sheet:
+    """From a dict for each row."""
+    names = list(dict.fromkeys(field for record in records for field in record))
+    columns = [as_column([record.get(field) for record in records]) for field in names]
+    if ids is None:
+        return Sheet(name, list(map(str, names)), columns)
+    return Sheet(name, ["node", *map(str, names)], [as_column(ids), *columns], id_column=0)
+
+
+def _frame_sheet(frame: Any, name: str) -> Sheet:
+    names = [str(column).strip() for column in frame.columns]
+    columns = [as_column(column) for _, column in frame.items()]
+    headed = names != numbered_names(len(names))
+    index = frame.index
+    if any(index.names) or not np.array_equal(index, np.arange(len(frame))):
+        names += ["" if level is None else str(level) for level in index.names]
+        columns += [as_column(index.get_level_values(level)) for level in range(index.nlevels)]
+    return Sheet(name, names, columns, headed)
+
+
+def as_column(values: Any) -> Column:
+    """Values of one type keep it; mixed ones become text."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    if hasattr(values, "sparse"):
+        values = values.sparse.to_dense()
+    if not hasattr(values, "dtype") or values.dtype == object:
+        values = [_plain(value) for value in values]
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        import pandas as pd
+
+        if any(isinstance(value, list) for value in values):
+            rows = [value if isinstance(value, list) or pd.isna(value) else [value] for value in values]
+            return pa.array([list(map(str, row)) if isinstance(row, list) else None for row in rows])
+        return pa.array([None if pd.isna(value) is True else str(value) for value in values], pa.string())
+
+
+def _plain(value: Any) -> Any:
+    if type(value) in (str, int, float):
+        return value
+    if isinstance(value, set | frozenset | tuple):
+        return list(value)
+    return as_array(value).tolist() if hasattr(value, "tolist") else value

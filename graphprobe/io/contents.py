@@ -1,0 +1,140 @@
+"""One file's contents as a table, an array or a dict, whichever its format gives."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphprobe.errors import InputError
+from graphprobe.graph.memory import require_memory
+from graphprobe.graph.names import end_columns, is_id_name, is_known_name, split_part
+from graphprobe.graph.parts import Parts, listing
+from graphprobe.io.named_arrays import NamedArrays
+from graphprobe.io.npz import load_npy, open_npz
+from graphprobe.io.opening import is_compressed, kind_of, read_bytes, reading
+from graphprobe.io.roles import role_of
+from graphprobe.io.torch_files import load_torch_file
+
+if TYPE_CHECKING:
+    from graphprobe.graph.tables import Sheet
+
+PICKLES = (".pt", ".pth", ".pkl", ".pickle")
+WORKBOOKS = (".xlsx", ".xlsm")
+COLUMNAR = (".parquet", ".pq", ".feather", ".arrow")
+_UNREAD = {
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".rar"), "is an archive. Unpack it, and give the folder."),
+    **dict.fromkeys((".xls", ".ods", ".numbers"), "is a kind of workbook that is not read. Save it as .xlsx or CSV."),
+    **dict.fromkeys((".h5", ".hdf5", ".h5ad"), "is an HDF5 file, which is not read. Save its arrays as .npz."),
+    **dict.fromkeys((".net", ".dot", ".gv", ".adjlist"), "is not read directly. Load it with NetworkX, and pass that."),
+}
+
+
+def read_contents(path: Path, role: str, header: bool | None = None) -> Any:
+    kind = kind_of(path)
+    if path.is_dir():
+        return _read_columnar(path)
+    if kind in _UNREAD and path.exists():
+        raise InputError(f"{path} {_UNREAD[kind]}")
+    if is_compressed(path) and kind in (".npz", ".npy", ".mat", *PICKLES, *WORKBOOKS, *COLUMNAR):
+        raise InputError(f"{path} is compressed. Unpack it first.")
+    if kind == ".npy":
+        return load_npy(path)
+    if kind == ".npz":
+        with open_npz(path) as archive:
+            named = NamedArrays(archive, str(path), Parts(None))
+            return named.sparse("", role) if named.is_one_matrix() else dict(archive)
+    if kind in PICKLES:
+        return load_torch_file(path)
+    if kind in (".mat", ".mtx"):
+        from graphprobe.io.matlab import load_mat, load_matrix_market
+
+        return load_mat(path) if kind == ".mat" else load_matrix_market(path)
+    if kind in (".json", ".jsonl", ".ndjson"):
+        return load_json(path)
+    if kind in COLUMNAR:
+        with reading(path, "a Parquet or Arrow file"):
+            return _read_columnar(path)
+    if kind in WORKBOOKS:
+        from graphprobe.io.workbooks import read_workbook
+
+        return choose_sheet(read_workbook(path, header), role, path)
+    from graphprobe.io.delimited import read_delimited
+
+    sheet = read_delimited(path, header)
+    if kind == ".content" and not sheet.headed and len(sheet.names) > 1:  # LINQS: an id, the words, and the class
+        names = ["id", *(f"word_{place}" for place in range(len(sheet.names) - 2)), "class"]
+        return replace(sheet, names=names, headed=True, id_column=0)
+    return sheet
+
+
+def load_json(path: Path) -> Any:
+    with reading(path, "JSON"):
+        text = read_bytes(path, growth=10).decode("utf-8-sig")
+        if kind_of(path) == ".json":
+            return json.loads(text, object_pairs_hook=lambda pairs: _json_object(pairs, path))
+        return [json.loads(line) for line in text.split("\n") if line.strip()]
+
+
+def _json_object(pairs: list[tuple[str, Any]], path: Path) -> dict[str, Any]:
+    fields = dict(pairs)
+    for name, value in pairs if len(fields) < len(pairs) else ():
+        if fields[name] != value:
+            raise InputError(f"{path} lists {name!r} more than once with different values. Keep one.")
+    return fields
+
+
+def _read_columnar(path: Path) -> "Sheet":
+    """A Parquet or Arrow file, or a folder of Parquet parts as Spark writes it."""
+    import pyarrow.dataset
+
+    from graphprobe.graph.tables import as_sheet
+
+    if path.is_dir() and kind_of(path) not in COLUMNAR:
+        raise InputError(f"{path} is a folder, where a table is needed.")
+    try:
+        dataset = pyarrow.dataset.dataset(path, format="parquet" if kind_of(path) in COLUMNAR[:2] else "feather")
+        rows = dataset.count_rows()
+    except pyarrow.ArrowException as error:
+        raise InputError(f"Cannot read {path}: {error} It may be cut off; export it again.") from error
+    require_memory(16 * rows * len(dataset.schema), f"The {rows:,} rows of {path}")
+    return as_sheet(dataset.to_table(), str(path))
+
+
+def choose_sheet(sheets: "dict[str, Sheet]", role: str, path: Path) -> "Sheet":
+    """The sheet with that role in its name, or else the only one that looks the part."""
+
+    def has_names(sheet: "Sheet") -> bool:
+        is_edges = end_columns(sheet.names) is not None
+        return is_edges if role == "edges" else not is_edges and any(map(is_known_name, sheet.names))
+
+    for fits in (
+        lambda title, sheet: role_of(title) == role,
+        lambda title, sheet: has_names(sheet),
+        lambda title, sheet: has_names(sheet) and any(map(is_id_name, sheet.names)),
+        lambda title, sheet: len(sheet.names) > 1 and len(sheet) > 1,
+        lambda title, sheet: True,
+    ):
+        if len(found := [sheet for title, sheet in sheets.items() if fits(title, sheet)]) == 1:
+            return found[0]
+    raise InputError(f"It is not clear which sheet of {path} holds the {role}: {listing(sheets)}. Name one '{role}'.")
+
+
+def as_node_data(content: Any, name: str) -> Any:
+    """What came from JSON, a pickle or an archive, as a table or an array."""
+    from graphprobe.graph.tables.sheet import as_sheet, records_sheet
+
+    if isinstance(content, Mapping) and len(content) == 1 and hasattr(only := next(iter(content.values())), "shape"):
+        return only
+    if isinstance(content, Mapping) and any(isinstance(value, np.ndarray) for value in content.values()):
+        if all(isinstance(field, str) and not field.isdecimal() for field in content):
+            raise InputError(f"{name} holds several arrays: {listing(content)}. Save the one that is meant on its own.")
+    elif isinstance(content, list) and content and all(isinstance(row, Mapping) for row in content):
+        return replace(records_sheet(name, content), typed=False)
+    return replace(as_sheet(content, name), typed=False) if isinstance(content, Mapping) else content
+
+
+def is_split_dict(content: Any) -> bool:
+    return isinstance(content, Mapping) and any(split_part(str(name)) for name in content)

@@ -1,0 +1,31 @@
+"""What a file or a sheet holds, going by its name."""
+
+from graphprobe.graph.names import split_part, vocabulary, words
+
+_EDGES = vocabulary("edge edges edgelist link links cites relationships relations rels adj adjacency mtx ungraph")
+_WEAK_EDGES = vocabulary("graph network interactions connections citations")
+_LABELS = vocabulary("label labels class classes target targets group groups y community communities categories")
+_FEATURES = vocabulary("feature features feat feats attr attrs attributes x embedding embeddings")
+_NODES = vocabulary("node nodes nodelist vertex vertices content")
+_ABOUT = vocabulary("readme license licence names mapping citation changelog requirements")
+
+
+def role_of(name: str) -> str | None:
+    """edges, nodes, labels, features, split, train, val or test; "other" for what is known to be none of them."""
+    listed = words(name)
+    found = set(listed)
+    if found & _ABOUT:
+        return "other"
+    if part := split_part(name.partition(".")[0]):
+        return part
+    if found & {"split", "splits", "role", "masks"} and not found & _EDGES:
+        return "split"
+    if edges := [place for place, word in enumerate(listed) if word in _EDGES]:
+        if set(listed[edges[0] + 1 : edges[0] + 2]) & (_LABELS | _FEATURES | {"weight", "weights", "type", "types"}):
+            return "other"  # about the edges
+        return "labels" if set(listed[: edges[0]][-1:]) & {"group", "label", "class"} else "edges"
+    if found & _LABELS:
+        return "nodes" if found & _FEATURES else "labels"
+    if found & _FEATURES:
+        return "features"
+    return "nodes" if found & _NODES else "edges" if found & _WEAK_EDGES else None

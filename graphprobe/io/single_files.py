@@ -1,0 +1,102 @@
+"""Reading one file as a graph, or as data about its nodes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from graphprobe.errors import InputError
+from graphprobe.graph.building import is_table
+from graphprobe.graph.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role
+from graphprobe.io.benchmarks import read_planetoid
+from graphprobe.io.contents import WORKBOOKS, as_node_data, choose_sheet, is_split_dict, read_contents
+from graphprobe.io.named_arrays import NamedArrays, read_named_arrays
+from graphprobe.io.npz import open_npz
+from graphprobe.io.opening import kind_of
+from graphprobe.io.roles import role_of
+
+GRAPH_FILES = (".graphml", ".gml", ".gexf")
+
+
+def read_file(path: Path, choices: Choices, parts: Parts) -> None:
+    kind, name = kind_of(path), str(path)
+    parts.files += sorted(path.rglob("*")) if path.is_dir() else [path]
+    if path.suffix.lower() == ".npz":
+        with open_npz(path) as arrays:
+            read_named_arrays(arrays, name, choices, parts)
+    elif kind in GRAPH_FILES:
+        from graphprobe.io.graph_files import read_graph_file
+
+        read_graph_file(path, parts)
+    elif kind == ".graph" and path.name.startswith("ind."):
+        read_planetoid(path, parts)
+    elif path.suffix.lower() in WORKBOOKS:
+        _read_workbook(path, choices, parts)
+    else:
+        is_text = kind not in (".mat", ".mtx", ".npy", ".pt", ".pth", ".json", ".parquet")
+        content = read_contents(path, "edges", choices.switch("header") if is_text else None)
+        read_object(content, name, choices, parts)
+        parts.counts_from_one = kind == ".mtx"
+
+
+def read_object(content: Any, name: str, choices: Choices, parts: Parts) -> None:
+    """A table or an array of edges, or whatever a pickle or a JSON file held."""
+    if isinstance(content, list | tuple) and content and isinstance(content[0], Mapping) and "edge_index" in content[0]:
+        # PyTorch Geometric saves a data set as (graphs, slices), and has slices only for several graphs.
+        others = [other for other in content[1:] if isinstance(other, Mapping) and "edge_index" in other]
+        if any(np.shape(other["edge_index"]) != (2,) for other in others):
+            raise InputError(f"{name} holds several graphs, but one graph is needed.")
+        content = content[0]
+    if isinstance(content, Mapping) and isinstance(content.get("nodes"), list):  # node-link JSON
+        parts.to_join.append(NodeData("nodes", as_node_data(content["nodes"], f"{name}, nodes"), f"{name}, nodes"))
+        content, name = content.get("links", content.get("edges", [])), f"{name}, edges"
+    if isinstance(content, Mapping):
+        return read_named_arrays(content, name, choices, parts)
+    if content is None or isinstance(content, str | int | float):
+        raise InputError(f"{name} holds no edges.")
+    parts.edges = (
+        as_node_data(content, name) if isinstance(content, list) and content and is_table(content[0]) else content
+    )
+    if not is_table(parts.edges):
+        parts.note(name, "all", "edges")
+    elif not len(parts.edges):
+        raise InputError(f"{name} has no rows of edges.")
+
+
+def _read_workbook(path: Path, choices: Choices, parts: Parts) -> None:
+    from graphprobe.io.workbooks import read_workbook
+
+    sheets = read_workbook(path, choices.switch("header"))
+    edges = choose_sheet(sheets, "edges", path)
+    read_object(edges, edges.name, choices, parts)
+    for title, sheet in sheets.items():
+        role = role_of(title)
+        if role in ("nodes", "labels", "features", "split") and sheet is not edges and choices.peek(role) is None:
+            parts.to_join.append(NodeData(cast(Role, role), sheet, sheet.name))
+        elif sheet is not edges:
+            parts.note(sheet.name, "all", "not used")
+
+
+def add_node_file(path: Path, role: str, parts: Parts) -> None:
+    content, name = read_contents(path, role), str(path)
+    parts.files += sorted(path.rglob("*")) if path.is_dir() else [path]
+    if role == "split" and is_split_dict(content):
+        for part, nodes in NamedArrays(content, name, parts).splits().items():
+            parts.splits[part] = [parts.splits[part], nodes] if part in parts.splits else nodes
+    elif role in SPLIT_PARTS and (not is_table(content) or len(getattr(content, "names", ())) == 1):
+        parts.splits[role] = _plain_list(content) if is_table(content) else content
+        parts.note(name, "all", f"split: {role}")
+    elif role in SPLIT_PARTS:
+        parts.note(name, "all", "not used")
+    else:
+        parts.to_join.append(NodeData(cast(Role, role), as_node_data(content, name), name))
+
+
+def _plain_list(sheet: Any) -> np.ndarray:
+    """A file of ids, one to a line, or of true and false."""
+    from graphprobe.graph.tables.cells import is_binary, plain_numbers, tidy
+
+    cells = tidy(sheet.columns[0]).drop_null()
+    mask = plain_numbers(cells)
+    return np.equal(mask, 1) if len(cells) > 2 and is_binary(mask) else cells.to_numpy(zero_copy_only=False)  # type: ignore[arg-type]
