@@ -33,12 +33,12 @@ def count_paths(indptr: Int64s, indices: Int32s, sources: Int32s, targets: Int32
             target = targets[first]
             degree, linked = indptr[target + 1] - indptr[target], near[target]
             own = degree**-0.5 if linked and degree <= hub else 0.0  # what went through the pair's own edge
-            common, allocation, paths = 0, 0.0, 0.0
+            common = allocation = paths = 0.0
             for other in indices[indptr[target] : indptr[target + 1]]:
                 reached = second[other] - own
                 if other != source and (near[other] or reached > 1e-9):
                     share = 1 / (indptr[other + 1] - indptr[other])
-                    common += near[other]
+                    common += float(near[other])
                     allocation += near[other] * share
                     paths += reached * np.sqrt(share) if reached > 1e-9 else 0.0
             low, high = min(degree, len(neighbours)) - linked, max(degree, len(neighbours)) - linked

@@ -17,7 +17,9 @@ from graphprobe.models.tasks import Fitted, LinkTask, NodeTask
 
 KERNELS = {"node": [paths], "link": [paths]}
 
-_WALKS, _STEPS, _WINDOW, _NEGATIVES = 10, 40, 5, 5
+_STEPS, _WINDOW, _NEGATIVES = 40, 5, 5
+_WALKS = (2, 10)  # from each node: as many in this range as stay within `_MOST_WALKS` in all
+_MOST_WALKS = 500_000
 _STARTS_AT_ONCE = 4096
 
 
@@ -50,10 +52,10 @@ def walk_embedding(graph: Graph, dim: int, seed: int) -> np.ndarray:
     )
     # A long walk visits each node in proportion to its degree, which spares a pass to count the visits.
     model.build_vocab_from_freq(dict(zip(linked.tolist(), graph.degrees[linked].tolist(), strict=True)))
-    batches = -(-len(linked) // _STARTS_AT_ONCE)
-    with progress.stage("Walks", _WALKS * batches) as advance:
-        rates = np.linspace(model.alpha, model.min_alpha, _WALKS * batches + 1).tolist()
-        rounds = (np.array_split(random.permutation(linked), batches) for _ in range(_WALKS))
+    count, batches = int(np.clip(_MOST_WALKS // len(linked), *_WALKS)), -(-len(linked) // _STARTS_AT_ONCE)
+    with progress.stage("Walks", count * batches) as advance:
+        rates = np.linspace(model.alpha, model.min_alpha, count * batches + 1).tolist()
+        rounds = (np.array_split(random.permutation(linked), batches) for _ in range(count))
         # A call for each batch bounds the memory, and lets Ctrl-C in between them.
         for starts, (first, last) in zip(chain.from_iterable(rounds), pairwise(rates), strict=True):
             walks = paths(graph.indptr, graph.indices, starts, 1, _STEPS, int(random.integers(2**62)))[:, 0].tolist()

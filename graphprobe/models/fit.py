@@ -20,7 +20,7 @@ from graphprobe.links import load_link_kernels
 from graphprobe.models.catalog import Model, load_model, model_names
 from graphprobe.models.evaluation import evaluate
 from graphprobe.models.options import FitOptions
-from graphprobe.models.predictions import check_predictions, link_columns, node_columns, write_predictions
+from graphprobe.models.predictions import check_predictions, prediction_columns, write_predictions
 from graphprobe.models.result import FitResult, ModelResult, ModelRun
 from graphprobe.models.tasks import LinkAnswers, LinkTask, NodeAnswers, NodeTask, link_task, node_task
 from graphprobe.results import Run
@@ -100,7 +100,7 @@ def fit(
                 record, predicted = run_model(train, problem, answers, options)
                 done[name].append(record)
                 if first:
-                    columns[name] = _columns(problem, answers, predicted, asked)
+                    columns[name] = prediction_columns(graph, problem, answers, predicted, asked)
                 advance()
 
     results = [ModelResult.of(name, records) for name, records in done.items()]
@@ -108,12 +108,12 @@ def fit(
     settings = {"task": task, "models": names, "runs": runs, "split": best.runs[0].split}
     settings |= {"pairs": 0 if asked is None else len(asked), **asdict(embedding), **asdict(options)}
     del settings["threads"]  # it changes no result
-    record_of_call = clock.record(**settings)
-    if predictions is not None:
-        write_predictions(columns[best.model], predictions, inputs)
-    return FitResult.of(
-        best, task=task, metric=metric, models=results, predictions=columns[best.model], **record_of_call
+    result = FitResult.of(
+        best, task=task, metric=metric, models=results, predictions=columns[best.model], **clock.record(**settings)
     )
+    if predictions is not None:
+        write_predictions(result.predictions, predictions, inputs)
+    return result
 
 
 def run_model(
@@ -148,9 +148,3 @@ def run_model(
 
 def _split_of_run(graph: Graph, split: SplitChoice, run: int) -> SplitChoice:
     return run % len(graph.splits) if split == "auto" and graph.splits is not None else split
-
-
-def _columns(task: Any, answers: Any, predicted: np.ndarray, asked: np.ndarray | None) -> dict[str, np.ndarray]:
-    if isinstance(task, NodeTask):
-        return node_columns(task, answers, predicted)
-    return link_columns(task, answers, predicted, asked)

@@ -116,6 +116,8 @@ class GroupLasso:
         shares = (targets.sum(axis=0, dtype=np.float64) + 0.5) / (len(targets) + 1)
         self._empty = np.zeros((sum(sizes) + 1, targets.shape[1]), np.float32)
         self._empty[-1] = np.log(shares if layout.exclusive else shares / (1 - shares))
+        self._empty_loss, gradient = self._loss(self._empty)
+        self._largest = float(self._norms(gradient).max(initial=0))  # the group penalty that drops every group
 
     def _norms(self, values: np.ndarray) -> np.ndarray:
         return np.sqrt(np.bincount(self._group_of_row, linalg.row_squares(values[:-1]), self._groups))
@@ -155,14 +157,15 @@ class GroupLasso:
                 step = distance / bend if len(history) % 2 else bend / max(float(np.vdot(change, change)), 1e-30)
             values, gradient, best = trial, next_gradient, trial if value <= min(history) else best
             history.append(value)
-            if len(history) > _MEMORY and min(history[:-_MEMORY]) - min(history) <= tolerance * value:
+            # Near a perfect fit the objective is small, and its last digits change no prediction.
+            enough = tolerance * np.sqrt(abs(value * self._empty_loss))
+            if len(history) > _MEMORY and min(history[:-_MEMORY]) - min(history) <= enough:
                 break
         return Linear(self._layout, best, l1, group)
 
     def search(self, score: Callable[[Linear], float], stride: float = 2) -> Linear:
         """Divide the penalties by `stride` until `score` stops rising, then try two other L1 penalties there."""
-        largest = float(self._norms(self._loss(self._empty)[1]).max(initial=0))
-        groups = (largest / stride ** np.arange(1, np.log(_LEAST_GROUP) / -np.log(stride))).tolist()
+        groups = (self._largest / stride ** np.arange(1, np.log(_LEAST_GROUP) / -np.log(stride))).tolist()
         tried: list[tuple[float, Linear]] = []
         with progress.stage("Penalties", len(groups) + 2) as advance:
 

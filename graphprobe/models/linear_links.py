@@ -52,12 +52,14 @@ def fit_pairs(
 
     def prepare(name: str) -> tuple[np.ndarray, float]:
         z = rows(name)
+        if not z.width:
+            return np.zeros((0, 0), np.float32), 0.0
         h, used = compatibility(z, fit_edges, matrix), z.take(nodes)
         sides = backend.collect(used), backend.collect(backend.map(linalg.times, used, h))
         products = backend.collect(backend.map(_products, backend.rows(places), *sides))
         products -= linalg.column_sums(products[: len(train)]) / len(train)
         # One scale for the whole group keeps what H has learnt about which columns matter.
-        spread = np.sqrt(linalg.column_squares(products[: len(train)]).sum() / len(train) / max(1, z.width))
+        spread = np.sqrt(linalg.column_squares(products[: len(train)]).sum() / len(train) / z.width)
         scale = float(1 / spread) if spread > 1e-7 else 0.0
         np.multiply(products, scale, out=inputs[:, columns[name]])
         return h, scale
@@ -66,8 +68,10 @@ def fit_pairs(
     k = max(1, round(task.val_k * len(val_negatives) / len(task.val_negatives)))
 
     def score(model: Linear) -> float:
-        logits = backend.collect(backend.map(model.logits, backend.rows(inputs[len(train) :])))[:, 0]
-        return metrics.hits(logits[: len(val_edges)], logits[len(val_edges) :], k)
+        logits = backend.collect(backend.map(model.logits, backend.rows(inputs[len(train) :])))
+        is_edge = np.arange(len(logits))[:, None] < len(val_edges)
+        # Hits@K hangs on a single negative, and ROC-AUC steadies it.
+        return metrics.hits(logits[is_edge], logits[~is_edge], k) + float(metrics.roc_auc(is_edge, logits)[0])
 
     targets = (np.arange(len(train)) < len(edges)).astype(np.float32)[:, None]
     model = GroupLasso(backend, inputs[: len(train)], targets, layout).search(score, stride=3)

@@ -8,6 +8,7 @@ from graphprobe.models.tasks import Fitted, NodeTask
 
 _SPREADS = (0.1, 0.5, 0.8, 0.9)  # α: the share of a node's value that comes from its neighbours
 _ROUNDS = 30
+_MOST_VALUES = 2**27
 
 
 def fit_lpa(task: NodeTask, options: FitOptions, seed: int) -> Fitted:
@@ -30,5 +31,9 @@ def fit_lpa(task: NodeTask, options: FitOptions, seed: int) -> Fitted:
         # A node that no training label reaches gets the labels' shares.
         return [np.where(total[:, -1:] > 1e-30, total[:, :-1] / total[:, -1:].clip(1e-30), prior) for total in sums]
 
-    spread = _SPREADS[int(np.argmax([task.score(each) for each in totals(_SPREADS, task.val)]))]
-    return Fitted(totals((spread,), slice(None))[0].clip(0, 1), {"alpha": spread})
+    # Where every α's sums for every node would take too much memory, the best is propagated a second time.
+    small = start.size * len(_SPREADS) <= _MOST_VALUES
+    tried = totals(_SPREADS, slice(None) if small else task.val)
+    best = int(np.argmax([task.score(each[task.val] if small else each) for each in tried]))
+    probabilities = tried[best] if small else totals((_SPREADS[best],), slice(None))[0]
+    return Fitted(probabilities.clip(0, 1), {"alpha": _SPREADS[best]})

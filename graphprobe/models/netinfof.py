@@ -50,7 +50,8 @@ def _group_names(task: NodeTask | LinkTask, options: FitOptions) -> list[str]:
 def _fit_links(
     backend: Backend, task: LinkTask, names: list[str], options: FitOptions, seed: int
 ) -> tuple[Fitted, dict[str, float]]:
-    evidence, settings = {}, {}
+    evidence: dict[str, np.ndarray] = {}
+    settings: dict[str, float] = {}
     if components := [name for name in names if name in COMPONENTS]:
         embeddings = task.components(components)
         parts, settings = fit_pairs(backend, task, embeddings, options.matrix, seed)

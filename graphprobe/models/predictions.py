@@ -1,19 +1,30 @@
 """Predictions under the user's ids, as columns and as a file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from graphprobe.errors import InputError
 from graphprobe.files import PathLike, check_output, writing
+from graphprobe.graph import Graph
+from graphprobe.links import is_edge
 from graphprobe.models.tasks import LinkAnswers, LinkTask, NodeAnswers, NodeTask
 from graphprobe.render.markup import inert
 
 _SUFFIXES = (".csv", ".tsv", ".parquet")
 
 
-def node_columns(task: NodeTask, answers: NodeAnswers, probabilities: np.ndarray) -> dict[str, np.ndarray]:
+def prediction_columns(
+    graph: Graph, task: Any, answers: Any, predictions: np.ndarray, asked: np.ndarray | None
+) -> dict[str, np.ndarray]:
+    if isinstance(task, NodeTask):
+        return _node_columns(task, answers, predictions)
+    return _link_columns(graph, task, answers, predictions, asked)
+
+
+def _node_columns(task: NodeTask, answers: NodeAnswers, probabilities: np.ndarray) -> dict[str, np.ndarray]:
     """A row for every node: its part of the split, the most likely class, and each class's probability."""
     parts = np.full(task.graph.num_nodes, "none", object)
     parts[task.train], parts[task.val], parts[answers.nodes] = "train", "validation", "test"
@@ -23,14 +34,14 @@ def node_columns(task: NodeTask, answers: NodeAnswers, probabilities: np.ndarray
     return columns | {f"p_{name}": probabilities[:, place] for place, name in enumerate(task.classes.tolist())}
 
 
-def link_columns(
-    task: LinkTask, answers: LinkAnswers, scores: np.ndarray, asked: np.ndarray | None
+def _link_columns(
+    graph: Graph, task: LinkTask, answers: LinkAnswers, scores: np.ndarray, asked: np.ndarray | None
 ) -> dict[str, np.ndarray]:
     """The user's pairs as they were given or, without any, the test edges and their negatives."""
     places = np.concatenate([answers.edges, answers.negatives]) if asked is None else answers.asked
-    source, target = task.graph.node_ids[task.pairs[places] if asked is None else asked].T
-    columns = {"source": source, "target": target, "score": scores[places]}
-    return columns | ({"is_edge": np.arange(len(places)) < len(answers.edges)} if asked is None else {})
+    pairs = task.pairs[places] if asked is None else asked
+    source, target = graph.node_ids[pairs.T]
+    return {"source": source, "target": target, "score": scores[places], "is_edge": is_edge(graph, pairs)}
 
 
 def check_predictions(path: PathLike, inputs: Iterable[PathLike]) -> None:
@@ -38,7 +49,7 @@ def check_predictions(path: PathLike, inputs: Iterable[PathLike]) -> None:
         raise InputError(f"The suffix of {path} implies no format for predictions. Use one of {', '.join(_SUFFIXES)}.")
 
 
-def write_predictions(columns: dict[str, np.ndarray], path: PathLike, inputs: Iterable[PathLike]) -> None:
+def write_predictions(columns: Mapping[str, np.ndarray], path: PathLike, inputs: Iterable[PathLike]) -> None:
     import pyarrow as pa
     from pyarrow import csv, parquet
 

@@ -112,8 +112,8 @@ class FitResult(Result):
 
     def headline(self) -> str:
         metric = _METRIC_NAMES.get(self.metric, self.metric.replace("hits", "Hits"))
-        who = self.model if len(self.models) == 1 else f"Of {len(self.models)} models, {self.model}"
-        who += "" if len(self.models) == 1 else " is best on validation, and"
+        count = len(self.models)
+        who = self.model if count == 1 else f"Of {count} models, {self.model} is best on validation, and"
         if np.isnan(self.test):
             validation = "" if np.isnan(self.validation) else f"; on validation it has {self.validation:.3f}"
             return f"{who} has no test {metric}, as the test part is empty or has one class{validation}."
@@ -154,8 +154,11 @@ class FitResult(Result):
         return Table(f"Models, {self.task} task", columns, plain(rows), f"{note} Settings were chosen on validation.")
 
     def _label_table(self) -> Table:
-        rows = [list((each | {"test_nodes": round(each["test_nodes"])}).values()) for each in map(dict, self.per_label)]
+        rows = [list({**each, "test_nodes": round(each["test_nodes"])}.values()) for each in self.per_label]
         note = "Chance is the label's share of the test nodes."
         if undefined := sum(np.isnan(each["roc_auc"]) for each in self.per_label):
-            note += f" Labels with one class in the test part ({undefined}) are left out of the means they lack."
+            note += (
+                f" Labels that all test nodes have, or none ({undefined}), have no ROC-AUC and are left out of its "
+                "mean; those that none has are left out of every mean."
+            )
         return Table(f"Test figures of {self.model}, by label", tuple(self.per_label[0]), plain(rows), note)
