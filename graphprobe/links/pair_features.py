@@ -38,8 +38,8 @@ def count_paths(indptr: Int64s, indices: Int32s, sources: Int32s, targets: Int32
                 reached = second[other] - own
                 if other != source and (near[other] or reached > 1e-9):
                     share = 1 / (indptr[other + 1] - indptr[other])
-                    common += float(near[other])
-                    allocation += near[other] * share
+                    if near[other]:
+                        common, allocation = common + 1, allocation + share
                     paths += reached * np.sqrt(share) if reached > 1e-9 else 0.0
             low, high = min(degree, len(neighbours)) - linked, max(degree, len(neighbours)) - linked
             row = counts[first]
