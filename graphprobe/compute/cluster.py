@@ -52,6 +52,7 @@ def open_cluster(scheduler: Any, host: Threads) -> Iterator["Cluster"]:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError as error:
             raise InputError("The Dask scheduler has no workers. Start some with `dask worker ADDRESS`.") from error
+        stack.enter_context(client.as_current())
         stack.enter_context(warnings.catch_warnings())
         # Data goes inside tasks on purpose: scattered data cannot be recomputed when its worker dies.
         warnings.filterwarnings("ignore", "Sending large graph")

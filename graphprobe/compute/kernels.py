@@ -14,7 +14,7 @@ _CACHED_VALUES = 2**20  # a dense matrix smaller than this stays in the cache wi
 
 
 @intrinsic
-def _prefetch(context: Any, address: Any) -> Any:
+def prefetch(context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
@@ -30,7 +30,7 @@ def _fetch_ahead(dense: Any, indices: Any, entry: int) -> None:
         size = 4 * dense.shape[1]
         address = np.int64(dense.ctypes.data) + indices[entry + _LOOKAHEAD] * size
         for offset in range(0, min(size, 576), 64):
-            _prefetch(address + offset)
+            prefetch(address + offset)
 
 
 @inline

@@ -22,6 +22,7 @@ from graphprobe.compute.backend import (
 )
 from graphprobe.compute.walks import count_visits
 from graphprobe.graph import Graph
+from graphprobe.graph.memory import memory_limit
 
 BLOCK_ROWS = 2048
 _PARTIAL_SUMS = 64
@@ -78,7 +79,7 @@ class Threads(LocalBackend):
         return list(self._pool.map(function, jobs))
 
     def free_memory(self) -> int:
-        return psutil.virtual_memory().available
+        return min(psutil.virtual_memory().available, memory_limit())
 
     @staticmethod
     def scan_size(graph: Graph) -> int:

@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from graphprobe.compute.jit import Int32s, Int64s, array, inline, kernel
-from graphprobe.compute.kernels import _prefetch
+from graphprobe.compute.kernels import prefetch
 
 Bools: TypeAlias = Annotated[np.ndarray, array(types.boolean)]
 Words: TypeAlias = Annotated[np.ndarray, array(types.uint64, 2)]
@@ -138,7 +138,7 @@ def _survey(rows: Any, node: int, scratch: Any, tally: Any, found: Any) -> Any:
         touched = 0
         for at in range(first, min(first + _BYTE_LIMIT, indptr[node + 1])):
             if at + _LOOKAHEAD < len(indices):
-                _prefetch(np.int64(words.ctypes.data) + 16 * offsets[np.uint64(indices[np.uint64(at + _LOOKAHEAD)])])
+                prefetch(np.int64(words.ctypes.data) + 16 * offsets[np.uint64(indices[np.uint64(at + _LOOKAHEAD)])])
             other, union, shared = np.uint64(indices[np.uint64(at)]), size, 0
             for entry in range(offsets[other], offsets[other + _ONE]):
                 place, bits = words[np.uint64(entry), 0], words[np.uint64(entry), 1]

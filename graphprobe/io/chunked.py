@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from graphprobe import progress
 from graphprobe.compute.backend import balanced_ranges, block_ranges
 from graphprobe.graph import Features
-from graphprobe.graph.edges import simple_adjacency
+from graphprobe.graph.edges import require_in_range, simple_adjacency
 from graphprobe.graph.features import SPARSE_BELOW, clean_features
 
 CHUNK = 2**22  # edges, or feature values, held at once
@@ -34,48 +34,28 @@ def _finish(raw: Path, dtype: type, shape: tuple[int, ...]) -> np.ndarray:
     return np.load(target, mmap_mode="r")
 
 
-class EdgeSpool:
-    """Rows of edges on disk, so that they can be read again once the nodes are known."""
-
-    def __init__(self, path: Path, chunks: Iterable[np.ndarray]) -> None:
-        self._path = path
-        path.touch()
-        for pairs in chunks:
-            _append(path, np.ascontiguousarray(pairs, np.int32))
-
-    def chunks(self) -> Iterator[np.ndarray]:
-        with self._path.open("rb") as file:
-            while len(values := np.fromfile(file, np.int32, 2 * CHUNK)):
-                yield values.reshape(-1, 2)
-
-    def remove(self) -> None:
-        self._path.unlink()
-
-
 def write_adjacency(
-    spool: EdgeSpool, numbers: np.ndarray | None, nodes: int, folder: Path
+    numbered: Callable[[], Iterable[np.ndarray]], nodes: int, folder: Path
 ) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
-    """`simple_adjacency` for one range of nodes at a time. `numbers` turns the spool's codes into node numbers."""
-
-    def numbered() -> Iterator[np.ndarray]:
-        return (pairs if numbers is None else numbers[pairs].astype(np.int32) for pairs in spool.chunks())
-
+    """`simple_adjacency` for one range of nodes at a time. `numbered` gives the edges, in chunks of pairs, twice."""
+    require_in_range(np.empty(0), np.empty(0), nodes)
     ends = np.zeros(nodes + 1, np.int64)
     for pairs in numbered():
-        ends[1:] += np.bincount(pairs.ravel(), minlength=nodes)
+        require_in_range(pairs[:, 0], pairs[:, 1], nodes)
+        ends[1:] += np.bincount(pairs.ravel("K").astype(np.int64, copy=False), minlength=nodes)
     spans = balanced_ranges(np.cumsum(ends), max(2 * CHUNK, int(ends.sum()) // _MOST_BUCKETS))
     bucket_of = np.repeat(np.arange(len(spans), dtype=np.uint16), [stop - start for start, stop in spans])
     buckets = [folder / f"bucket{number}.raw" for number in range(len(spans))]
     for path in buckets:
         path.touch()
-    for pairs in numbered():  # a row goes to the buckets of both its ends
+    for chunk in numbered():  # a row goes to the buckets of both its ends
+        pairs = np.ascontiguousarray(chunk, np.int32)
         first, second = bucket_of[pairs.T]
         apart = first != second
         homes = np.concatenate([first, second[apart]])
         ordered = np.concatenate([pairs, pairs[apart]]).view(np.int64)[np.argsort(homes, kind="stable")]
         for path, rows in zip(buckets, np.split(ordered, np.cumsum(np.bincount(homes))), strict=False):
             _append(path, rows)
-    spool.remove()
 
     indptr, dropped = np.zeros(nodes + 1, np.int64), Counter[str]()
     with progress.stage("Sorting edges", len(spans)) as advance:

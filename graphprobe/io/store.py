@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import scipy.sparse as sp
 
 from graphprobe.errors import InputError
 from graphprobe.graph import Graph, Labels, NodeSplits, StoredEdgeSplit
+from graphprobe.graph.parts import Origin
 
 FORMAT = 1
 MANIFEST = "graphprobe.json"
@@ -57,6 +58,7 @@ def _graph(manifest: dict[str, Any], arrays: dict[str, np.ndarray], files: tuple
         feature_names=None if names is None else tuple(names),
         dropped=manifest["dropped"],
         files=files,
+        origins=tuple(Origin(*origin) for origin in manifest["origins"]),
     )
 
 
@@ -82,6 +84,7 @@ def save_graph(graph: Graph, folder: Path) -> None:
         "feature_names": graph.feature_names,
         "multilabel": graph.labels is not None and graph.labels.multilabel,
         "dropped": {name: int(count) for name, count in graph.dropped.items()},
+        "origins": [astuple(origin) for origin in graph.origins],
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 

@@ -1,0 +1,118 @@
+"""Threads, torch and Dask give the same scores."""
+
+import os
+import signal
+import socket
+
+import numpy as np
+import pytest
+
+import graphprobe as gp
+from graphprobe.compute.machines import TORCH_ON_CPU, open_backend
+from graphprobe.compute.threads import Threads
+
+torch = pytest.importorskip("torch")
+
+
+DEVICES = [TORCH_ON_CPU, pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+
+
+def example(features, nodes=5000):
+    """Features that take each of the three paths: narrow, wide and dense, wide and sparse."""
+    graph = gp.generate("class-diag", nodes=nodes, features=12 if features == "narrow" else 300, density=0.002, noise=1)
+    x = graph.features > 1.8 if features == "sparse" else graph.features
+    return gp.Graph.from_edges(graph.edges()[50:], x, graph.labels.codes)
+
+
+def assert_agree(first, second):
+    assert list(first.components) == list(second.components)
+    for name, each in first.components.items():
+        assert second.components[name].score == pytest.approx(each.score, abs=0.002), name
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("features", ["narrow", "dense", "sparse"])
+@pytest.mark.parametrize("task", ["node", "link"])
+def test_torch_agrees_with_threads(device, features, task):
+    graph = example(features)
+    assert_agree(gp.score(graph, task, dim=16), gp.score(graph, task, dim=16, device=device))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("edges", "steps", "seed"), [(400, 2, 0), (400, 3, 2**62), (0, 2, 0)])
+def test_torch_takes_the_same_walks(device, edges, steps, seed):
+    graph = gp.Graph.from_edges(np.random.default_rng(0).integers(200, size=(edges, 2)), num_nodes=210)
+    counts = []
+    for where in ("cpu", device):
+        with open_backend(device=where) as backend:
+            matrix = backend.transpose(backend.walk_counts(graph, 50, steps, seed))
+            counts.append(backend.collect(backend.product(matrix, backend.rows(np.eye(210, dtype=np.float32)))))
+    np.testing.assert_array_equal(*counts)
+    assert counts[0].any() == bool(edges)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_a_missing_gpu_gets_a_message(cli):
+    outcome = cli("score", "example:multilabel", "--device", "cuda")
+    assert outcome.code == 2
+    assert "--device cpu" in outcome.err
+
+
+def test_a_job_that_cannot_fit_says_so_first(monkeypatch):
+    monkeypatch.setattr(Threads, "free_memory", lambda self: 2**20)
+    with pytest.raises(gp.InputError, match=r"needs about .* GiB .* --dim"):
+        gp.score(example("narrow"))
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    settings = {"n_workers": 3, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def stored(graph, folder):
+    return gp.convert(graph, output=folder / "store")
+
+
+@pytest.mark.parametrize(("task", "features"), [("node", "sparse"), ("link", "narrow"), ("node", "dense")])
+def test_dask_agrees_with_threads(client, tmp_path, task, features):
+    graph = stored(example(features), tmp_path)
+    settings = {"dim": 16, "components": ["features", "smoothing"] if features == "dense" else None}
+    assert_agree(gp.score(graph, task, **settings), gp.score(graph, task, scheduler=client, **settings))
+
+
+@pytest.mark.parametrize("scenario", ["class-diag", "multilabel"])
+@pytest.mark.parametrize("command", ["homophily", "ccns", "labels"])
+def test_label_diagnostics_run_on_dask(client, tmp_path, scenario, command):
+    graph = stored(gp.generate(scenario, features=8, density=0.02), tmp_path)
+    here, there = (getattr(gp, command)(graph, scheduler=where) for where in (None, client.scheduler.address))
+    assert here.to_text("csv") == there.to_text("csv")
+
+
+def test_a_killed_worker_does_not_change_the_answer(client, tmp_path, monkeypatch):
+    from graphprobe.compute.cluster import Cluster
+
+    graph, settings = stored(example("narrow"), tmp_path), {"dim": 16, "components": "neighborhood"}
+    victims, product, calls = list(client.run(os.getpid).values())[:1], Cluster.product, []
+
+    def product_then_kill(self, matrix, rows):
+        calls.append(None)
+        result = product(self, matrix, rows)
+        if len(calls) == 3:
+            os.kill(victims.pop(), signal.SIGKILL)
+        return result
+
+    monkeypatch.setattr(Cluster, "product", product_then_kill)
+    assert_agree(gp.score(graph, **settings), gp.score(graph, scheduler=client, **settings))
+    assert not victims
+
+
+def test_an_unreachable_scheduler_gets_a_message(cli):
+    pytest.importorskip("distributed")
+    with socket.socket() as silent:  # our own port, on which nothing listens
+        silent.bind(("127.0.0.1", 0))
+        outcome = cli("score", "example:multilabel", "--scheduler", f"127.0.0.1:{silent.getsockname()[1]}")
+    assert outcome.code == 2
+    assert "No Dask scheduler answers" in outcome.err

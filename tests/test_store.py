@@ -1,0 +1,124 @@
+"""A store holds the same graph as its input, whether it was built in memory or in chunks."""
+
+import json
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+
+import graphprobe as gp
+from graphprobe.graph import StoredEdgeSplit
+from graphprobe.io import chunked, convert
+
+
+@pytest.fixture
+def in_chunks(monkeypatch):
+    """Stream however small the input is, and fail if it is not streamed."""
+    calls, write = [], chunked.write_adjacency
+    monkeypatch.setattr(convert, "STREAM_FROM_BYTES", 0)
+    monkeypatch.setattr(chunked, "CHUNK", 97)
+    monkeypatch.setattr(chunked, "write_adjacency", lambda *given: calls.append(None) or write(*given))
+    yield
+    assert calls
+
+
+def assert_same(stored, plain):
+    assert stored.summary() == plain.summary()
+    assert sp.issparse(stored.features) == sp.issparse(plain.features)
+    assert stored.feature_names == plain.feature_names
+    for name in ("indptr", "indices", "node_ids"):
+        np.testing.assert_array_equal(getattr(stored, name), getattr(plain, name))
+    if plain.features is not None:
+        np.testing.assert_allclose(*(sp.csr_array(each.features).toarray() for each in (stored, plain)), rtol=1e-6)
+    for name in ("labels", "splits", "edge_split"):
+        assert (getattr(stored, name) is None) == (getattr(plain, name) is None)
+        for field in fields(getattr(plain, name)) if getattr(plain, name) is not None else ():
+            np.testing.assert_array_equal(*(getattr(getattr(each, name), field.name) for each in (stored, plain)))
+
+
+@pytest.mark.parametrize("density", [None, 0.05, 1])
+@pytest.mark.parametrize("seed", range(2))
+def test_an_npz_streams_to_the_same_graph(tmp_path, in_chunks, density, seed):
+    random = np.random.default_rng(seed)
+    edges = (60 * random.random((2, 1500)) ** 2).astype(int)  # hubs, loops, repeats and both directions
+    arrays = {"edge_index": edges.T if seed else edges}
+    if density:
+        x = random.normal(size=(70, 30)) * (random.random((70, 30)) < density)
+        x[3, 4] = x[50, 4] = np.nan
+        arrays |= {"x": x, "y": random.integers(-1, 3, 70), "test_mask": random.random((70, 2)) < 0.2}
+    (np.savez_compressed if seed else np.savez)(tmp_path / "g.npz", **arrays)
+    assert_same(gp.convert(tmp_path / "g.npz", tmp_path / "store"), gp.load(tmp_path / "g.npz"))
+    assert {path.suffix for path in (tmp_path / "store").iterdir()} == {".npy", ".json"}
+
+
+@pytest.mark.parametrize("spacing", [1, 10**12])
+@pytest.mark.parametrize("with_nodes", [False, True])
+def test_an_edge_list_streams_to_the_same_graph(tmp_path, in_chunks, spacing, with_nodes):
+    random = np.random.default_rng(0)
+    pd.DataFrame(random.integers(3, 300, (500, 2)) * spacing, columns=["from", "to"]).to_csv(
+        tmp_path / "edges.csv", index=False
+    )
+    nodes = {"id": random.permutation(280) * spacing, "age": random.random(280), "label": random.choice([*"ab"], 280)}
+    options = {"nodes": pd.DataFrame(nodes)} if with_nodes else {}
+    stored = gp.convert(tmp_path / "edges.csv", tmp_path / "store", **options)
+    assert_same(stored, gp.load(tmp_path / "edges.csv", **options))
+
+
+def named_graph():
+    ring = np.array([(node, (node + 1) % 6) for node in range(6)])
+    labels = np.array([[1, 1], [1, 0], [0, 0], [0, 1], [-1, -1], [1, 0]])
+    graph = gp.Graph.from_edges(
+        ring,
+        np.eye(6, 12),
+        labels,
+        ids=["007", "7", "NA", "é", "=1", "z"],
+        class_names=["b", "a"],
+        feature_names=[*"abcdefghijkl"],
+        train=[0, 1, 2],
+        test=[5],
+    )
+    return replace(graph, edge_split=StoredEdgeSplit(ring[:1], ring[1:3]))
+
+
+def test_a_store_keeps_everything(tmp_path):
+    assert_same(gp.convert(named_graph(), tmp_path / "store"), named_graph())
+
+
+def test_a_store_of_format_1_still_opens():
+    assert_same(gp.load(Path(__file__).parent / "stores" / "format-1"), named_graph())
+
+
+def test_commands_give_the_same_results_from_a_store(cli, tmp_path):
+    assert cli("convert", "example:multilabel", "-o", tmp_path / "store").code == 0
+    for command in (["score", "--dim", 8], ["score", "--dim", 8, "--task", "link"], ["homophily"], ["influence"]):
+        stored, plain = (cli(*command, data, "--format", "csv") for data in (tmp_path / "store", "example:multilabel"))
+        assert stored.code == 0
+        assert stored.out == plain.out
+
+
+def test_a_failure_leaves_nothing_behind(tmp_path, in_chunks):
+    np.savez(tmp_path / "g.npz", edge_index=[[0, 1, -2], [1, 2, 0]], y=[0, 1, 0])
+    with pytest.raises(gp.InputError, match="out of range"):
+        gp.convert(tmp_path / "g.npz", tmp_path / "store")
+    assert [path.name for path in tmp_path.iterdir()] == ["g.npz"]
+
+
+def test_nothing_is_overwritten(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(gp.InputError, match="already exists"):
+        gp.convert(named_graph(), tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_damaged_and_newer_stores_get_messages(tmp_path):
+    store = tmp_path / "store"
+    gp.convert(named_graph(), store)
+    (store / "indices.npy").write_bytes((store / "indices.npy").read_bytes()[:-4])
+    with pytest.raises(gp.InputError, match="damaged"):
+        gp.load(store)
+    (store / "graphprobe.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(gp.InputError, match="Upgrade"):
+        gp.load(store)
