@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from graphprobe.embeddings.embed import embed as embed
     from graphprobe.graph import Graph as Graph
     from graphprobe.io import load as load
+    from graphprobe.io.convert import convert as convert
     from graphprobe.models.fit import fit as fit
     from graphprobe.synthetic import generate as generate
 
@@ -25,6 +26,7 @@ __version__ = VERSION
 _HOMES = {
     "Graph": "graph",
     "load": "io",
+    "convert": "io.convert",
     "inspect": "diagnostics.inspection",
     "score": "diagnostics.score",
     "fit": "models.fit",
