@@ -8,6 +8,7 @@ from graphprobe.version import VERSION
 
 if TYPE_CHECKING:
     from graphprobe.diagnostics.ccns import ccns as ccns
+    from graphprobe.diagnostics.forecast.run import forecast as forecast
     from graphprobe.diagnostics.homophily import homophily as homophily
     from graphprobe.diagnostics.influence import influence as influence
     from graphprobe.diagnostics.inspection import inspect as inspect
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from graphprobe.io import load as load
     from graphprobe.io.convert import convert as convert
     from graphprobe.models.fit import fit as fit
+    from graphprobe.models.validate import validate as validate
+    from graphprobe.reporting.run import report as report
     from graphprobe.synthetic import generate as generate
 
 __version__ = VERSION
@@ -29,6 +32,9 @@ _HOMES = {
     "convert": "io.convert",
     "inspect": "diagnostics.inspection",
     "score": "diagnostics.score",
+    "forecast": "diagnostics.forecast.run",
+    "validate": "models.validate",
+    "report": "reporting.run",
     "fit": "models.fit",
     "homophily": "diagnostics.homophily",
     "ccns": "diagnostics.ccns",

@@ -1,0 +1,92 @@
+"""The commands that answer whether the graph will help."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import graphprobe as gp
+from graphprobe import progress
+from graphprobe.cli import options
+from graphprobe.cli.app import command, result_command
+from graphprobe.cli.console import output_format, show
+from graphprobe.files import check_output
+
+
+def _format(choices: str) -> Any:
+    return typer.Option(metavar=choices, help="A table by default.", rich_help_panel="Output")
+
+
+_OUTPUT = typer.Option(
+    "--output", "-o", metavar="FILE", help="Its suffix implies the format.", rich_help_panel="Output"
+)
+
+
+@command
+def forecast(
+    data: options.Data,
+    task: options.Task = "node",
+    split: options.Split = "auto",
+    min_gain: Annotated[
+        float | None, typer.Option(metavar="X", help="Exit 1 if the gain is below this fraction: 0.02 is 2 points.")
+    ] = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    device: options.Device = "cpu",
+    format: Annotated[str | None, _format("table|json|csv|markdown")] = None,
+    output: Annotated[Path | None, _OUTPUT] = None,
+    **reading: Any,
+) -> None:
+    """Will a GNN beat a model without the graph, and by how much?"""
+    from graphprobe.diagnostics.forecast.run import source_words
+
+    format, graph = output_format(format, output), gp.load(data, **reading)
+    if output is not None:
+        check_output(output, graph.files)
+    chosen = options.split_choice(split)
+    result = gp.forecast(graph, task, split=chosen, min_gain=min_gain, seed=seed, threads=threads, device=device)
+    show(replace(result, source=source_words(data, reading)), format, output)
+    if not result.passed:
+        gain = "There is no signal, so the gain of 0" if result.verdict == "no_signal" else "The forecast gain"
+        progress.note(f"{gain} is below --min-gain {min_gain:g}.")
+        raise typer.Exit(1)
+
+
+@result_command
+def validate(
+    data: options.Data,
+    task: options.Task = "node",
+    split: Annotated[
+        str, typer.Option(metavar="N|none", help="A stored split, or none to draw one. Runs take them in turn.")
+    ] = "auto",
+    runs: Annotated[int, typer.Option(help="Runs to average, each with its own seed and split.")] = 3,
+    epochs: Annotated[int | None, typer.Option(help="The most epochs for each network.")] = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    device: options.Device = "cpu",
+) -> Any:
+    """Train the models, and set the scores and the forecast beside what they reach."""
+    return gp.validate(**locals() | {"split": options.split_choice(split)})
+
+
+@command
+def report(
+    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="One graph, or several to rank.")],
+    task: options.Task = "node",
+    split: options.Split = "auto",
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    device: options.Device = "cpu",
+    format: Annotated[str | None, _format("table|html|markdown|json|csv")] = None,
+    output: Annotated[Path | None, _OUTPUT] = None,
+    **reading: Any,
+) -> None:
+    """All diagnostics on one page; several graphs side by side."""
+    format = format and format.lower()
+    chosen: dict[str, Any] = {"split": options.split_choice(split), "seed": seed, "threads": threads, "device": device}
+    result = gp.report(*data, task=task, output=output, format=format, **chosen, **reading)
+    if output is None:
+        show(result, format or "table", None)
+    else:
+        progress.note(f"{result.headline()}\nWrote {output}.")

@@ -1,0 +1,1 @@
+"""The forecast: closed-form stand-ins for trained models."""

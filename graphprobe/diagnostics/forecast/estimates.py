@@ -1,0 +1,67 @@
+"""From measurements to estimates with intervals, and from those to a verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import NormalDist
+
+import numpy as np
+
+from graphprobe.diagnostics.forecast.measured import Measured
+
+WORTHWHILE, NEGLIGIBLE = 0.01, 0.03  # a gain surely above the first helps; one surely below the second is not needed
+SIGNIFICANT = 2.6  # standard errors, for the best of several related models; pure noise passes about once in 100
+Z90 = NormalDist().inv_cdf(0.95)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`error` is the standard error behind the 90% interval, and `sampling_error` the part that more data shrinks."""
+
+    estimate: float
+    interval: tuple[float, float]
+    error: float
+    sampling_error: float
+
+    @classmethod
+    def of(cls, measured: Measured, noise: float, *doubts: float, least: float = 0) -> "Estimate":
+        """`noise` is the standard error that more data would shrink; `doubts` are those of standing in for a model."""
+        value, error = float(np.clip(measured.value, least, 1)), float(np.linalg.norm([noise, *doubts]))
+        return cls(value, (max(least, value - Z90 * error), min(1.0, value + Z90 * error)), error, float(noise))
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What a forecaster found. `forms` has the plain figure of the stand-in for each form of network."""
+
+    task: str
+    metric: str
+    chance: float
+    features_only: Estimate
+    structure_only: Estimate
+    with_graph: Estimate
+    gain: Estimate
+    beats_chance: Mapping[str, bool]
+    forms: Mapping[str, float] = field(default_factory=dict)
+
+
+def verdict_of(gain: Estimate, signal: bool) -> str:
+    if not signal:
+        return "no_signal"
+    helps, suffice = gain.interval[0] > WORTHWHILE, gain.interval[1] < NEGLIGIBLE
+    if helps and suffice:
+        helps = gain.estimate >= (WORTHWHILE + NEGLIGIBLE) / 2
+    return "graph_helps" if helps else "features_suffice" if suffice else "unclear"
+
+
+def borne_out(verdict: str, gain: float) -> bool | None:
+    """Whether a gain that was reached bears a verdict out; None for `unclear`, which claims nothing."""
+    if verdict == "unclear" or np.isnan(gain):
+        return None
+    return gain >= WORTHWHILE if verdict == "graph_helps" else gain <= NEGLIGIBLE
+
+
+def growth_needed(gain: Estimate) -> float | None:
+    """How many times the held-out data would settle an unclear verdict at the same estimate, if any amount would."""
+    room = max(gain.estimate - WORTHWHILE, NEGLIGIBLE - gain.estimate) / Z90
+    allowed = room**2 - (gain.error**2 - gain.sampling_error**2)
+    return gain.sampling_error**2 / allowed if allowed > gain.sampling_error**2 / 20 else None

@@ -1,0 +1,137 @@
+"""Ridge regression that stands in for a network: a very wide ReLU layer, trained to the end, solves just this."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, reduce
+from itertools import chain
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from graphprobe.compute import linalg
+from graphprobe.compute.backend import LocalBackend, block_ranges, namespace
+from graphprobe.diagnostics.forecast.folds import Fold, Sample
+
+RANDOM_UNITS = 512
+_KERNEL_ROWS = 32  # at once, so that the steps of the formula stay in the cache
+_PENALTY_STEP = 3
+_FIRST_PENALTY = 1.35  # in units of a row's mean square
+_MOST_PENALTY = 40
+_CHOOSING_NODES = 1000  # held out
+
+
+class Ridge(Protocol):
+    def path(self, fold: Fold, targets: np.ndarray) -> Callable[[float], np.ndarray]:
+        """From a penalty to the predictions for the held nodes. `targets` are those of `fold.fit`, centred."""
+
+
+def _solve(products: np.ndarray, penalty: float, right: np.ndarray) -> np.ndarray:
+    shifted = products.copy().T  # symmetric, and now in the order that LAPACK takes without another copy
+    shifted[np.diag_indices_from(shifted)] += penalty
+    return cho_solve(cho_factor(shifted, lower=True, overwrite_a=True, check_finite=False), right, check_finite=False)
+
+
+class KernelRidge:
+    """Exact, at a cost that is cubic in the nodes and does not depend on the columns."""
+
+    def __init__(self, products: Sequence[np.ndarray]) -> None:
+        """`products` holds the inner products of the nodes, for each part of the input."""
+        lengths = np.sqrt(reduce(np.add, map(np.diag, products)).clip(min=1e-12))
+        self._kernel = kernel = np.empty_like(products[0])
+        for start, stop in block_ranges(len(kernel), _KERNEL_ROWS):
+            summed = reduce(np.add, (part[start:stop, start:] for part in products))
+            kernel[start:stop, start:] = tangent_kernel(summed, lengths[start:stop, None] * lengths[start:])
+            kernel[stop:, start:stop] = kernel[start:stop, stop:].T
+        means = kernel.mean(axis=1)
+        kernel -= means - means.mean() / 2
+        kernel -= (means - means.mean() / 2)[:, None]
+        spread = np.diag(kernel).mean()
+        kernel *= 1 / spread if spread > 1e-2 * means.mean() else 0  # else the inputs are all alike
+
+    def path(self, fold: Fold, targets: np.ndarray) -> Callable[[float], np.ndarray]:
+        rows = self._kernel[fold.fit]
+        inner = rows.take(fold.fit, axis=1)
+        return lambda penalty: (_solve(inner, penalty, targets).T @ rows).T[fold.held]
+
+
+def tangent_kernel(products: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The neural tangent kernel of one ReLU layer, to within 1% of its peak, without the slow arc cosine."""
+    cosines = products / lengths
+    squared_sines = (1 - cosines * cosines).clip(min=0)
+    return lengths * (1 + cosines - np.sqrt(squared_sines) / np.pi - (1 - 2 / np.pi) * squared_sines)
+
+
+class FeatureRidge:
+    """On the inputs beside some random ReLU units of them, at a cost that is linear in the nodes."""
+
+    def __init__(self, local: LocalBackend, inputs: np.ndarray, units: int, seed: int) -> None:
+        """`inputs` are centred, and their rows have a mean square of 1."""
+        self._local, self._rows = local, local.rows(inputs)
+        if units:
+            hidden = local.map(relu_units, self._rows, *random_layer(inputs.shape[1], units, seed))
+            hidden = linalg.centre(local, hidden)
+            spread = local.sum(linalg.column_squares, hidden).sum() / len(inputs)
+            self._rows = local.map(_side_by_side, self._rows, hidden, float(max(spread, 1e-6) ** -0.5))
+
+    def path(self, fold: Fold, targets: np.ndarray) -> Callable[[float], np.ndarray]:
+        local = self._local
+        fit, held = local.take(self._rows, fold.fit), local.take(self._rows, fold.held)
+        products, right = local.sum(linalg.gram, fit), local.sum(linalg.cross, fit, local.rows(targets))
+
+        def predict(penalty: float) -> np.ndarray:
+            return local.collect(local.map(linalg.times, held, _solve(products, penalty, right).astype(np.float32)))
+
+        return predict
+
+
+def random_layer(inputs: int, units: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases for centred rows with a mean square of 1."""
+    random = np.random.default_rng([seed, 11, inputs, units])
+    return random.standard_normal((inputs, units), np.float32), random.standard_normal(units, np.float32) / 2
+
+
+def relu_units(block: Any, weights: Any, biases: Any) -> Any:
+    return (block @ weights + biases).clip(min=0)
+
+
+def _side_by_side(inputs: Any, hidden: Any, scale: float) -> Any:
+    return namespace(inputs).hstack([inputs * 0.5**0.5, hidden * (scale * 0.5**0.5)])
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    """Offsets from the class shares, for the held nodes of one fold after another."""
+
+    full: np.ndarray
+    half: np.ndarray | None  # with half the nodes to fit on
+
+
+def cross_predict(ridge: Ridge, sample: Sample, least_penalty: float, halves: bool) -> Predicted:
+    """The penalty is chosen on the first folds. It is a ratio of noise to signal, and so suits any number of nodes."""
+    folds, truth = sample.folds, sample.truth
+
+    def path(fold: Fold) -> Callable[[float], np.ndarray]:
+        return cache(ridge.path(fold, truth[fold.fit] - truth[fold.fit].mean(axis=0)))
+
+    count = 1 + int(np.searchsorted(np.cumsum([len(fold.held) for fold in folds]), _CHOOSING_NODES))
+    first = [path(fold) for fold in folds[:count]]
+    wanted = truth[np.concatenate([fold.held for fold in folds[:count]])] - truth.mean(axis=0)
+
+    def correlation(penalty: float) -> float:
+        predicted = np.concatenate([each(penalty) for each in first])
+        return float(np.vdot(predicted, wanted) / max(float(np.linalg.norm(predicted)), 1e-20))
+
+    penalty = _climb(correlation, least_penalty)
+    full = np.concatenate([each(penalty) for each in chain(first, map(path, folds[count:]))])
+    return Predicted(full, np.concatenate([path(fold)(penalty) for fold in sample.halves()]) if halves else None)
+
+
+def _climb(quality: Callable[[float], float], least: float) -> float:
+    penalty, best = _FIRST_PENALTY, quality(_FIRST_PENALTY)
+    for step in (1 / _PENALTY_STEP, _PENALTY_STEP):
+        while least <= penalty * step <= _MOST_PENALTY and (value := quality(penalty * step)) > best:
+            penalty, best = penalty * step, value
+        if penalty != _FIRST_PENALTY:
+            break
+    return penalty

@@ -1,0 +1,80 @@
+"""`forecast`: will a GNN beat a model without the graph, and by how much?"""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any, Unpack
+
+from graphprobe import progress
+from graphprobe.compute.backend import Backend
+from graphprobe.compute.machines import open_backend
+from graphprobe.diagnostics.forecast.links import LinkForecaster
+from graphprobe.diagnostics.forecast.nodes import NodeForecaster
+from graphprobe.diagnostics.forecast.result import ForecastResult
+from graphprobe.diagnostics.score import TASKS
+from graphprobe.embeddings import Embedder, EmbeddingSettings, load_embedding_kernels
+from graphprobe.errors import InputError, require_choice
+from graphprobe.graph import Graph, SplitChoice
+from graphprobe.graph.parts import flag
+from graphprobe.io import ReadOptions, load
+from graphprobe.links import load_link_kernels
+from graphprobe.results import Run
+
+
+def forecaster(
+    backend: Backend, graph: Graph, task: str, split: SplitChoice, seed: int
+) -> NodeForecaster | LinkForecaster:
+    return (NodeForecaster if task == "node" else LinkForecaster)(backend, graph, split, seed)
+
+
+def source_words(data: Any, reading: Mapping[str, Any]) -> str:
+    """The data and its options as they would be typed. What is not a file is called DATA."""
+    if isinstance(data, Graph) and len(data.files) == 1 and not reading:
+        data = data.files[0]
+    if not isinstance(data, str | os.PathLike):
+        return "DATA"
+    words = [os.fspath(data)]
+    for name, value in reading.items():
+        value = ",".join(map(str, value)) if isinstance(value, list | tuple) and name.endswith(("n", "ns")) else value
+        value = ("no", "yes")[value] if isinstance(value, bool) else value
+        if value is not None:
+            words += [flag(name), str(value) if isinstance(value, str | int | float | os.PathLike) else "FILE"]
+    return shlex.join(words)
+
+
+def forecast(
+    data: Any,
+    task: str = "node",
+    *,
+    split: SplitChoice = "auto",
+    min_gain: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
+    **reading: Unpack[ReadOptions],
+) -> ForecastResult:
+    """What an MLP, a model of the edges alone and a GNN would reach, with 90% intervals, and a verdict on the gain.
+
+    Nothing is trained by gradients, and no test label is read. `passed` says whether the gain reaches `min_gain`,
+    a fraction.
+
+    >>> forecast("example:random-diag").verdict
+    'graph_helps'
+    """
+    require_choice("task", task, TASKS)
+    if min_gain is not None and not -1 <= min_gain <= 1:
+        raise InputError(f"--min-gain is a fraction from -1 to 1, not {min_gain:g}. For 2 points, give 0.02.")
+    settings = EmbeddingSettings(seed=seed)
+    graph = load(data, **reading)
+    with open_backend(threads, device) as backend:
+        load_embedding_kernels()
+        if task == "link":
+            load_link_kernels()
+        run = Run(graph)
+        seer = forecaster(backend, graph, task, split, seed)
+        Embedder(backend, seer.graph, settings).each(seer.use, seer.components)
+        with progress.stage("Forecast", 1):
+            findings = seer.findings()
+    record = run.record(task=task, **asdict(settings), **seer.settings, min_gain=min_gain)
+    return ForecastResult.of(findings, source_words(data, reading), **record)

@@ -1,0 +1,168 @@
+"""`validate`: the scores and the forecast, beside what trained models reach."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+
+from graphprobe.diagnostics.forecast.estimates import borne_out
+from graphprobe.diagnostics.forecast.result import ForecastResult, metric_name, points
+from graphprobe.diagnostics.forecast.run import forecast, source_words
+from graphprobe.diagnostics.score import TASKS, score
+from graphprobe.embeddings.components import STRUCTURAL
+from graphprobe.errors import InputError, require_choice, require_count, require_extra
+from graphprobe.graph import Graph, NodeSplits, SplitChoice
+from graphprobe.holdout import node_holdout
+from graphprobe.io import ReadOptions, load
+from graphprobe.models.fit import fit
+from graphprobe.render import markup
+from graphprobe.render.table import Table
+from graphprobe.results import Result, Run
+
+
+@dataclass(frozen=True)
+class Check:
+    estimate: float
+    interval: tuple[float, float]
+    reached: float
+    covered: bool
+    model: str
+
+
+@dataclass(frozen=True)
+class ComponentCheck:
+    """`reached` is the test figure of NetInfoF_Act on this component alone."""
+
+    score: float
+    chance: float
+    usable: bool
+    reached: float
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Validation(Result):
+    """`confirmed` is None for an unclear verdict. `correlation` is of `score` with `reached`, over the components."""
+
+    task: str
+    metric: str
+    chance: float
+    verdict: str
+    confirmed: bool | None
+    features_only: Check
+    structure_only: Check
+    with_graph: Check
+    gain: Check
+    components: Mapping[str, ComponentCheck]
+    correlation: float | None
+    models: Mapping[str, float]
+    forecast: ForecastResult
+
+    @property
+    def checks(self) -> dict[str, Check]:
+        return {name: getattr(self, name) for name in self.forecast.estimates}
+
+    def headline(self) -> str:
+        outcome = {True: "is confirmed", False: "is not confirmed", None: "is now settled by training"}[self.confirmed]
+        return (
+            f"The verdict {self.verdict} {outcome}: {self.with_graph.model} scores {points(self.gain.reached)} points "
+            f"of {metric_name(self.metric)} against {self.features_only.model}, "
+            f"and the forecast was {points(self.gain.estimate)}."
+        )
+
+    def tables(self) -> list[Table]:
+        runs = self.settings["runs"]
+        checks = [(name, c.estimate, *c.interval, c.reached, c.covered, c.model) for name, c in self.checks.items()]
+        tracking = "" if self.correlation is None else f" Score and figure correlate at r = {self.correlation:.2f}."
+        return [
+            Table(
+                f"Forecast and test {metric_name(self.metric)}",
+                ("quantity", "forecast", "low", "high", "reached", "covered", "model"),
+                checks,
+                f"Reached is {'from one run' if runs == 1 else f'the mean of {runs} runs'}; the GNN was chosen on "
+                f"validation. Chance is {self.chance:.3f}. The forecast took {self.forecast.seconds:.2f} s.",
+            ),
+            Table(
+                "Scores, and what each component reaches alone",
+                ("component", "score", "chance", "usable", "reached"),
+                [(name, *vars(each).values()) for name, each in self.components.items()],
+                f"Reached is the test figure of NetInfoF_Act on that component.{tracking}",
+            ),
+        ]
+
+    def _repr_html_(self) -> str:
+        reached = {name: each.reached for name, each in self.checks.items()}
+        return markup.html(self.page()) + self.forecast.picture(reached).html()
+
+
+def _without_test(graph: Graph, task: str, split: SplitChoice, seed: int) -> tuple[Graph, SplitChoice]:
+    """Where `fit` draws a split, the diagnostics get that of its first run, and so do not read its test labels."""
+    if task == "link" or (holdout := node_holdout(graph, split, seed)).number is not None:
+        return graph, split
+    masks = (np.bincount(part, minlength=graph.num_nodes)[None] > 0 for part in holdout[:3])
+    return replace(graph, splits=NodeSplits(*masks)), 0
+
+
+def validate(
+    data: Any,
+    task: str = "node",
+    *,
+    split: SplitChoice = "auto",
+    runs: int = 3,
+    epochs: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
+    **reading: Unpack[ReadOptions],
+) -> Validation:
+    """Forecast and score, then train an MLP, a GCN, GraphSAGE and NetInfoF_Act, and set their test figures alongside.
+
+    The diagnostics see the first run's training and validation data. What is reached is the mean over the runs.
+    """
+    require_choice("task", task, TASKS)
+    require_count("runs", runs, most=1000)
+    require_count("epochs", epochs)
+    require_count("seed", seed, least=0)
+    require_extra("torch", "fit", "validate")
+    graph = load(data, **reading)
+    run, common = Run(graph), dict[str, Any](task=task, seed=seed, threads=threads, device=device)
+    visible, first = _without_test(graph, task, split, seed)
+    expected = replace(forecast(visible, split=first, **common), source=source_words(data, reading))
+    scores = score(visible, split=first, **common).components
+
+    train = partial(fit, graph, split=split, runs=runs, **common)
+    structure = train(components=STRUCTURAL)
+    if np.isnan(structure.test):
+        raise InputError("The test part is empty or has one class, so nothing can be confirmed. Use --split none.")
+    trained = train(["gcn", "sage", *["mlp"] * (graph.features is not None)], epochs=epochs)
+    gnn = max(trained.models[:2], key=lambda each: np.nan_to_num(each.validation))
+    baseline = ("chance", trained.chance) if graph.features is None else ("mlp", trained.models[2].test)
+    reached = {
+        "features_only": baseline,
+        "structure_only": ("netinfof", structure.test),
+        "with_graph": (gnn.model, gnn.test),
+        "gain": (f"{gnn.model} less {baseline[0]}", gnn.test - baseline[1]),
+    }
+    checks: dict[str, Any] = {}
+    for name, each in expected.estimates.items():
+        (model, value), (low, high) = reached[name], each.interval
+        checks[name] = Check(each.estimate, each.interval, value, bool(low <= value <= high), model)
+    components = {
+        name: ComponentCheck(each.score, each.chance, each.usable, train(components=[name], paper=True).test)
+        for name, each in scores.items()
+    }
+    pairs = np.array([(each.score, each.reached) for each in components.values()])
+    return Validation(
+        task=task,
+        metric=trained.metric,
+        chance=trained.chance,
+        verdict=expected.verdict,
+        confirmed=borne_out(expected.verdict, checks["gain"].reached),
+        **checks,
+        components=components,
+        correlation=float(np.corrcoef(pairs.T)[0, 1]) if len(pairs) > 2 and np.ptp(pairs, axis=0).all() else None,
+        models={each.model: each.test for each in trained.models},
+        forecast=expected,
+        **run.record(task=task, split=trained.settings["split"], runs=runs, epochs=epochs, seed=seed, device=device),
+    )

@@ -1,0 +1,1 @@
+"""All the diagnostics of a graph, or of several, on one page."""

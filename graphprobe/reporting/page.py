@@ -1,0 +1,93 @@
+"""The report as one offline HTML page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+
+from graphprobe.diagnostics.forecast.estimates import NEGLIGIBLE, WORTHWHILE
+from graphprobe.diagnostics.label_tables import noun
+from graphprobe.render import figures, markup
+from graphprobe.render.table import Table, printable, shortened
+from graphprobe.reporting.result import H_COLUMNS, Comparison, Report
+
+# These keep the page under 1 MB.
+_ILLUSTRATED_GRAPHS = 3
+_LONGEST_TEXT = 2000
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    finding: str
+    picture: figures.Picture
+    table: Table | None = None
+
+
+def _sections(report: Report) -> Iterator[Section]:
+    score = report.score
+    yield Section("Where the information is", score.headline(), figures.scores(score.components), score.tables()[0])
+    if report.compatibility:
+        reading = (
+            f"H* on each component's first {H_COLUMNS} columns. A blue diagonal means that like connects to like; "
+            "orange on it, or colour beside it, that unlike nodes connect."
+        )
+        yield Section("What connects to what", reading, figures.compatibility(report.compatibility, H_COLUMNS))
+    if report.labels is None or report.homophily is None:
+        return
+    one, classes, homophily = noun(report.graph.multilabel), report.labels.classes, report.homophily
+    sizes = np.array([each.nodes for each in report.labels.per_label.values()])
+    largest_first = np.argsort(-sizes, kind="stable")
+    names = [classes[place] for place in largest_first]
+    if report.ccns is not None:
+        kept = np.sort(largest_first[: figures.MOST_CLASSES])
+        label = "CCNS" if len(kept) == len(classes) else f"CCNS of the {len(kept)} largest"
+        picture = figures.class_matrix(
+            [classes[place] for place in kept], report.ccns.matrix[np.ix_(kept, kept)], label
+        )
+        yield Section("Neighbourhoods", report.ccns.headline(), picture)
+    if report.graph.multilabel:
+        values = [homophily.per_label[name].measures["adjusted"] for name in names]
+        picture = figures.bars(names, values, "adjusted homophily (0 is chance)")
+    else:
+        rows = [homophily.per_class[name] for name in names]
+        values, chances = [row.same_class for row in rows], [row.chance for row in rows]
+        picture = figures.bars(names, values, "share of like neighbours (bar: chance)", chances)
+    yield Section(f"Homophily by {one}", homophily.headline(), picture, homophily.tables()[0])
+    yield Section("Labels", report.labels.headline(), figures.bars(names, sizes[largest_first].tolist(), "nodes"))
+
+
+def _ranking(comparison: Comparison) -> figures.Picture:
+    spans = [
+        figures.Span(each.name, each.forecast.gain.estimate, *each.forecast.gain.interval, each.verdict != "no_signal")
+        for each in comparison.reports
+    ]
+    return figures.ranking(spans, (WORTHWHILE, NEGLIGIBLE))
+
+
+def _shown(value: Any) -> Any:
+    """What the template prints. Only our own pictures and tables are markup, and they escape their text."""
+    if isinstance(value, Markup):
+        return value
+    if isinstance(value, figures.Picture | Table):
+        return Markup(markup.html_table(value) if isinstance(value, Table) else value.html())
+    return shortened(printable(str(value)), _LONGEST_TEXT)
+
+
+def render(result: Any, whole: bool) -> str:
+    """A whole document, or a fragment for a notebook."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("graphprobe.reporting", "."),
+        autoescape=True,
+        finalize=_shown,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    ranking = _ranking(result) if isinstance(result, Comparison) else None
+    return environment.get_template("report.html.jinja").render(
+        result=result, whole=whole, ranking=ranking, sections=_sections, illustrated=_ILLUSTRATED_GRAPHS
+    )

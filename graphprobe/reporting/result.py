@@ -1,0 +1,122 @@
+"""What `report` returns: one graph's diagnostics, or a ranking of several."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from graphprobe.diagnostics.ccns import CcnsResult
+from graphprobe.diagnostics.forecast.result import ForecastResult, metric_name, points
+from graphprobe.diagnostics.homophily_result import HomophilyResult
+from graphprobe.diagnostics.inspect_problems import Problem
+from graphprobe.diagnostics.label_statistics import LabelsResult
+from graphprobe.diagnostics.score import ScoreResult
+from graphprobe.render.table import Table
+from graphprobe.results import NOT_IN_JSON, Result
+
+H_COLUMNS = 32  # the leading columns of each component, on which H* is drawn
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class _Paged(Result):
+    """Adds the format `html`."""
+
+    def to_text(self, format: str = "table") -> str:
+        return self._html(whole=True) if format == "html" else super().to_text(format)
+
+    def _repr_html_(self) -> str:
+        return self._html(whole=False)
+
+    def _html(self, whole: bool) -> str:
+        from graphprobe.reporting.page import render
+
+        return render(self, whole)
+
+    def _settings_table(self, sources: str) -> Table:
+        chosen = {name: self.settings[name] for name in ("task", "split", "seed")}
+        options = " ".join(f"--{name} {'none' if value is None else value}" for name, value in chosen.items())
+        rows = [("command", f"graphprobe report {sources} {options}"), ("version", self.version)]
+        return Table("Settings", ("setting", "value"), rows + [(k, str(v)) for k, v in self.settings.items()])
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Report(_Paged):
+    """The sections on labels are None where there are no labels. None of them has read a test label."""
+
+    name: str
+    forecast: ForecastResult
+    score: ScoreResult
+    compatibility: Mapping[str, np.ndarray] = field(metadata=NOT_IN_JSON)
+    homophily: HomophilyResult | None
+    ccns: CcnsResult | None
+    labels: LabelsResult | None
+    problems: Sequence[Problem]
+
+    @property
+    def verdict(self) -> str:
+        return self.forecast.verdict
+
+    def headline(self) -> str:
+        return self.forecast.headline()
+
+    def settings_table(self) -> Table:
+        return self._settings_table(self.forecast.source)
+
+    def tables(self) -> list[Table]:
+        tables = self.forecast.tables()
+        for section, count in ((self.score, 2), (self.ccns, 1), (self.homophily, 2), (self.labels, 1)):
+            if section is not None:
+                main, *others = section.tables()[:count]
+                tables += [replace(main, note=f"{section.headline()} {main.note}"), *others]
+        problems = [(each.kind, each.message) for each in self.problems] or [("none", "No problem was found.")]
+        return [*tables, Table("Problems", ("problem", "what it means"), problems), self.settings_table()]
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"verdict": self.verdict, "forecast": self.forecast.to_dict()}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Comparison(_Paged):
+    """`reports` are ranked by the forecast gain, best first, and `graph` is the best one's."""
+
+    reports: Sequence[Report]
+    source: str
+
+    @property
+    def ranking(self) -> list[str]:
+        return [each.name for each in self.reports]
+
+    def headline(self) -> str:
+        (best, second), count = self.reports[:2], len(self.reports)
+        if all(each.verdict == "no_signal" for each in self.reports):
+            return f"None of the {count} graphs has a signal."
+        lead = best.forecast.gain.estimate - second.forecast.gain.estimate
+        clear = best.forecast.gain.interval[0] > second.forecast.gain.estimate
+        return (
+            f"Of {count} graphs, {best.name} promises most: {points(best.forecast.gain.estimate)} points of "
+            f"{metric_name(best.forecast.metric)} ({best.verdict}), {100 * lead:.1f} ahead of {second.name}"
+            f"{'' if clear else ', which is too close to call'}."
+        )
+
+    def settings_table(self) -> Table:
+        return self._settings_table(self.source)
+
+    def ranking_table(self) -> Table:
+        rows = [
+            (rank, each.name, f.verdict, f.gain.estimate, *f.gain.interval, f.with_graph.estimate, each.graph.edges)
+            for rank, (each, f) in enumerate(((each, each.forecast) for each in self.reports), 1)
+        ]
+        alike = len({(each.graph.nodes, each.graph.features, each.forecast.metric) for each in self.reports}) == 1
+        caveat = (
+            "" if alike else " The graphs differ in nodes, features or metric, so their gains have different bases."
+        )
+        columns = ("rank", "graph", "verdict", "gain", "low", "high", "with_graph", "edges")
+        return Table("Ranking", columns, rows, f"Low to high is a 90% interval.{caveat}", screen_rows=len(rows))
+
+    def tables(self) -> list[Table]:
+        named = [replace(t, title=f"{each.name}: {t.title}") for each in self.reports for t in each.tables()[:-1]]
+        return [self.ranking_table(), *named, self.settings_table()]
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"ranking": self.ranking, "reports": [each.to_dict() for each in self.reports]}

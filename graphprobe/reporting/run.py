@@ -1,0 +1,97 @@
+"""`report`: all diagnostics on one page, and several graphs side by side."""
+
+import os
+import shlex
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from graphprobe.compute.machines import open_backend
+from graphprobe.diagnostics.forecast.run import source_words
+from graphprobe.diagnostics.score import TASKS, load_score_kernels
+from graphprobe.embeddings import EmbeddingSettings
+from graphprobe.errors import InputError, require_choice
+from graphprobe.files import PathLike, check_output, writing
+from graphprobe.graph import Graph, SplitChoice
+from graphprobe.io import ReadOptions, load
+from graphprobe.reporting.result import Comparison, Report
+from graphprobe.reporting.survey import survey
+
+FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
+FORMATS |= {".json": "json", ".csv": "csv", ".txt": "table", "": "table"}
+MOST_GRAPHS = 100
+
+
+def _is_graph(item: Any) -> bool:
+    return isinstance(item, Graph | str | os.PathLike) or hasattr(item, "adj") or hasattr(item, "edge_index")
+
+
+def _named(data: Sequence[Any]) -> list[tuple[str, Any]]:
+    """A list or a dict may hold several graphs, or the edges or arrays of one."""
+    if len(data) == 1 and isinstance(data[0], Mapping) and all(map(_is_graph, data[0].values())):
+        return [(str(name), item) for name, item in data[0].items()]
+    if len(data) == 1 and isinstance(data[0], list | tuple) and all(map(_is_graph, data[0])):
+        data = data[0]
+    paths = [item.files[0] if isinstance(item, Graph) and item.files else item for item in data]
+    full = [os.fspath(p) if isinstance(p, str | os.PathLike) else f"graph {n}" for n, p in enumerate(paths, 1)]
+    short = [Path(name).name or name for name in full]
+    return list(zip(short if len(set(short)) == len(short) else full, data, strict=True))
+
+
+def _format(format: str | None, output: PathLike | None) -> str:
+    if format is not None:
+        require_choice("format", format, dict.fromkeys(FORMATS.values()))
+        return format
+    if (suffix := Path(output or "").suffix.lower()) not in FORMATS:
+        raise InputError(f"The suffix of {output} implies no format. Use .html, .md, .json, .csv or .txt, or --format.")
+    return FORMATS[suffix]
+
+
+def report(
+    *data: Any,
+    task: str = "node",
+    output: PathLike | None = None,
+    format: str | None = None,
+    split: SplitChoice = "auto",
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
+    **reading: Unpack[ReadOptions],
+) -> Report | Comparison:
+    """The forecast, the scores and the label diagnostics, none of which reads a test label, saved if `output` is given.
+
+    Several graphs, given one after another, as a list, or as a dict by name, are ranked by their forecast gain. The
+    reading options apply to each, so several edge lists can share one table of nodes.
+
+    >>> report("example:random-uniform", "example:random-diag").ranking[0]
+    'example:random-diag'
+    """
+    require_choice("task", task, TASKS)
+    format, settings, named = _format(format, output), EmbeddingSettings(seed=seed), _named(data)
+    if not 1 <= len(named) <= MOST_GRAPHS:
+        raise InputError(f"A report takes from 1 to {MOST_GRAPHS} graphs, not {len(named)}.")
+    graphs = [load(item, **reading) for _, item in named]  # a bad last file should not waste the work on the first
+    files = [file for graph in graphs for file in graph.files]
+    if output is not None:
+        check_output(output, files)
+    reports = []
+    with open_backend(threads, device) as backend:
+        load_score_kernels(task)
+        started = time.perf_counter()
+        for (name, item), graph in zip(named, graphs, strict=True):
+            try:
+                reports.append(survey(backend, graph, name, source_words(item, reading), task, split, settings))
+            except InputError as error:
+                raise InputError(f"{name}: {error}") if len(named) > 1 else error from None
+    result: Report | Comparison = reports[0]
+    if len(reports) > 1:
+        words = [shlex.split(each.forecast.source) for each in reports]
+        source = shlex.join([*(each[0] for each in words), *words[0][1:]])
+        reports.sort(key=lambda each: (each.verdict == "no_signal", -each.forecast.gain.estimate))
+        seconds, best = time.perf_counter() - started, reports[0]
+        result = Comparison(reports=reports, source=source, graph=best.graph, settings=best.settings, seconds=seconds)
+    if output is not None:
+        with writing(output, files) as draft:
+            draft.write_text(result.to_text(format), encoding="utf-8")
+    return result

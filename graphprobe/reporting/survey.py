@@ -1,0 +1,85 @@
+"""Every diagnostic of one graph, from one pass over its components."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from graphprobe.compute.backend import Backend, Rows
+from graphprobe.diagnostics.ccns import CcnsResult, neighbourhood_similarity, summarise_similarity
+from graphprobe.diagnostics.compatibility import FIT_EDGES, FitEdges, LinkRows, compatibility
+from graphprobe.diagnostics.forecast.hops import columns
+from graphprobe.diagnostics.forecast.links import LinkForecaster
+from graphprobe.diagnostics.forecast.result import ForecastResult
+from graphprobe.diagnostics.forecast.run import forecaster
+from graphprobe.diagnostics.homophily import measure_homophily
+from graphprobe.diagnostics.homophily_result import HomophilyResult
+from graphprobe.diagnostics.information import ComponentScore
+from graphprobe.diagnostics.inspect_problems import find_problems, readable_labels
+from graphprobe.diagnostics.label_statistics import LabelsResult, describe_labels
+from graphprobe.diagnostics.label_tables import MAX_MATRIX_CLASSES
+from graphprobe.diagnostics.probes import LinkProbe, NodeProbe
+from graphprobe.diagnostics.score import ScoreResult
+from graphprobe.embeddings import Embedder, EmbeddingSettings
+from graphprobe.graph import Graph, SplitChoice
+from graphprobe.reporting.result import H_COLUMNS, Report
+from graphprobe.results import Run
+
+_BINS = 8
+
+
+def _some_edges(graph: Graph, seed: int) -> np.ndarray:
+    entries = np.random.default_rng([seed, 13]).choice(
+        len(graph.indices), min(len(graph.indices), 2 * FIT_EDGES), replace=False
+    )
+    pairs = np.column_stack([np.searchsorted(graph.indptr, entries, side="right") - 1, graph.indices[entries]])
+    return pairs[pairs[:, 0] < pairs[:, 1]]
+
+
+def survey(
+    backend: Backend, graph: Graph, name: str, source: str, task: str, split: SplitChoice, settings: EmbeddingSettings
+) -> Report:
+    run, seed = Run(graph), settings.seed
+    seer = forecaster(backend, graph, task, split, seed)
+    probe: NodeProbe | LinkProbe
+    if isinstance(seer, LinkForecaster):
+        probe, edges = LinkProbe(backend, seer.split, _BINS, "hstar", seed), None
+    else:
+        probe = NodeProbe(backend, graph, split, None, seed)
+        edges = FitEdges.of(graph, some, seed) if len(some := _some_edges(graph, seed)) else None
+    matrices = {}
+
+    def use(component_name: str, component: Rows) -> ComponentScore:
+        if component_name in seer.components:
+            seer.use(component_name, component)
+        if edges is not None:  # the node probe has no H* of its own
+            leading = LinkRows(backend, backend.map(columns, component, 0, H_COLUMNS))
+            matrices[component_name] = compatibility(leading, edges)
+        return probe.score(component_name, component)
+
+    scores = Embedder(backend, seer.graph, settings).each(use)
+    findings, common = seer.findings(), {"task": task, **asdict(settings)}
+    forecast = ForecastResult.of(findings, source, **run.record(**common, **seer.settings))
+    score = ScoreResult.of(probe, scores, **run.record(**common, **probe.settings))
+    return Report(
+        name=name,
+        forecast=forecast,
+        score=score,
+        compatibility=score.compatibility or {each: matrices[each] for each in scores if each in matrices},
+        **_label_sections(backend, graph, split, seed),
+        problems=find_problems(graph, split),
+        **run.record(**common, split=split),
+    )
+
+
+def _label_sections(backend: Backend, graph: Graph, split: SplitChoice, seed: int) -> dict[str, Any]:
+    sections: dict[str, Any] = dict.fromkeys(["homophily", "ccns", "labels"])
+    if (labels := readable_labels(graph, split)) is not None:
+        number, local = graph.split_number(split), backend.local
+        record = Run(replace(graph, labels=labels)).record(split=number, seed=seed)
+        sections["homophily"] = HomophilyResult(**measure_homophily(local, graph, labels, seed), **record)
+        sections["labels"] = LabelsResult(**describe_labels(local, graph, labels, number), **record)
+        if len(labels.classes) <= MAX_MATRIX_CLASSES:
+            found = summarise_similarity(neighbourhood_similarity(local, graph, labels), labels)
+            sections["ccns"] = CcnsResult(**found, **record)
+    return sections
