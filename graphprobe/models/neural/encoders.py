@@ -25,6 +25,11 @@ class Encoder(nn.Module):
         self.kit, self.outputs, self.first = kit, kit.width, Dense(kit, inputs, kit.width)
 
     def embed(self, features: Tensor | Matrix) -> Tensor:
+        if self.training and self.kit.form.drops_features:
+            if isinstance(features, Matrix):
+                features = Matrix(features.pattern, features.values * self.kit.mask(features.values))
+            else:
+                features = features * self.kit.mask(features)
         return self.activate(self.first(features))
 
     def layer(self, number: int, rows: Tensor, edges: Edges) -> Tensor:

@@ -14,27 +14,19 @@ from graphprobe.models.neural.batches import Feeder, input_features
 from graphprobe.models.neural.corgcn import CorGcn
 from graphprobe.models.neural.edges import second_neighbours
 from graphprobe.models.neural.encoders import H2GCN, Encoder, Stack
+from graphprobe.models.neural.forms import Form, forms
 from graphprobe.models.neural.gcn_lpa import GcnLpa
 from graphprobe.models.neural.label_pairs import paired_labels, train_pairs
 from graphprobe.models.neural.lanc import Lanc
-from graphprobe.models.neural.layers import Form, GraphAttention, GraphConvolution, Kit, SageConvolution
-from graphprobe.models.neural.lip import LabelInfluence, Reweighting, training_influence
+from graphprobe.models.neural.layers import GraphAttention, GraphConvolution, Kit, SageConvolution
+from graphprobe.models.neural.lip import InfluenceTracker, training_influence
 from graphprobe.models.neural.machine import Machine, memory_explained
-from graphprobe.models.neural.objectives import LinkNetwork, NodeNetwork, link_folds
+from graphprobe.models.neural.objectives import LinkNetwork, Network, NodeNetwork, link_folds
 from graphprobe.models.neural.tables import lip_tables, pair_tables
 from graphprobe.models.neural.training import Schedule, Trained, train
 from graphprobe.models.options import FitOptions
 from graphprobe.models.tasks import Fitted, LinkTask, NodeTask
 
-NODE_FORMS = (
-    Form("plain", blocks=2, residual=False, dropout=0.5, decay=5e-5),
-    Form("residual", blocks=3, residual=True, dropout=0.25, decay=0.0),
-)
-# A product of two vectors suffers twice from dropout, and weight decay shrinks it to nothing.
-LINK_FORMS = (
-    Form("shallow", blocks=2, residual=True, dropout=0.1, decay=0.0),
-    Form("residual", blocks=3, residual=True, dropout=0.25, decay=0.0),
-)
 WHOLE_GRAPH_ONLY = ("gcn-lpa", "corgcn")
 WIDTH = 64
 BATCH_SIZE = 512
@@ -58,7 +50,7 @@ class Workshop:
     def open(cls, name: str, task: NodeTask | LinkTask, options: FitOptions, seed: int) -> "Workshop":
         graph, width, threads = task.graph, options.hidden or WIDTH, options.threads or usable_cores()
         # One thread per network gives the same bits whatever the number of threads; a large graph needs them all.
-        per_job = 1 if graph.num_nodes < _SERIAL_BELOW_NODES else max(1, threads // len(NODE_FORMS))
+        per_job = 1 if graph.num_nodes < _SERIAL_BELOW_NODES else max(1, threads // 2)
         machine = Machine(options.device, threads, per_job, options.sparse_tensor)
         batch_size = options.batch_size
         if batch_size is None and name not in WHOLE_GRAPH_ONLY and not _fits_whole(name, task, width, machine):
@@ -121,8 +113,8 @@ def _best_form(
         before_step = None if hook is None else hook(network, schedule.steps)
         return train(network, schedule, f"Training {workshop.name}, {form.name}", before_step)
 
-    forms = LINK_FORMS if isinstance(workshop.task, LinkTask) else NODE_FORMS
-    return max(workshop.feeder.machine.each(attempt, forms), key=lambda trained: trained.validation)
+    choices = forms(workshop.task, workshop.feeder.features.shape[1])
+    return max(workshop.feeder.machine.each(attempt, choices), key=lambda trained: trained.validation)
 
 
 def _fitted(workshop: Workshop, best: Trained) -> Fitted:
@@ -141,22 +133,17 @@ def _fit_with_influence(workshop: Workshop, options: FitOptions, seed: int) -> F
     task, machine = workshop.task, workshop.feeder.machine
     assert isinstance(task, NodeTask)
     paired = paired_labels(task) if options.label_pairs else None
-    propagation, reweightings = training_influence(task), {}
+    propagation = training_influence(task)
+    trackers: dict[Network, InfluenceTracker] = {}
 
-    def reweighting(network: NodeNetwork, steps: int) -> Reweighting:
-        reweightings[network] = Reweighting(network, propagation, steps)
-        return reweightings[network]
+    def track(network: NodeNetwork, steps: int) -> InfluenceTracker:
+        trackers[network] = InfluenceTracker(network, propagation, steps, options.lip)
+        return trackers[network]
 
-    best = _best_form(workshop, options, seed, reweighting if options.lip else None)
-    network, details, tables = best.network, {}, []
-    assert isinstance(network, NodeNetwork)
-    fitted = _fitted(workshop, best)
-    if options.lip:
-        influence = reweightings[network].latest
-        details["lip"], tables = asdict(influence), lip_tables(influence)
-    else:
-        influence = machine.run(lambda: LabelInfluence.measure(network, propagation))
+    best = _best_form(workshop, options, seed, track)
+    influence, form = trackers[best.network].latest, best.network.kit.form
+    details, tables = ({"lip": asdict(influence)}, lip_tables(influence)) if options.lip else ({}, [])
     if paired is not None:
-        pairs = train_pairs(machine, lambda repeat: workshop.network(network.kit.form, seed, repeat), paired, influence)
+        pairs = train_pairs(machine, lambda repeat: workshop.network(form, seed, repeat), paired, influence)
         details["label_pairs"], tables = asdict(pairs), tables + pair_tables(pairs)
-    return replace(fitted, details=details, tables=tables)
+    return replace(_fitted(workshop, best), details=details, tables=tables)

@@ -26,17 +26,17 @@ class _Weighted:
 class GcnLpa(Stack):
     def __init__(self, kit: Kit, inputs: int, task: NodeTask, edges: Edges) -> None:
         super().__init__(kit, inputs, GraphConvolution)
-        self._multilabel, self._pattern = task.multilabel, edges.smoother.pattern
+        self._multilabel, self.pattern = task.multilabel, edges.smoother.pattern
         self._train, self._labels = task.train, kit.machine.tensor(task.train_matrix)
-        self.log_weights = kit.zeros(len(self._pattern.columns))
+        self.log_weights = kit.zeros(len(self.pattern.columns))
 
     def edge_weights(self) -> Tensor:
         """For each entry of A + I, the same in both directions."""
-        return (self.log_weights + self.log_weights.index_select(0, self._pattern.flipped[1])).exp()
+        return (self.log_weights + self.log_weights.index_select(0, self.pattern.flipped[1])).exp()
 
     def _smoother(self) -> Matrix:
         """Â with the learned weights in place of ones."""
-        pattern, weights = self._pattern, self.edge_weights()
+        pattern, weights = self.pattern, self.edge_weights()
         scale = weights.new_zeros(pattern.shape[0]).index_add(0, pattern.rows, weights).rsqrt()
         values = weights * scale.index_select(0, pattern.rows) * scale.index_select(0, pattern.columns)
         return Matrix(pattern, values, symmetric=True)
@@ -58,7 +58,7 @@ class GcnLpa(Stack):
         order = machine.tensor(self.kit.random.permutation(len(labels)), np.int64)
         shown, hidden = order.tensor_split([int(_SHOWN * len(order))])
         nodes = machine.tensor(self._train, np.int64)
-        spread = labels.new_zeros(self._pattern.shape[0], labels.shape[1] + 1)
+        spread = labels.new_zeros(self.pattern.shape[0], labels.shape[1] + 1)
         spread[nodes[shown]] = nn.functional.pad(labels[shown], (0, 1), value=1.0)  # the last column counts the votes
         arrived = torch.zeros_like(spread)
         for _ in range(_ROUNDS):

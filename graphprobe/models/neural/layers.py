@@ -7,22 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from graphprobe.models.neural.edges import Edges
+from graphprobe.models.neural.forms import Form
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.sparse import Matrix
 
 HEADS = 2
 _MASK_OFFSETS = 2**16
-
-
-@dataclass(frozen=True)
-class Form:
-    """The settings that validation chooses between."""
-
-    name: str
-    blocks: int
-    residual: bool
-    dropout: float
-    decay: float
 
 
 @dataclass(eq=False)

@@ -14,7 +14,7 @@ from graphprobe.models.neural.objectives import NodeNetwork
 from graphprobe.models.tasks import NodeTask
 
 MOST_LABELS = 1000
-_FIRST_REFRESH = 10  # earlier gradients tell of the random heads, and little else
+_FIRST_MEASUREMENT = 4  # earlier gradients tell of the random heads, and little else
 # Values in one layer's batch of gradients. Past its cache, a CPU loses more by batching than it gains.
 _VALUES_AT_ONCE = {"cpu": 2**21, "cuda": 2**26}
 
@@ -30,14 +30,13 @@ class LabelInfluence:
     combined: np.ndarray
 
     @classmethod
-    def measure(cls, network: NodeNetwork, propagation: np.ndarray) -> "LabelInfluence":
-        gradient = gradient_cosines(network, *next(network.examples))
+    def of(cls, task: NodeTask, propagation: np.ndarray, gradient: np.ndarray) -> "LabelInfluence":
         absent = np.isnan(propagation.diagonal())
         defined = propagation[:, ~absent] if not absent.all() else np.zeros(1)
         combined = (propagation - defined.min()) / (np.ptp(defined) or 1) * gradient
         # A label with nothing to rank keeps its even share, so that its head still learns that it is rare.
         weights = np.where(absent, 1 / len(absent), label_pagerank(combined) * (1 - absent.mean()))
-        return cls(network.task.classes.tolist(), weights, propagation, gradient, combined)
+        return cls(task.classes.tolist(), weights, propagation, gradient, combined)
 
 
 def training_influence(task: NodeTask) -> np.ndarray:
@@ -72,18 +71,28 @@ def gradient_cosines(network: NodeNetwork, batch: Batch, labels: Tensor) -> np.n
     return (directions @ directions.T).clamp(-1, 1).double().cpu().numpy()
 
 
-class Reweighting:
-    """Called before each step. A refresh costs half a step per label, so with more labels it comes less often."""
+class InfluenceTracker:
+    """Called before each step. It measures the influences now and then, and may weight the losses by them.
+
+    Near a minimum the labels' gradients must cancel, however alike the labels are. So the cosines are averaged over
+    the measurements, each weighted by 1 / step. One costs half a step per label, so many labels make them rarer.
+    """
 
     latest: LabelInfluence
 
-    def __init__(self, network: NodeNetwork, propagation: np.ndarray, steps: int) -> None:
-        self._network, self._propagation = network, propagation
-        self._due, self._between = min(_FIRST_REFRESH, steps // 2), max(20, 2 * len(propagation))
+    def __init__(self, network: NodeNetwork, propagation: np.ndarray, steps: int, reweight: bool) -> None:
+        self._network, self._propagation, self._reweight = network, propagation, reweight
+        self._due = min(_FIRST_MEASUREMENT, steps - 1)
+        self._cosines: list[np.ndarray] = []
+        self._shares: list[float] = []
 
     def __call__(self, step: int) -> None:
-        if step == self._due:
-            network = self._network
-            self.latest = LabelInfluence.measure(network, self._propagation)
-            network.label_weights = network.kit.machine.tensor(self.latest.weights * len(self._propagation))
-            self._due += self._between
+        if step != self._due:
+            return
+        network, labels = self._network, len(self._propagation)
+        self._due += max(step, 2 * labels)
+        self._cosines.append(gradient_cosines(network, *next(network.examples)))
+        self._shares.append(1 / max(step, 1))
+        self.latest = LabelInfluence.of(network.task, self._propagation, np.average(self._cosines, 0, self._shares))
+        if self._reweight:
+            network.label_weights = network.kit.machine.tensor(self.latest.weights * labels)

@@ -15,7 +15,8 @@ from torch import Tensor
 
 from graphprobe.models.neural.machine import Machine
 
-warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks)", UserWarning, __name__)
+with warnings.catch_warnings(action="ignore"):  # torch says once that its CSR tensors are in beta
+    torch.zeros(1, 1).to_sparse_csr()
 
 
 class Pattern:

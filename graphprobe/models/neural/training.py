@@ -32,6 +32,11 @@ class Schedule:
         between = min(max(network.steps_per_epoch, 4), 25)
         return cls(steps or 2000, max(48, 6 * between), between)
 
+    def checks_at(self, step: int) -> bool:
+        """Twice as often at first, since with many features the best step may come and go within ten."""
+        early = step < 4 * self.between_checks
+        return step == self.steps or step % max(1, self.between_checks // (1 + early)) == 0
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -45,7 +50,8 @@ class Adam:
     """torch's fused Adam, without the second that its optimiser class takes to import. Only matrices decay."""
 
     def __init__(self, network: Network) -> None:
-        self._network, self._groups = network, []
+        self._network = network
+        self._groups: list[tuple[list[Tensor], tuple[list, ...], float]] = []
         for decays in (True, False):
             weights = [weight for weight in network.parameters() if (weight.ndim > 1) == decays]
             means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
@@ -79,7 +85,7 @@ def train(
             optimiser.step()
             step += 1
             advance()
-            if step % schedule.between_checks and step < schedule.steps:
+            if not schedule.checks_at(step):
                 continue
             with torch.no_grad():
                 value, error = network.eval().validate()

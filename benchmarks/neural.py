@@ -1,0 +1,150 @@
+"""Figures for the neural models. A graph is a name in DATA/graphs, or a path.
+
+epoch    one training step, against the same network with PyTorch Geometric's layers and on torch-sparse
+lip      the time of a fit with LIP and without
+devices  the same fits on the CPU and on the GPU
+pairs    whether the influences predict which pairs of labels gain
+effect   what LIP changes, from the file that `models.py --save` wrote for MODEL and MODEL+lip
+"""
+
+import argparse
+import json
+import time
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import torch
+from measure import header, row
+from models import locate
+from scipy import stats
+
+import graphprobe as gp
+from graphprobe.compute.machines import open_backend, usable_cores
+from graphprobe.embeddings import EmbeddingSettings
+from graphprobe.models.neural.fitting import WIDTH, Workshop
+from graphprobe.models.neural.forms import PLAIN
+from graphprobe.models.neural.layers import HEADS
+from graphprobe.models.neural.training import Adam
+from graphprobe.models.options import FitOptions
+from graphprobe.models.tasks import node_task
+
+
+class Geometric(torch.nn.Module):
+    """One of PyTorch Geometric's layers in the place of ours. The rest of the network stays, so only that differs."""
+
+    def __init__(self, model, edges):
+        from torch_geometric.nn import GATConv, GCNConv, SAGEConv
+
+        super().__init__()
+        self.edges = edges
+        self.layer = {
+            "gcn": lambda: GCNConv(WIDTH, WIDTH, cached=True),
+            "sage": lambda: SAGEConv(WIDTH, WIDTH),
+            "gat": lambda: GATConv(WIDTH, WIDTH // HEADS, HEADS),
+        }[model]().to(edges.device)
+
+    def forward(self, rows, _):
+        return self.layer(rows, self.edges)
+
+
+def step_time(task, model, device, edges=None, sparse_tensor=False):
+    """The median, in milliseconds, of at least three steps of the plain form after one to warm up."""
+    workshop = Workshop.open(model, task, FitOptions(device=device, sparse_tensor=sparse_tensor), 0)
+    network = workshop.network(PLAIN, 0)
+    if edges is not None:
+        network.encoder.blocks = torch.nn.ModuleList(Geometric(model, edges) for _ in network.encoder.blocks)
+    optimiser, times = Adam(network), []
+    while len(times) < 4 or sum(times[1:]) < 0.5:
+        started = time.perf_counter()
+        optimiser.step()
+        if device == "cuda":
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - started)
+    return 1000 * np.median(times[1:])
+
+
+def epoch(arguments):
+    warnings.simplefilter("ignore")  # PyTorch Geometric's, about torch's sparse tensors
+    torch.set_num_threads(usable_cores())
+    header("graph", "model", "ours, ms", "PyG on edge_index", "PyG on CSR", "ours on SparseTensor")
+    for name, graph in graphs(arguments):
+        matrix = graph.adjacency.tocoo()
+        index = torch.tensor(np.stack([matrix.row, matrix.col]), dtype=torch.int64, device=arguments.device)
+        csr = torch.sparse_coo_tensor(index, torch.ones(matrix.nnz, device=index.device), matrix.shape).to_sparse_csr()
+        with open_backend() as backend:
+            task, _ = node_task(backend, graph, "auto", EmbeddingSettings())
+            for model in arguments.models:
+                ours = step_time(task, model, arguments.device)
+                others = [step_time(task, model, arguments.device, edges) for edges in (index, csr)]
+                others += [find_spec("torch_sparse") and step_time(task, model, arguments.device, sparse_tensor=True)]
+                row(name, model, f"{ours:.1f}", *(f"{ms:.1f} ({ms / ours:.1f}×)" if ms else "–" for ms in others))
+
+
+def lip(arguments):
+    header("graph", "model", "seconds without", "with LIP", "ratio", "epochs of the chosen form")
+    for name, graph in graphs(arguments):
+        for model in arguments.models:
+            gp.fit(graph, model, epochs=1, device=arguments.device)
+            runs = [gp.fit(graph, model, lip=on, device=arguments.device).models[0].runs[0] for on in (False, True)]
+            without, with_lip = (run.seconds for run in runs)
+            epochs = ", ".join(str(run.settings["epochs_run"]) for run in runs)
+            row(name, model, f"{without:.1f}", f"{with_lip:.1f}", f"{with_lip / without:.2f}", epochs)
+
+
+def devices(arguments):
+    print(f"{torch.cuda.get_device_name()}, {usable_cores()} cores, torch {torch.__version__}\n")
+    gp.fit("example:class-diag", "gcn", epochs=1, device="cuda")
+    header("graph", "model", "test on CPU", "on GPU", "seconds on CPU", "on GPU")
+    for name, graph in graphs(arguments):
+        for model in arguments.models:
+            fits = [gp.fit(graph, model, device=device) for device in ("cpu", "cuda")]
+            row(name, model, *(f"{100 * fit.test:.1f}" for fit in fits), *(f"{fit.seconds:.1f}" for fit in fits))
+
+
+def pairs(arguments):
+    header("graph", "model", "propagation", "gradient", "combined", "another start", "pairs that gain", "mean gain")
+    for name, graph in graphs(arguments):
+        for model in arguments.models:
+            found = gp.fit(graph, model, label_pairs=True, device=arguments.device).details["label_pairs"]
+            gains = found["gains"][~np.eye(len(found["gains"]), dtype=bool)]
+            values = [*found["correlations"].values(), found["repeatability"]]
+            cells = (f"{value['r']:+.2f} (p = {value['p']:.3f})" for value in values)
+            row(name, model, *cells, f"{np.mean(gains > 0):.0%}", f"{100 * gains.mean():+.1f}")
+
+
+def effect(arguments):
+    records = [json.loads(line) for line in arguments.saved.read_text().splitlines()]
+    tests = {
+        (record["cell"]["graph"], record["cell"]["model"]): [run["metrics"][record["metric"]] for run in record["runs"]]
+        for record in records
+    }
+    header("graph", "model", "without", "with LIP", "change", "95% interval")
+    for name in arguments.graphs:
+        for model in arguments.models:
+            without, with_lip = (100 * np.array(tests[name, key]) for key in (model, f"{model}+lip"))
+            low, high = stats.ttest_rel(with_lip, without).confidence_interval()
+            means = f"{without.mean():.1f}", f"{with_lip.mean():.1f}", f"{(with_lip - without).mean():+.2f}"
+            row(name, model, *means, f"{low:+.2f} to {high:+.2f}")
+
+
+def graphs(arguments):
+    return ((Path(name).stem, gp.load(locate(arguments.data, name))) for name in arguments.graphs)
+
+
+def main():
+    parts = {part.__name__: part for part in (epoch, lip, devices, pairs, effect)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("data", type=Path, help="the folder of public graphs")
+    parser.add_argument("--graphs", type=lambda text: text.split(","), required=True)
+    parser.add_argument("--models", type=lambda text: text.split(","), default=["gcn"])
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--saved", type=Path)
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments)
+
+
+if __name__ == "__main__":
+    main()

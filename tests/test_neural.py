@@ -1,0 +1,232 @@
+"""Fitting the neural models, as users call them."""
+
+import json
+import signal
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+from neural_cases import ENCODERS, LABEL_AWARE, communities, probabilities, workshop
+
+import graphprobe as gp
+from graphprobe import progress
+from graphprobe.graph.labels import clean_labels
+from graphprobe.models.neural import fitting
+from graphprobe.models.neural.forms import PLAIN, RESIDUAL
+from graphprobe.models.neural.training import Adam, Schedule, train
+
+QUICK = {"hidden": 16, "epochs": 40}
+BRIEF = {"hidden": 8, "epochs": 4}
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+def settings(result):
+    return result.models[0].runs[0].settings
+
+
+@pytest.mark.parametrize("model", [*ENCODERS[1:], *LABEL_AWARE])
+def test_graph_models_use_the_edges(model):
+    graph = communities()
+    assert gp.fit(graph, model, **QUICK).test > gp.fit(graph, "mlp", **QUICK).test + 0.15
+
+
+def test_mlp_learns_from_features_and_ignores_the_edges():
+    graph = communities(signal=2.5)
+    rewired = replace(graph, indptr=np.zeros(301, np.int64), indices=np.zeros(0, np.int32))
+    first, second = (gp.fit(each, "mlp", **QUICK) for each in (graph, rewired))
+    assert first.test > 0.9
+    np.testing.assert_array_equal(probabilities(first), probabilities(second))
+
+
+@pytest.mark.parametrize("model", ["gcn", "sage", "gat", "h2gcn"])
+def test_links_inside_communities_are_found(model):
+    result = gp.fit(communities(classes=15, signal=3), model, "link", **QUICK)
+    assert result.test > 4 * result.chance
+
+
+def test_links_at_random_are_not_found():
+    result = gp.fit(communities(600, inside=0, between=5), "gcn", "link", **QUICK)
+    assert result.test < result.chance + 0.06
+
+
+def test_an_edge_passes_no_message_while_it_is_trained_on():
+    graph = communities()
+    with gp.compute.machines.open_backend(1) as backend:
+        task, _ = gp.models.tasks.link_task(backend, graph, "auto", gp.embeddings.EmbeddingSettings())
+        folds = fitting.Workshop.open("h2gcn", task, fitting.FitOptions(), 0).folds
+    assert sum(len(edges) for _, edges in folds) == task.graph.num_edges
+    for feeder, edges in folds:
+        assert not gp.links.is_edge(feeder.graph, edges).any()
+        assert feeder.graph.num_edges + len(edges) == task.graph.num_edges
+
+
+@pytest.mark.parametrize("task, least", [("node", 0.85), ("link", 0.4)])
+def test_sampled_batches_learn(task, least):
+    graph = communities(classes=3 if task == "node" else 15, signal=0.6 if task == "node" else 3)
+    result = gp.fit(graph, "sage", task, hidden=16, epochs=12, batch_size=64)
+    assert result.test > least and settings(result)["batch_size"] == 64
+
+
+def test_a_graph_too_large_for_a_full_batch_is_sampled(monkeypatch):
+    assert settings(gp.fit(communities(), "gcn", **BRIEF))["batch_size"] is None
+    monkeypatch.setattr(fitting, "_FULL_BATCH_BYTES", 1000)
+    assert settings(gp.fit(communities(), "gcn", **BRIEF))["batch_size"] == fitting.BATCH_SIZE
+
+
+def test_without_features_the_structure_is_the_input():
+    assert gp.fit(communities(features=False), "mlp", dim=8, **QUICK).test > 0.9
+
+
+def test_units_and_sparse_storage_of_features_do_not_matter():
+    graph, random = communities(signal=2.5), np.random.default_rng(0)
+    loud = np.hstack([graph.features, 5000 * random.normal(size=(300, 2))]).astype(np.float32)
+    assert gp.fit(replace(graph, features=loud), "mlp", **QUICK).test > 0.85
+    words = (random.random((300, 200)) < 0.03).astype(np.float32)
+    results = [gp.fit(replace(graph, features=x), "gcn", **BRIEF) for x in (words, sp.csr_array(words))]
+    np.testing.assert_allclose(*map(probabilities, results), atol=1e-5)
+
+
+@pytest.mark.parametrize("model", [*ENCODERS, *LABEL_AWARE])
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_test_labels_change_no_prediction(model, multilabel):
+    graph = communities(100, multilabel=multilabel)
+    labels = graph.labels.matrix.toarray()
+    test = graph.splits[0].test
+    labels[test] = np.roll(labels[test], 1, axis=1)
+    changed = replace(graph, labels=clean_labels(labels))
+    results = [gp.fit(each, model, lip=multilabel, **BRIEF) for each in (graph, changed)]
+    np.testing.assert_array_equal(*map(probabilities, results))
+    assert results[0].per_label != results[1].per_label or results[0].metrics != results[1].metrics
+
+
+@pytest.mark.parametrize("model", [*ENCODERS, *LABEL_AWARE])
+@pytest.mark.parametrize("features", [np.ones((6, 1)), np.zeros((6, 3)), None], ids=["constant", "zero", "none"])
+def test_a_tiny_graph_without_edges_gives_probabilities(model, features):
+    parts = {"train": [0, 1], "val": [2, 3], "test": [4, 5]}
+    graph = gp.Graph.from_edges([], features, [0, 1] * 3, **parts)
+    np.testing.assert_allclose(probabilities(gp.fit(graph, model, hidden=1, epochs=2)).sum(axis=1), 1, atol=1e-5)
+
+
+def test_the_seed_alone_fixes_the_result_and_torch_is_left_as_it_was():
+    graph = communities(2000)
+    before = torch.get_rng_state(), torch.get_num_threads(), np.random.get_state()[1].copy()
+    first = gp.fit(graph, "gat", threads=1, epochs=4)
+    with torch.no_grad():
+        second = gp.fit(graph, "gat", threads=4, epochs=4)
+    np.testing.assert_array_equal(probabilities(first), probabilities(second))
+    assert not np.allclose(probabilities(first), probabilities(gp.fit(graph, "gat", seed=1, epochs=4)))
+    assert torch.equal(before[0], torch.get_rng_state()) and before[1] == torch.get_num_threads()
+    assert (before[2] == np.random.get_state()[1]).all() and torch.tensor(1e-40) * 2 > 0
+
+
+def test_training_stops_early_and_goes_back_to_its_best_step():
+    network = workshop(communities(1000, signal=0.3, inside=0, between=2), "sage", hidden=64).network(RESIDUAL, 0)
+    seen, validate = [], network.validate
+    network.validate = lambda: seen.append(validate()) or seen[-1]
+    outcome = train(network, Schedule(steps=500, patience=20, between_checks=4), "")
+    assert outcome.steps < 200 and seen[-1][0] < outcome.validation == max(value for value, _ in seen)
+    with torch.no_grad():
+        assert validate()[0] == outcome.validation
+
+
+def test_our_adam_is_torchs():
+    shop, form = workshop(communities(100), "gcn"), replace(PLAIN, decay=0.01)
+    ours, theirs = shop.network(form, 0), shop.network(form, 0)
+    groups = [{"params": [weight], "weight_decay": 0.01 * (weight.ndim > 1)} for weight in theirs.parameters()]
+    optimiser, reference = Adam(ours), torch.optim.Adam(groups, lr=0.01)
+    for _ in range(3):
+        optimiser.step()
+        reference.zero_grad()
+        theirs.loss().backward()
+        reference.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=1e-4, rtol=1e-4)
+
+
+def test_ctrl_c_ends_training_at_once():
+    steps = []
+
+    class Interrupting(progress.Listener):
+        @contextmanager
+        def stage(self, description, total):
+            def advance():
+                steps.append(description)
+                if steps.count("Training gcn, plain") == 3 and description.endswith("plain"):
+                    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+            yield advance
+
+    with progress.listening(Interrupting()), pytest.raises(KeyboardInterrupt):
+        gp.fit(communities(3000), "gcn", threads=2)
+    assert steps.count("Training gcn, plain") < 40
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("graphprobe-fit")]
+
+
+@pytest.mark.parametrize(
+    "model, options, words",
+    [
+        ("gcn", {"lip": True}, "multi-label"),
+        ("gcn", {"label_pairs": True, "task": "link"}, "multi-label"),
+        ("corgcn", {"batch_size": 8}, "whole graph"),
+        pytest.param(
+            "gcn",
+            {"sparse_tensor": True},
+            r"pip install '\.\[sparse\]'",
+            marks=pytest.mark.skipif(find_spec("torch_sparse") is not None, reason="torch-sparse is installed"),
+        ),
+        pytest.param(
+            "gcn",
+            {"device": "cuda"},
+            "--device cpu",
+            marks=pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU"),
+        ),
+    ],
+)
+def test_options_that_cannot_work_name_the_way_out(model, options, words):
+    with pytest.raises(gp.InputError, match=words):
+        gp.fit(communities(), model, **options)
+
+
+@pytest.mark.parametrize("device, words", [("cpu", "machine"), pytest.param("cuda", "GPU", marks=needs_gpu)])
+def test_running_out_of_memory_names_the_way_out(device, words, monkeypatch):
+    monkeypatch.setattr(Adam, "step", lambda _: torch.empty(2**50, device=device))
+    with pytest.raises(gp.InputError, match=f"{words} ran out of memory.*--batch-size"):
+        gp.fit(communities(), "gcn", device=device)
+
+
+@pytest.mark.skipif(find_spec("torch_sparse") is None, reason="torch-sparse is not installed")
+@pytest.mark.parametrize("model", [*ENCODERS, *LABEL_AWARE])
+def test_sparse_tensor_agrees_with_csr(model, monkeypatch):
+    from torch_sparse import SparseTensor
+
+    calls, product = [], SparseTensor.__matmul__
+    monkeypatch.setattr(SparseTensor, "__matmul__", lambda *both: calls.append(1) or product(*both))
+    graph = communities(multilabel=True)
+    expected = probabilities(gp.fit(graph, model, lip=True, **BRIEF))
+    assert not calls
+    found = probabilities(gp.fit(graph, model, lip=True, sparse_tensor=True, **BRIEF))
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+    assert calls
+
+
+@needs_gpu
+@pytest.mark.parametrize(
+    "model, options",
+    [(model, {"lip": True}) for model in (*ENCODERS, *LABEL_AWARE)]
+    + [(model, {"batch_size": 64}) for model in (*ENCODERS, "lanc")]
+    + [(model, {"task": "link"}) for model in ENCODERS],
+)
+def test_the_gpu_agrees_with_the_cpu(model, options):
+    graph = communities(multilabel="lip" in options)
+    results = [gp.fit(graph, model, device=device, **BRIEF, **options) for device in ("cpu", "cuda")]
+    np.testing.assert_allclose(*map(probabilities, results), atol=5e-3)
+
+
+def test_gcn_matches_the_reference_figure_on_cora(public_data, cli):
+    outcome = cli("fit", public_data / "graphs" / "cora.npz", "--model", "gcn", "--runs", 3, "--format", "json")
+    reference = json.loads((public_data / "trained.json").read_text())["cora"]["gcn"]
+    assert 100 * json.loads(outcome.out)["test"] > reference - 1.5
