@@ -90,7 +90,7 @@ def test_propagated_labels_follow_their_definition_without_a_nodes_own(backend):
     ):
         reach = ((steps - np.diag(np.diag(steps))) / np.sqrt(degrees))[:, nodes]
         seen = reach.sum(axis=1, keepdims=True)
-        prior = np.median(seen[seen > 0]) / 4
+        prior = np.median(seen[seen > 0])
         np.testing.assert_allclose(shares, (reach @ labels + prior * labels.mean(axis=0)) / (seen + prior), atol=1e-5)
 
 

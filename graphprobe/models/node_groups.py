@@ -15,7 +15,6 @@ NODE_EXTRAS = ("one_hop", "degree", "labels")
 
 _MOMENT_ROWS = 16_384
 _MOST_CROSSED_CLASSES = 128  # up to here, each class's propagated labels may act on every other class
-_PRIOR_WEIGHT = 0.25  # of the labels' overall shares, against the labels that a typical node sees
 _LEAST_LABEL_SPREAD = 0.01
 
 
@@ -93,7 +92,8 @@ def propagated_labels(backend: Backend, graph: Graph, nodes: np.ndarray, labels:
     """Each label's share of the labelled `nodes` one step away, and two steps away, for every node.
 
     A node's own label is left out, so a training node looks like any other. A labelled node counts 1 / √degree, a
-    step through a node 1 / degree, and the shares of a node that sees few labels lean towards the overall ones.
+    step through a node 1 / degree. The labels' overall shares count as much as all that a typical node sees, which
+    steadies the shares of one that sees few.
     """
     inverse = (1 / np.maximum(graph.degrees, 1)).astype(np.float32)
     start = np.zeros((graph.num_nodes, labels.shape[1] + 1), np.float32)  # the last column counts labelled nodes
@@ -108,7 +108,7 @@ def propagated_labels(backend: Backend, graph: Graph, nodes: np.ndarray, labels:
 
     def shares(sums: np.ndarray) -> np.ndarray:
         seen = sums[:, -1:]
-        prior = _PRIOR_WEIGHT * np.median(seen[seen > 0]) if seen.any() else 1
+        prior = np.median(seen[seen > 0]) if seen.any() else 1
         return (sums[:, :-1] + prior * labels.mean(axis=0)) / (seen + prior)
 
     return [shares(backend.collect(one)), shares(two)]
