@@ -121,7 +121,7 @@ def label_copies(features: Any, labels: Labels) -> np.ndarray:
         # A column that is set on a few nodes matches a tiny class by chance.
         support = np.ravel((features[nodes] != 0).sum(axis=0)) if is_sparse else len(nodes)
         by_label = np.maximum(by_label, by_class * (support >= _LEAST_CLASS))
-    return np.flatnonzero((variance > 1e-9 * squares) & (by_label >= COPY_FROM * variance))
+    return np.flatnonzero((variance > 1e-12 * squares) & (by_label >= COPY_FROM * variance))
 
 
 def count_duplicates(graph: Graph, labels: Labels | None) -> tuple[int, int]:

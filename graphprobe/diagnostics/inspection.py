@@ -115,9 +115,10 @@ def component_sizes(graph: Graph) -> np.ndarray:
     component, count = np.arange(graph.num_nodes, dtype=np.int32), graph.num_nodes
     cuts = np.searchsorted(graph.indptr, np.arange(0, len(graph.indices), _BLOCK_EDGES), side="right") - 1
     for start, stop in zip(cuts, [*cuts[1:], graph.num_nodes], strict=False):
-        own = np.repeat(component[start:stop], graph.degrees[start:stop])
-        other = component[graph.indices[graph.indptr[start] : graph.indptr[stop]]]
-        joins = own < other  # the other direction of each edge comes in its own row
+        rows = np.repeat(np.arange(start, stop, dtype=np.int32), graph.degrees[start:stop])
+        columns = graph.indices[graph.indptr[start] : graph.indptr[stop]]
+        own, other = component[rows], component[columns]
+        joins = (rows < columns) & (own != other)
         links = sp.coo_array((np.ones(np.count_nonzero(joins), bool), (own[joins], other[joins])), (count, count))
         count, merged = connected_components(links, directed=False)
         component = merged[component]

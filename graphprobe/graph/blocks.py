@@ -18,5 +18,5 @@ def in_threads(function: Callable[[Any], T], jobs: Sequence[Any]) -> list[T]:
         return list(pool.map(function, jobs))
 
 
-def in_blocks(function: Callable[[slice], T], rows: int) -> list[T]:
-    return in_threads(function, [slice(start, min(start + BLOCK, rows)) for start in range(0, rows, BLOCK)])
+def in_blocks(function: Callable[[slice], T], rows: int, size: int = BLOCK) -> list[T]:
+    return in_threads(function, [slice(start, min(start + size, rows)) for start in range(0, rows, size)])

@@ -108,7 +108,7 @@ def simple_adjacency(
     pairs = np.empty((2, rows), np.int64)
 
     def fill(block: slice) -> int:
-        first, second = source[block].astype(np.int64), target[block].astype(np.int64)
+        first, second = (end[block].astype(np.int64, copy=False) for end in (source, target))
         np.bitwise_or(first << 32, second << 1, out=pairs[0, block])
         np.bitwise_or(second << 32, first << 1 | 1, out=pairs[1, block])
         loops = np.flatnonzero(first == second)
@@ -119,28 +119,35 @@ def simple_adjacency(
     keys = pairs.reshape(-1)
     _sort(keys)
     keys = keys[2 * loops :]
-    indices = np.empty(len(keys), np.int32)
 
-    def merge(block: slice) -> tuple[np.ndarray, int]:
-        """Write the neighbours, and give the places of those that come again and how many are the same row."""
-        np.right_shift(keys[block].astype(np.uint32), 1, out=indices[block].view(np.uint32))
+    def seen_before(block: slice) -> tuple[np.ndarray, int]:
+        """The places of the keys whose two ends come again, and how many of those have the same direction too."""
         start = max(block.start, 1)
         change = keys[start : block.stop] ^ keys[start - 1 : block.stop - 1]
         again = np.flatnonzero(change <= 1)
         return again + start, int(np.count_nonzero(change[again] == 0))
 
-    merged = in_blocks(merge, len(keys))
-    again = np.concatenate([np.empty(0, np.int64), *(places for places, _ in merged)])
-    repeated = sum(count for _, count in merged) // 2
-    indptr = np.empty(nodes + 1, np.int64)
+    found = in_blocks(seen_before, len(keys))
+    again = np.concatenate([np.empty(0, np.int64), *(places for places, _ in found)])
+    repeated = sum(count for _, count in found) // 2
+    indptr, indices = np.empty(nodes + 1, np.int64), np.empty(len(keys) - len(again), np.int32)
+
+    def neighbours(block: slice) -> None:
+        first, last = np.searchsorted(again, [block.start, block.stop])
+        low_words = keys[block].astype(np.uint32)
+        kept = np.delete(low_words, again[first:last] - block.start) if last > first else low_words
+        np.right_shift(kept, np.uint32(1), out=indices[block.start - first : block.stop - last].view(np.uint32))
 
     def offsets(block: slice) -> None:
-        starts = np.searchsorted(keys, np.arange(block.start, block.stop, dtype=np.int64) << 32)
+        lowest = np.arange(block.start, block.stop, dtype=np.int64) << 32
+        first, last = np.searchsorted(keys, lowest[[0, -1]])
+        starts = first + np.searchsorted(keys[first:last], lowest)
         indptr[block] = starts - np.searchsorted(again, starts)
 
-    in_blocks(offsets, nodes + 1)
+    in_blocks(neighbours, len(keys))
+    in_blocks(offsets, nodes + 1, BLOCK // 16)
     dropped = {"self_loops": loops, "repeated_edges": repeated, "merged_directions": len(again) // 2 - repeated}
-    return indptr, np.delete(indices, again) if len(again) else indices, dropped
+    return indptr, indices, dropped
 
 
 def _sort(keys: np.ndarray) -> None:

@@ -19,7 +19,7 @@ from graphprobe.graph.blocks import in_threads
 from graphprobe.graph.memory import require_memory
 from graphprobe.graph.names import end_columns, is_known_name
 from graphprobe.graph.parts import listing
-from graphprobe.graph.tables.cells import looks_numeric
+from graphprobe.graph.tables.cells import SPREADSHEET_ERROR, looks_numeric
 from graphprobe.graph.tables.sheet import Sheet, numbered_names
 from graphprobe.io.headers import MOST_TITLE_ROWS, Heading, find_heading, without_totals
 from graphprobe.io.opening import TEXT_GROWTH, is_compressed, not_text, read_bytes, reading, unpacked
@@ -70,7 +70,7 @@ def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
     if lines and "\0" in lines[0]:
         raise not_text(path)
     content = [n for n, line in enumerate(lines) if line.strip() and not re.match(rf'\s*{_COMMENT}|"?sep=."?$', line)]
-    plain = [n for n in content if lines[n].lstrip()[0] not in "#%"] or content
+    plain = [n for n in content if lines[n].lstrip()[0] not in "#%" or re.match(SPREADSHEET_ERROR, lines[n])] or content
     if not plain:
         raise InputError(f"{path} has no rows of data.")
     plain = plain[: max(5, min(_HEAD_LINES, 2**16 // len(lines[plain[0]])))]
@@ -180,6 +180,8 @@ def _parse(data: pa.Buffer, layout: Layout, path: Path) -> Sheet:
         body = pa.py_buffer(re.sub(re.escape(spaced) + rb'(?![",;\r\n])', spaced[:1] + b'"', body.to_pybytes()))
     if not head.strip():
         return Sheet(str(path), heading.names, [pa.array([], pa.string())] * width, heading.headed, typed=False)
+    if (columns := _plain_integers(body, head, layout)) is not None:
+        return Sheet(str(path), heading.names, columns, heading.headed, typed=False, separator=layout.separator)
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
@@ -204,21 +206,52 @@ def _parse(data: pa.Buffer, layout: Layout, path: Path) -> Sheet:
     return Sheet(str(path), heading.names, columns, heading.headed, typed=False, separator=layout.separator)
 
 
+def _plain_integers(body: pa.Buffer, head: bytes, layout: Layout) -> list[Any] | None:
+    """A large edge list parsed as numbers. Arrow would read `007` as 7, so every byte must be accounted for."""
+    names, lines = numbered_names(len(layout.heading.names)), head[: 2**14].splitlines(keepends=True)[:-1]
+    digits_only = rb"(?:\d{1,9}[%s\r\n]\n?)+" % re.escape(layout.separator).encode()
+    if len(body) <= _HEAD_BYTES or len(names) not in (2, 3) or not re.fullmatch(digits_only, b"".join(lines)):
+        return None
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2**22),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator, quote_char=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.int32()), null_values=[]),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+    def digits(chunk: pa.Array) -> int:
+        values = chunk.to_numpy()
+        return len(values) + sum(np.count_nonzero(values >= 10**n) for n in range(1, len(str(values.max(initial=0)))))
+
+    line_end = 1 + lines[0].endswith(b"\r\n")
+    used = sum(in_threads(digits, [chunk for column in table.columns for chunk in column.chunks]))
+    used += len(table) * (len(names) - 1 + line_end) - line_end
+    ending = body[len(body) - 64 :].to_pybytes()
+    return table.columns if used == len(body) - len(ending) + len(ending.rstrip()) else None
+
+
 def _without_remarks(table: pa.Table, layout: Layout) -> pa.Table:
     """Drop the comments that happen to have the table's width, and the header where files were joined end to end."""
     names = layout.heading.names
     pattern = f"^{_COMMENT}" if layout.has_hashtags else "^(?:[#%]|```)"
+    may_repeat = layout.heading.headed and len(names) > 1 and not looks_numeric(names[-1])
 
     def kept(batch: pa.RecordBatch) -> pa.RecordBatch:
         first = batch[0]
-        if not layout.has_hashtags and not (layout.heading.headed and names[0] < ":"):
-            low, high = (end.as_py() or "" for end in pc.min_max(first).values())
-            if "0" <= low <= high < ":":  # all start with a digit
-                return batch
+        offsets, data = first.buffers()[1:]
+        text = data[: np.frombuffer(offsets, np.int32)[len(first)]].to_pybytes() if data else b""
         unwanted = np.zeros(len(first), bool)
-        if pc.any(pc.or_(pc.less(first, "&"), pc.starts_with(first, "`"))).as_py():
-            unwanted |= pc.match_substring_regex(first, pattern).to_numpy(zero_copy_only=False)
-        if layout.heading.headed and not looks_numeric(names[-1]) and pc.any(pc.equal(first, names[0])).as_py():
+        if b"#" in text or b"%" in text or b"`" in text:
+            is_error = pc.match_substring_regex(first, f"^{SPREADSHEET_ERROR}$")
+            unwanted |= pc.and_not(pc.match_substring_regex(first, pattern), is_error).to_numpy(zero_copy_only=False)
+        if (
+            may_repeat
+            and all(letter in text for letter in names[0].encode())
+            and pc.index(first, names[0]).as_py() >= 0
+        ):
             same = [pc.equal(pc.utf8_trim_whitespace(cells), name) for cells, name in zip(batch, names, strict=True)]
             unwanted |= np.all(same, axis=0)
         return batch.filter(pa.array(~unwanted)) if unwanted.any() else batch

@@ -34,7 +34,9 @@ def find_heading(rows: list[list[str]]) -> Heading:
         if width < 2 or (not is_title and (number > start + 1 or first is False)) or _names_columns(above):
             break
         is_fuller = is_title and sum(map(bool, row)) > max(sum(map(bool, other)) for other in narrow[:number])
-        if (_names_columns(row) or is_fuller) and _is_header(row, narrow[number + 1 :]):
+        verdict = _is_header(row, narrow[number + 1 :])
+        is_likely = verdict or (verdict is None and any(map(is_known_name, row)))
+        if is_likely and (_names_columns(row) or is_fuller):
             return Heading(number + 1, rows[number], True)
     if first:
         return Heading(start + 1, rows[start], True)
@@ -47,6 +49,7 @@ def _names_columns(row: list[str]) -> bool:
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool | None:
     """None where a row of words could be either."""
+    below = [other for other in below if other != row or all(map(cells.looks_numeric, row))]
     columns = [[cell for cell in column if cell.lower() not in cells.GAPS] for column in zip(*below, strict=True)]
     columns = columns or [[] for _ in row]
     numbers = [cell for cell in row if cells.looks_numeric(cell)]
@@ -61,7 +64,7 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool | None:
     known = [cell for cell in words if is_known_name(cell) and (cell not in repeats or cell in contrasts)]
     if numbers:  # pandas calls its columns 0, 1, 2 and so on
         counts_up = numbers in (numbered_names(len(numbers)), numbered_names(len(numbers) + 1)[1:])
-        is_named = bool(set(known) & {*contrasts, row[0]}) or (not row[0] and counts_up and len(row) > 2)
+        is_named = bool(set(known) & {*contrasts, row[0]}) or (not row[0] and numbers == numbered_names(len(row) - 1))
         return is_named or (
             counts_up and len(numbers) > 3 and any(cell not in numbers for cell in below[0][1:] if below)
         )
@@ -83,6 +86,8 @@ def _is_value(cell: str) -> bool:
 
 def without_totals(sheet: Sheet) -> Sheet:
     """Drop a last row that a spreadsheet added: the word Total, with sums or nothing beside it."""
+    if not cells.is_text(sheet.columns[0]):
+        return sheet
     tail = [sheet.row(number) for number in range(max(len(sheet) - 4, 0), len(sheet))]
     filled = [number for number, row in enumerate(tail) if any(cell and cell.strip() for cell in row)]
     if len(sheet) < 3 or not filled:

@@ -41,7 +41,7 @@ class NamedArrays:
 
     def __init__(self, arrays: Mapping[Any, Any], source: str, parts: Parts) -> None:
         self.arrays, self.source, self.parts = arrays, source, parts
-        self.free = {key(str(name)): name for name in reversed(list(arrays))}
+        self.free = {key(str(name)): name for name in arrays}
 
     def take(self, names: str, use: str) -> Any:
         """The first of these keys that is there, whole or as the parts of a sparse matrix."""
@@ -64,6 +64,7 @@ class NamedArrays:
         stored = {field: self.free.pop(prefix + field) for field in fields if prefix + field in self.free}
         self.parts.note(self.source, listing(stored.values()), use)
         found = {field: as_array(self.arrays[name]) for field, name in stored.items()}
+        found = {field: value if field == "coords" else np.ravel(value) for field, value in found.items()}
         layout = np.asarray(found.get("format", "csr")).astype(str).item()
         try:
             where = tuple(found["coords"]) if "coords" in found else None
@@ -78,7 +79,7 @@ class NamedArrays:
 
     def splits(self) -> dict[str, Any]:
         found: dict[str, list[Any]] = {}
-        for name in sorted(self.free, key=lambda name: [word.zfill(9) for word in words(name)]):
+        for name in sorted(self.free, key=lambda name: [word.zfill(9) for word in words(name) if word.isdecimal()]):
             part = split_part(name)
             is_another_split = words(name)[-1:] != () and words(name)[-1].isdecimal()
             if part and (part not in found or is_another_split):
@@ -107,7 +108,7 @@ def read_named_arrays(arrays: Mapping[Any, Any], source: str, choices: Choices, 
         parts.feature_names = np.ravel(names).tolist()
     if "local_info" in named.free and parts.labels is None:
         parts.to_join += _facebook_tables(named, choices)
-    unused = [str(name) for name in reversed(named.free.values())]
+    unused = [str(name) for name in named.free.values()]
     parts.note(source, listing(unused), "not used")
     parts.label_candidates += [name for name in unused if parts.labels is None and "edge" not in name]
 

@@ -73,6 +73,7 @@ def plain_value(root: Any) -> Any:
         if not isinstance(value, Record | dict | list | tuple):
             return value
         if id(value) not in done:
+            done[id(value)] = None  # what a reference back to a parent becomes
             if isinstance(value, dict):
                 done[id(value)] = {convert(key): convert(item) for key, item in value.items()}
             elif isinstance(value, Record):

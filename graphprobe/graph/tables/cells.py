@@ -16,6 +16,7 @@ from graphprobe.graph.tables.sheet import Column, Sheet, as_column
 # What stands for a gap among numbers. Among words, `NA` may be Namibia.
 GAPS = vocabulary(r"na n/a #n/a <na> nan -nan null none \n - ? .") | {""}
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _POINT_STYLE = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d+)?")
 _COMMA_STYLE = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?")
@@ -46,10 +47,16 @@ def all_match(text: Column, pattern: str) -> bool:
 
 def tidy(column: Column) -> Column:
     """Text without the spaces around it and with accents in one form. An empty cell is null."""
-    text = pc.utf8_trim_whitespace(whole(decoded(column).cast(pa.string())))
+    text = pc.utf8_trim_whitespace(pc.utf8_rtrim(whole(decoded(column).cast(pa.string())), "\0"))
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pa.array([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()], pa.string())
-    return pc.if_else(pc.equal(text, ""), None, text)
+    empty = pc.equal(text, "")
+    return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
+
+
+def loose_spelling(word: str) -> str:
+    """The same for `Oslo`, `OSLO` and `Oslo.`, but not for the grades `a` and `A`."""
+    return unicodedata.normalize("NFKC", word).casefold().rstrip(".") if len(word) > 1 else word
 
 
 def distinct(column: Column) -> tuple[Column, np.ndarray]:

@@ -143,13 +143,18 @@ def read_edge_sheet(sheet: Sheet, parts: Parts, choices: Choices) -> tuple[Colum
 
 
 def ignored_columns(sheet: Sheet, choices: Choices) -> list[int]:
-    wanted: Any = choices.peek("ignore_columns")
-    names = [] if wanted is None else wanted if isinstance(wanted, list | tuple) else str(wanted).split(",")
-    places = sheet.find(wanted) if isinstance(wanted, str) else []
-    places = places or [place for name in names for place in sheet.find(name)]
-    if places:
-        choices.take("ignore_columns")
-    return places
+    return [place for name in _ignored_names(choices) for place in sheet.find(name)]
+
+
+def require_ignored_columns(sheets: list[Sheet], choices: Choices) -> None:
+    for name in _ignored_names(choices):
+        if not any(sheet.find(name) for sheet in sheets):
+            raise InputError(f"--ignore-columns names {name!r}, but no table has such a column.")
+
+
+def _ignored_names(choices: Choices) -> list[Any]:
+    wanted = choices.take("ignore_columns")
+    return [] if wanted is None else list(wanted) if isinstance(wanted, list | tuple) else str(wanted).split(",")
 
 
 def _is_weight(sheet: Sheet, place: int) -> bool:

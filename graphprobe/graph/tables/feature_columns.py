@@ -1,5 +1,6 @@
 """Which columns become features, and how each is encoded."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from graphprobe.graph.tables.sheet import Column, Sheet
 MOST_CATEGORIES = 10_000
 _MOST_WORD_NUMBER = 2**20  # larger numbers are names of words, and get no empty columns between them
 _FREE_TEXT_WORDS = 6
+_LIST_NAME = re.compile(r"features?(_feature_amount_\d+)?|words")  # in these, `4,17` is two numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,8 @@ def encode(sheet: Sheet, place: int) -> Block | str:
     if values is None and key(name) in TEXT_NAMES and not cells.is_list(column):
         return "free text"
     if not pa.types.is_dictionary(column.type):
-        sets = None if values is not None or _are_local_numbers(column) else cells.lists(column)
+        is_one_number = values is not None or (not _LIST_NAME.fullmatch(key(name)) and _are_local_numbers(column))
+        sets = None if is_one_number else cells.lists(column)
         if sets is not None:
             return _from_lists(sets, name)
         values = cells.numbers(sheet, place, values)
@@ -74,7 +77,18 @@ def _from_categories(column: Column, name: str, is_declared: bool) -> Block | st
     is_varied = count > max(given / 2, min(20, 0.8 * given)) or is_prose or words(name)[-1:] == ("text",)
     if count > MOST_CATEGORIES or (is_varied and not is_declared):
         return "free text"
-    return indicators(np.arange(len(text)), text, len(text), name, "features, one-hot")
+    return indicators(np.arange(len(text)), _without_stray_spellings(text), len(text), name, "features, one-hot")
+
+
+def _without_stray_spellings(text: Column) -> Column:
+    """A lone `OSLO` among many `Oslo` is no category of its own."""
+    kinds, codes = cells.distinct(text)
+    names, counts = kinds.to_pylist(), np.bincount(codes[codes >= 0])
+    usual = {cells.loose_spelling(names[code]): code for code in np.argsort(counts) if counts[code] > 1}
+    names = [
+        names[usual.get(cells.loose_spelling(name), c)] if counts[c] == 1 else name for c, name in enumerate(names)
+    ]
+    return pa.array(names).take(pa.array(codes, mask=codes < 0))
 
 
 def _from_lists(sets: Column, name: str) -> Block | str:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from graphprobe.errors import InputError
 from graphprobe.graph.names import ID_NAMES, LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key
 from graphprobe.graph.parts import Choices, Role, listing
-from graphprobe.graph.tables.cells import SAMPLE, decoded, is_text, plain_numbers, tidy
+from graphprobe.graph.tables.cells import SAMPLE, all_match, decoded, is_text, plain_numbers, tidy
 from graphprobe.graph.tables.ids import are_row_numbers, number_ids, places_in
 from graphprobe.graph.tables.sheet import Column, Sheet
 
@@ -80,6 +80,14 @@ def find_id_column(sheet: Sheet, role: Role, known: Column, choices: Choices) ->
 
 def _read(sheet: Sheet, place: int, known: Column) -> IdColumn:
     ids, (codes,) = number_ids([sheet.columns[place]], sheet.name)
+    text = ids if is_text(ids) else known
+    if is_text(ids) != is_text(known) and is_id_name(sheet.names[place]) and all_match(text, r"\d{1,3}(?:\.\d{3})*"):
+        dotted = text.filter(pc.match_substring(text, "."))[:1].to_pylist()
+        if dotted and min(len(ids), len(known)):
+            raise InputError(
+                f"The ids in {sheet.name} and in the edges are written differently: {dotted[0]!r} may have a point "
+                "between thousands. Write the ids without one in both."
+            )
     return IdColumn(place, ids, codes, int(np.count_nonzero(places_in(ids, known) >= 0)))
 
 

@@ -10,12 +10,15 @@ from graphprobe.errors import InputError
 from graphprobe.graph.blocks import in_blocks, in_threads
 from graphprobe.graph.memory import require_memory
 from graphprobe.graph.parts import listing
-from graphprobe.graph.tables.cells import all_match, decoded, is_text, tidy, whole
+from graphprobe.graph.tables.cells import SPREADSHEET_ERROR, all_match, decoded, is_text, tidy, whole
 from graphprobe.graph.tables.sheet import Column, as_column
+from graphprobe.graph.tables.text_codes import text_codes
 
 _INTEGER = r"0|-?[1-9]\d*"
 _GROUPED = r"[1-9]\d{0,2}(?:[,\x{a0}\x{202f}]\d{3})+"
 _EXPONENT = r"-?\d(?:\.\d+[eE][-+]?|[eE]\+)\d\d?"
+_WHOLE = rf"(?:{_INTEGER})(?:\.0*)?|{_GROUPED}|{_EXPONENT}"
+_NO_ID = rf"(?i:nan|n/a|null|none|<na>|\\N|-?inf|-|\?)|{SPREADSHEET_ERROR}"
 _ROUNDED_FROM = 10**11  # spreadsheets write longer numbers with an exponent, and drop digits
 
 
@@ -29,15 +32,24 @@ def number_ids(columns: list[Column], source: str) -> tuple[Column, list[np.ndar
         if top < 4 * sum(map(len, arrays)):
             return _number_by_table(arrays, top)
         columns = [pa.array(values, pa.int64()) for values in arrays]
+    spellings, codes = text_codes(columns) or _arrow_codes(columns, source)
+    values = _canonical(spellings, source)
+    order = pc.sort_indices(values)[: len(values) - values.null_count]
+    ordered = values.take(order)
+    is_new = np.ones(len(ordered), bool)
+    is_new[1:] = pc.not_equal(ordered[1:], ordered[:-1]).to_numpy(zero_copy_only=False)
+    rank = np.full(len(values) + 1, -1, np.int32)
+    rank[order.to_numpy()] = np.cumsum(is_new) - 1
+    return ordered.filter(pa.array(is_new)), [renumber(cells, rank) for cells in codes]
+
+
+def _arrow_codes(columns: list[Column], source: str) -> tuple[Column, list[np.ndarray]]:
     encoded = in_threads(lambda column: _encode(column, source), columns)
     spellings = _same_type([values for values, _ in encoded])
-    merged = _canonical(pa.concat_arrays(spellings), source).dictionary_encode()
-    order = pc.sort_indices(merged.dictionary).to_numpy()
-    rank = np.full(len(order) + 1, -1, np.int32)
-    rank[order] = np.arange(len(order))
-    places = np.split(rank[merged.indices.fill_null(-1).to_numpy()], np.cumsum([len(one) for one in spellings])[:-1])
-    codes = [renumber(cells, np.append(place, np.int32(-1))) for (_, cells), place in zip(encoded, places, strict=True)]
-    return merged.dictionary.take(order), codes
+    merged = pa.concat_arrays(spellings).dictionary_encode()
+    places = np.split(merged.indices.fill_null(-1).to_numpy(), np.cumsum([len(one) for one in spellings])[:-1])
+    tables = [np.append(place, np.int32(-1)) for place in places]
+    return merged.dictionary, [renumber(cells, table) for (_, cells), table in zip(encoded, tables, strict=True)]
 
 
 def renumber(codes: np.ndarray, table: np.ndarray) -> np.ndarray:
@@ -53,13 +65,13 @@ def _plain_integers(column: Column) -> np.ndarray | None:
         return None
     if is_text(column) and not all_match(column[:100], r"\d+"):
         return None
-    values = np.empty(len(column), np.int64)
+    values = np.empty(len(column), np.int32 if column.type == pa.int32() else np.int64)
 
     def convert(block: slice) -> bool:
         cells = column[block]
         if is_text(cells) and not pc.all(pc.equal(cells.filter(pc.less(cells, "1")), "0"), min_count=0).as_py():
             return False
-        values[block] = cells.cast(pa.int64()).to_numpy()
+        values[block] = cells.cast(pa.from_numpy_dtype(values.dtype)).to_numpy()
         return bool(values[block].min() >= 0)
 
     try:
@@ -70,7 +82,12 @@ def _plain_integers(column: Column) -> np.ndarray | None:
 
 def _number_by_table(arrays: list[np.ndarray], top: int) -> tuple[Column, list[np.ndarray]]:
     present = np.zeros(top + 1, bool)
-    in_threads(lambda values: present.put(values, True), arrays)
+
+    def mark(block: slice) -> None:
+        for values in arrays:
+            present[values[block].astype(np.intp, copy=False)] = True
+
+    in_blocks(mark, max(map(len, arrays)))
     if not present.all():
         rank = np.cumsum(present, dtype=np.int32) - 1
         arrays = [renumber(values, rank) for values in arrays]
@@ -111,8 +128,18 @@ def _canonical(values: Column, source: str) -> Column:
     if not is_text(values):
         return values
     text = tidy(values)
-    pattern = rf"(?:{_INTEGER})(?:\.0*)?|{_GROUPED}|{_EXPONENT}"
-    if not all_match(text.drop_null()[:100], pattern) or not all_match(text, pattern):
+    head = text.drop_null()[:100]
+    if 2 * pc.sum(pc.match_substring_regex(head, r"^-?\pN"), min_count=0).as_py() < len(head):
+        return text
+    others = text.filter(pc.invert(pc.match_substring_regex(text, f"^(?:{_WHOLE})$")))
+    if len(others) and all_match(others, r"[\d０-９]*[０-９][\d０-９]*"):
+        return _canonical(pc.utf8_normalize(text, "NFKC"), source)
+    if all_match(others, _NO_ID) and len(others) < len(text):
+        raise InputError(
+            f"The ids in {source} are numbers, but one of them is {others[0].as_py()!r}, which stands for a gap. "
+            "Fill in the id, or remove its rows."
+        )
+    if len(others) or not len(head):
         return text
     if pc.any(pc.match_substring(text, "e", ignore_case=True)).as_py():
         exact = [cell and Decimal(cell) for cell in pc.replace_substring_regex(text, r"[^-+.\deE]", "").to_pylist()]

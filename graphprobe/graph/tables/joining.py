@@ -13,7 +13,12 @@ from graphprobe.graph.edges import Ends, require_in_range
 from graphprobe.graph.parts import Choices, NodeData, Parts, listing
 from graphprobe.graph.splits import holds_several
 from graphprobe.graph.tables import cells
-from graphprobe.graph.tables.edge_columns import ignored_columns, read_edge_sheet, settle_header
+from graphprobe.graph.tables.edge_columns import (
+    ignored_columns,
+    read_edge_sheet,
+    require_ignored_columns,
+    settle_header,
+)
 from graphprobe.graph.tables.id_columns import IdColumn, find_id_column, settle_node_header
 from graphprobe.graph.tables.ids import (
     are_row_numbers,
@@ -33,10 +38,11 @@ def join_tables(parts: Parts, choices: Choices, unlabelled: Any) -> None:
     """Turn the tables in `parts` into numbered edges and arrays with a row for each node."""
     given = [data._replace(content=_content(data, choices)) for data in parts.to_join]
     is_open = not isinstance(parts.edges, Ends)  # tables may add nodes to an edge table, but not to a matrix
-    as_text = False
+    as_text, edge_sheets = False, []
     if is_open:
         sheet = settle_header(as_sheet(parts.edges, "the edge table"), choices, lambda cell: _is_listed(cell, given))
         known, as_text = read_edge_sheet(sheet, parts, choices)
+        edge_sheets.append(sheet)
         given += _arrays_to_join(parts, given)
     else:
         lengths = {name: number_of_rows(getattr(parts, name)) for name in ("features", "labels", "ids")}
@@ -53,6 +59,7 @@ def join_tables(parts: Parts, choices: Choices, unlabelled: Any) -> None:
             sheet, column = _with_ids(settle_node_header(data.content, known), data, known, choices)
             given[number] = data._replace(content=sheet)
             keyed |= {} if column is None else {number: column}
+    require_ignored_columns(edge_sheets + [data.content for data in given if isinstance(data.content, Sheet)], choices)
     rows = _agree_on_rows(given, keyed, known, parts.num_nodes if is_open else len(known))
     if is_open:
         ids, by_position = _all_nodes(known, given, keyed, rows)
@@ -90,10 +97,7 @@ def _content(data: NodeData, choices: Choices) -> Any:
         return content
     has_columns = isinstance(content, np.ndarray) and data.role == "labels" and choices.waiting("label_column")
     if is_table(content) or has_columns or data.role == "nodes" or isinstance(content, list | tuple):
-        sheet = as_sheet(content, data.name)
-        if not len(sheet):
-            raise InputError(f"{sheet.name} has no rows of data.")
-        return sheet
+        return as_sheet(content, data.name)
     return content
 
 
@@ -124,6 +128,8 @@ def _blank_rows(sheet: Sheet) -> np.ndarray:
 
 def _with_ids(sheet: Sheet, data: NodeData, known: Column, choices: Choices) -> tuple[Sheet, IdColumn | None]:
     """The sheet and its id column. Empty rows mean nothing where rows have ids."""
+    if not len(sheet):
+        raise InputError(f"{sheet.name} has no rows of data.")
     blank = _blank_rows(sheet)
     filled = sheet.rows(~blank) if blank.any() and not blank.all() else sheet
     column = find_id_column(filled, data.role, known, choices)
@@ -170,7 +176,7 @@ def _readings(content: Any) -> dict[int, Any]:
     filled = ~_blank_rows(content)
     up_to_last = np.arange(len(filled)) <= np.flatnonzero(filled).max(initial=-1)
     found: dict[int, Any] = {int(rows.sum()): None if rows.all() else rows for rows in (up_to_last, filled)}
-    if not content.headed and content.row(0) == numbered_names(len(content.names)):
+    if not content.headed and list(map(str, content.row(0))) == numbered_names(len(content.names)):
         found.setdefault(len(content) - 1, slice(1, None))
     return found | {len(content): None}
 

@@ -1,6 +1,5 @@
 """Which columns hold the labels, and how they are written."""
 
-import unicodedata
 from typing import Any
 
 import numpy as np
@@ -47,7 +46,12 @@ def _is_display_name(sheet: Sheet, place: int) -> bool:
     given = int(np.count_nonzero(~cells.is_blank(column)))
     if not given:
         return True
-    if key(sheet.names[place]) != "label" or given < 3 or _count_values(column) < 0.8 * given:
+    if (
+        key(sheet.names[place]) != "label"
+        or ":" in sheet.names[place]
+        or given < 3
+        or _count_values(column) < 0.8 * given
+    ):
         return False
     values, sets = cells.plain_numbers(column), cells.lists(column)
     if sets is not None:
@@ -70,6 +74,8 @@ def find_labels(sheet: Sheet, free: list[int], is_label_table: bool) -> list[int
     """The label columns, if they are plain. A label table must have some."""
     if is_label_table:
         free = [place for place in free if not cells.is_blank(sheet.columns[place]).all()] or free
+        if len(free) > 1 and not _are_binary(sheet, free):
+            free = [place for place in free if _count_values(sheet.columns[place]) != 1] or free
         if len(free) > 1:
             free = [
                 p for p in free if key(sheet.names[p]) not in ROW_NUMBER_NAMES and not is_id_name(sheet.names[p])
@@ -141,17 +147,13 @@ def _class_values(column: Column) -> np.ndarray:
     return values if values is not None and not keeps_spelling else text.fill_null("").to_numpy(False).astype(str)
 
 
-def loose_spelling(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-
-
 def _refuse_misspelling(sheet: Sheet, place: int, labels: Labels) -> None:
     """A stray `Sports` among many `sports` would silently become a class of its own."""
     usual: dict[str, int] = {}
     for code in np.argsort(-labels.counts, kind="stable").tolist() if labels.classes.dtype.kind == "U" else ():
         name = str(labels.classes[code])
-        common = usual.setdefault(loose_spelling(name), code)
-        if len(name) > 1 and labels.counts[code] <= max(1, labels.counts[common] // 50) < labels.counts[common]:
+        common = usual.setdefault(cells.loose_spelling(name), code)
+        if labels.counts[code] <= max(1, labels.counts[common] // 50) < labels.counts[common]:
             problem = (
                 f"other rows spell it {str(labels.classes[common])!r}. Use one spelling, or clearly different names."
             )

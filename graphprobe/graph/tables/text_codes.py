@@ -1,0 +1,98 @@
+"""Codes for millions of short strings.
+
+Arrow's dictionary encoding waits on a cache miss for every cell. A hash table that is probed for a whole block of
+cells at once overlaps those misses, and all threads share it.
+"""
+
+import threading
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphprobe.graph.blocks import in_threads
+from graphprobe.graph.tables.sheet import Column
+
+_LEAST_CELLS = 2**18
+_MOST_BYTES = 64
+_PIECE = 2**16
+_PROBES = 12
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class _Table:
+    """Strings as rows of 64-bit words, padded with zeros. Entry 0 stands for an empty slot."""
+
+    def __init__(self, cells: int, words: int) -> None:
+        self.bits = (cells // 5).bit_length()
+        self.slots = np.zeros(2**self.bits + _PROBES, np.int32)
+        self.keys = np.zeros((cells + 1, words), np.uint64)  # pages are touched only as they fill
+        self.size = 1
+        self.masks = (np.tri(8 * words + 1, 8 * words, -1, np.uint8) * np.uint8(255)).view(np.uint64)
+        self.lock = threading.Lock()
+
+    def words(self, cells: Column) -> np.ndarray:
+        _, offsets, data = cells.buffers()
+        kind = np.int64 if cells.type == pa.large_string() else np.int32
+        bounds = np.frombuffer(offsets, kind)[cells.offset : cells.offset + len(cells) + 1].astype(np.int64)
+        width = 8 * self.keys.shape[1]
+        text = np.concatenate([np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]], np.zeros(width, np.uint8)])
+        windows = np.ndarray(len(text) - width + 1, f"V{width}", text, strides=(1,))
+        words = windows[bounds[:-1] - bounds[0]].view(np.uint64).reshape(len(cells), -1)
+        words &= self.masks.take(np.diff(bounds), axis=0)
+        return words
+
+    def append(self, words: np.ndarray) -> np.ndarray:
+        with self.lock:
+            start, self.size = self.size, self.size + len(words)
+        self.keys[start : start + len(words)] = words
+        return np.arange(start, start + len(words), dtype=np.int32)
+
+    def encode(self, cells: Column, codes: np.ndarray) -> None:
+        """A race, or a full table, can only give one string two entries; never two strings one."""
+        words = self.words(cells)
+        mixed = words[:, 0] * _MIXER
+        for column in words.T[1:]:
+            mixed ^= column
+            mixed ^= mixed >> np.uint64(32)
+            mixed *= _MIXER
+        slots = (mixed >> np.uint64(64 - self.bits)).view(np.int64)
+        waiting: slice | np.ndarray = slice(None)
+        for _ in range(_PROBES):
+            found = self.slots.take(slots)
+            if (empty := np.flatnonzero(found == 0)).size:
+                free, first = np.unique(slots[empty], return_index=True)
+                self.slots[free] = self.append(words.take(empty[first], axis=0))
+                found[empty] = self.slots.take(slots[empty])
+            codes[waiting] = found
+            difference = self.keys.take(found, axis=0) ^ words
+            for column in difference.T[1:]:
+                difference[:, 0] |= column
+            wrong = np.flatnonzero(difference[:, 0] != 0)
+            waiting = wrong if isinstance(waiting, slice) else waiting[wrong]
+            words, slots = words.take(wrong, axis=0), slots[wrong] + 1
+            if not len(wrong):
+                return
+        codes[waiting] = self.append(words)
+
+
+def text_codes(columns: list[Column]) -> tuple[Column, list[np.ndarray]] | None:
+    """Strings, nearly all distinct, and each cell's place among them. None where Arrow will do as well."""
+    cells = sum(map(len, columns))
+    is_plain = all(column.type in (pa.string(), pa.large_string()) and not column.null_count for column in columns)
+    if not is_plain or not _LEAST_CELLS <= cells < 2**31 - 1:
+        return None
+    longest = max(in_threads(lambda column: pc.max(pc.binary_length(column)).as_py(), columns))
+    if not 0 < longest <= _MOST_BYTES:
+        return None
+    table = _Table(cells, -(-longest // 8))
+    codes = [np.empty(len(column), np.int32) for column in columns]
+    jobs = []
+    for column, own in zip(columns, codes, strict=True):
+        chunks = getattr(column, "chunks", [column])
+        for chunk, part in zip(chunks, np.split(own, np.cumsum([len(chunk) for chunk in chunks])), strict=False):
+            jobs += [(chunk[row : row + _PIECE], part[row : row + _PIECE]) for row in range(0, len(chunk), _PIECE)]
+    in_threads(lambda job: table.encode(*job), jobs)
+    keys = table.keys[: table.size]
+    padded = pa.Array.from_buffers(pa.binary(8 * keys.shape[1]), len(keys), [None, pa.py_buffer(keys)])
+    return pc.ascii_rtrim(padded.cast(pa.large_binary()).cast(pa.large_string()), "\0"), codes
