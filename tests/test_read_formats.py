@@ -293,6 +293,22 @@ def test_a_folder_of_plainly_named_files(tmp_path):
         gp.load(tmp_path)
 
 
+def test_a_folder_whose_headers_or_parts_say_what_is_what(tmp_path):
+    nodes = pd.DataFrame({"id": range(6), "f0": X[:, 0], "f1": X[:, 1], "label": Y})
+    edges = pd.DataFrame(PAIRS, columns=["from", "to"])
+    layouts = {
+        "headers": {"users": nodes, "follows": edges},
+        "nodes": {"train": nodes[:4], "test": nodes[4:], "edges": edges},
+        "edges": {"nodes": nodes, "train_edges": edges[:2], "valid_edges": edges[2:3], "test_edges": edges[3:]},
+    }
+    for folder, tables in layouts.items():
+        (tmp_path / folder).mkdir()
+        for name, table in tables.items():
+            table.to_csv(tmp_path / folder / f"{name}.csv", index=False)
+        check(gp.load(tmp_path / folder), split=folder == "nodes")
+    assert gp.load(tmp_path / "edges").edge_split.test.tolist() == [[3, 4]]
+
+
 def test_options_apply_to_a_built_graph_or_are_refused():
     graph = gp.load(DIALECTS[0])
     assert gp.load(graph) is gp.load(graph, unlabelled="-1", nodes=None) is graph

@@ -199,8 +199,6 @@ def test_row_order_does_not_matter(read):
         "id,tags\n0,a; b\n1,b\n2,\n3,a\n",
         'id,tags\n3.0,a\n0.0,"a,b"\n1.0,b\n',
         "id,tags\n0,\"['a', 'b']\"\n1,['b']\n3,['a']\n",
-        "node,label\n0,a\n1,b\n0,b\n3,a\n",
-        "0,a\n1,b\n0,b\n3,a\n",
         "id,b,a\n0,1,1\n1,1,0\n2,-1,-1\n3,0,1\n",
         "a,b\nTrue,True\nFalse,True\n,\nTrue,False\n",
         "label\na|b\nb\n\na\n",
@@ -229,6 +227,19 @@ def test_forms_of_classes(read, labels, expected):
     assert label_sets(read("0,1\n1,2\n", labels=labels)) == expected
 
 
+@pytest.mark.parametrize(
+    "labels", ["node,label\n0,7\n1,8\n0,8\n3,7\n3,9\n", "0,7\n1,8\n0,8\n3,7\n3,9\n", "3 7 9\n1 8\n0 7 8\n"]
+)
+def test_a_row_for_each_node_and_label(read, labels):
+    assert label_sets(read("0,1\n1,2\n2,3\n", labels=labels)) == [[7, 8], [8], None, [7, 9]]
+
+
+def test_small_numbers_in_a_table_without_ids_are_data(read):
+    assert dense(read("0,1\n1,2\n", features="children\n2\n0\n7\n").features) == [[2], [0], [7]]
+    assert read("0,1\n1,2\n", nodes="children,label\n2,a\n0,b\n7,c\n").labels.codes.tolist() == [0, 1, 2]
+    assert dense(read("0,1\n", features="0,1,2,3\n1,0,0,1\n0,1,1,0\n").features) == [[1, 0, 0, 1], [0, 1, 1, 0]]
+
+
 def test_nodes_missing_on_either_side_stay(read):
     graph = read(EDGES + "f,g\n", nodes=NODES + "z,x,1,1,Lima,train\n" + NODES.splitlines()[1])
     assert graph.ids.tolist() == list("abcdefgz") and graph.labels.known.tolist() == [True] * 6 + [False, True]
@@ -238,7 +249,7 @@ def test_nodes_missing_on_either_side_stay(read):
 
 def test_only_data_becomes_features(read):
     rows = [
-        f"{n},{n},Person {n},a long text about node {n},{n % 2},{n % 3},{n + 70},2020-01-0{n + 1},{n < 3},{n > 2},{n / 2}"
+        f"{n},{n},Person {n},a text about {n},{n % 2},{n % 3},{n + 70},2020-01-0{n + 1},{n < 3},{n > 2},{n / 2}"
         for n in range(6)
     ]
     head = ",node_id,name,about,class,y_true,account_id,joined,train_mask,test_mask,height\n"
@@ -309,6 +320,9 @@ def test_options_settle_doubt(read):
         (b"PAR1 and no more", {"name": "e.parquet"}, "cut off"),
         (NUMBERS + "5", {}, "cut off"),
         (NUMBERS + "5,\n", {}, "both ends"),
+        (EDGES.replace("b,c", 'b,"c'), {}, "never closed"),
+        (NUMBERS, {"labels": "id,y\n0,a\n1,b\n0,b\n"}, "more than once"),
+        ("0,1\n1,2\n", {"nodes": "size,rank\n.5,2\n.1,0\n.2,1\n"}, "--id-column"),
         (NUMBERS + "#DIV/0!,5\n", {}, "stands for a gap"),
         ("0 1 2 3\n1 2\n2 3\n3 4\n4 5\n", {}, "has 4 cells"),
         ("1.23457E+18,5\n", {}, "digits may be lost"),

@@ -58,7 +58,10 @@ class Inspection(Result):
         if self.problems:
             tables.append(Table("Problems", ("problem", "what it means"), [(p.kind, p.message) for p in self.problems]))
         if self.sources:
-            rows = [(_short(origin.source), origin.part, origin.use) for origin in self.sources]
+            rows = [
+                (_short(origin.source), origin.part, origin.use)
+                for origin in sorted(self.sources, key=lambda origin: origin.source)
+            ]
             tables.append(Table("What was read", ("file", "columns or keys", "use"), rows, screen_rows=60))
         sizes = [(str(number), *parts.values()) for number, parts in enumerate(self.splits)]
         sizes += [("links", *self.edge_split.values())] if self.edge_split else []
@@ -74,7 +77,7 @@ class Inspection(Result):
 
 
 def _short(source: str) -> str:
-    return Path(source).name or source
+    return " + ".join(Path(file).name or file for file in source.split(" + "))
 
 
 def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptions]) -> Inspection:

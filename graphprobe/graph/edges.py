@@ -134,9 +134,14 @@ def simple_adjacency(
 
     def neighbours(block: slice) -> None:
         first, last = np.searchsorted(again, [block.start, block.stop])
+        gone, written = again[first:last] - block.start, indices[block.start - first : block.stop - last]
         low_words = keys[block].astype(np.uint32)
-        kept = np.delete(low_words, again[first:last] - block.start) if last > first else low_words
-        np.right_shift(kept, np.uint32(1), out=indices[block.start - first : block.stop - last].view(np.uint32))
+        if len(gone) < 64:  # copying a few long runs beats a mask
+            head, *runs = np.split(low_words, gone)
+            low_words = np.concatenate([head, *(run[1:] for run in runs)])
+        else:
+            low_words = np.delete(low_words, gone)
+        np.right_shift(low_words, np.uint32(1), out=written.view(np.uint32))
 
     def offsets(block: slice) -> None:
         lowest = np.arange(block.start, block.stop, dtype=np.int64) << 32

@@ -67,6 +67,21 @@ def read_contents(path: Path, role: str, header: bool | None = None) -> Any:
     if kind == ".content" and not sheet.headed and len(sheet.names) > 1:  # LINQS: an id, the words, and the class
         names = ["id", *(f"word_{place}" for place in range(len(sheet.names) - 2)), "class"]
         return replace(sheet, names=names, headed=True, id_column=0)
+    return _with_leading_ids(sheet) if role == "labels" and len(sheet.names) == 1 else sheet
+
+
+def _with_leading_ids(sheet: "Sheet") -> "Sheet":
+    """Lines of a node number and then any number of labels, as DeepWalk's successors publish them."""
+    import pyarrow as pa
+
+    from graphprobe.graph.tables.cells import all_match, tidy
+
+    lines = tidy(sheet.columns[0]).drop_null()
+    if all_match(lines, r"\d+(?:[ \t]+\d+)+"):
+        rows = [line.split() for line in lines.to_pylist()]
+        if len({row[0] for row in rows}) == len(rows):
+            columns = [pa.array([row[0] for row in rows]), pa.array([row[1:] for row in rows])]
+            return replace(sheet, names=["id", "label"], columns=columns, headed=True)
     return sheet
 
 

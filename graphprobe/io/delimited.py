@@ -5,7 +5,9 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from graphprobe.graph.blocks import in_threads
 from graphprobe.graph.memory import require_memory
 from graphprobe.graph.names import end_columns, is_known_name
 from graphprobe.graph.parts import listing
+from graphprobe.graph.summary import counted
 from graphprobe.graph.tables.cells import SPREADSHEET_ERROR, looks_numeric
 from graphprobe.graph.tables.sheet import Sheet, numbered_names
 from graphprobe.io.headers import MOST_TITLE_ROWS, Heading, find_heading, without_totals
@@ -26,7 +29,7 @@ from graphprobe.io.opening import TEXT_GROWTH, is_compressed, not_text, read_byt
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")  # the first wins a tie
 _ONE_COLUMN = "\x1f"
-_HEAD_BYTES, _HEAD_LINES = 2**20, 200
+_HEAD_BYTES, _HEAD_LINES = 2**20, 100
 _COMMENT = r"(?:[#%]+(?:\s|$)|```)"
 # An edge's attributes as NetworkX writes them, or a comment, and the spaces before the end of a line.
 _LINE_TAIL = re.compile(rb"[ \t]+(?:\{[^\r\n]*\}|#[ \t][^\r\n]*)?(?=[\r\n]|\Z)")
@@ -50,6 +53,13 @@ def read_delimited(path: Path, header: bool | None = None) -> Sheet:
         return without_totals(_parse(data[layout.offset :], layout, path))
 
 
+def column_names(path: Path) -> list[str]:
+    """The header alone, or nothing if the file is no table."""
+    with suppress(InputError), reading(path, "a table"), unpacked(path) as (file, _):
+        return find_layout(file.read(_HEAD_BYTES), path).heading.names
+    return []
+
+
 def delimited_chunks(path: Path, header: bool | None = None, chunk_bytes: int = 2**26) -> Iterator[Sheet]:
     """The table in pieces of about `chunk_bytes`. No cell may hold a line break."""
     with reading(path, "a table"), unpacked(path) as (file, _):
@@ -64,8 +74,8 @@ def delimited_chunks(path: Path, header: bool | None = None, chunk_bytes: int = 
 
 
 def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
-    raw = head.splitlines(keepends=True)
-    raw = (raw[:-1] if len(head) == _HEAD_BYTES and len(raw) > 1 else raw)[: 10 * _HEAD_LINES]
+    raw = [line.group() for line in islice(re.finditer(rb"[^\r\n]*(?:\r\n?|\n|\Z)", head), 5 * _HEAD_LINES)]
+    raw = raw[:-2] if len(head) == _HEAD_BYTES and len(raw) > 2 else raw  # the last line may be cut
     lines = [line.decode("utf-8-sig").rstrip("\r\n") for line in raw]
     if lines and "\0" in lines[0]:
         raise not_text(path)
@@ -158,8 +168,8 @@ def _heading_above(lines: list[str], separator: str, width: int, otherwise: Head
 
 def _ragged(path: Path, line: str, found: int, width: int) -> InputError:
     return InputError(
-        f"In {path}, the row {listing([repr(line)])} has {found} cells, where the others have {width}. The file may be "
-        "cut off, or a cell may need quotes. Give every row the same columns."
+        f"In {path}, the row {listing([repr(line)])} has {counted(found, 'cell')}, where the others have {width}. "
+        "The file may be cut off, or a cell may need quotes. Give every row the same columns."
     )
 
 
@@ -202,6 +212,9 @@ def _parse(data: pa.Buffer, layout: Layout, path: Path) -> Sheet:
         if layout.separator == " " and not layout.is_padded:
             return _parse(data, replace(layout, is_padded=True), path)
         raise _ragged(path, faults[0].text, faults[0].actual_columns, width) from error
+    last = table[width - 1][-1].as_py() if len(table) else ""
+    if "\n" in last and not body[max(0, len(body) - 256) :].to_pybytes().rstrip().endswith(b'"'):
+        raise InputError(f"In {path}, a quote is never closed: {listing([repr(last)])}. Close it, or remove it.")
     columns = _without_remarks(table, layout).columns
     return Sheet(str(path), heading.names, columns, heading.headed, typed=False, separator=layout.separator)
 
@@ -224,7 +237,8 @@ def _plain_integers(body: pa.Buffer, head: bytes, layout: Layout) -> list[Any] |
 
     def digits(chunk: pa.Array) -> int:
         values = chunk.to_numpy()
-        return len(values) + sum(np.count_nonzero(values >= 10**n) for n in range(1, len(str(values.max(initial=0)))))
+        longest = len(str(values.max(initial=0)))
+        return len(values) + sum(int(np.count_nonzero(values >= 10**n)) for n in range(1, longest))
 
     line_end = 1 + lines[0].endswith(b"\r\n")
     used = sum(in_threads(digits, [chunk for column in table.columns for chunk in column.chunks]))

@@ -1,18 +1,20 @@
 """Folders, recognised by what they hold."""
 
 from pathlib import Path
+from typing import Any, cast
 
 from graphprobe.errors import InputError
-from graphprobe.graph.names import SPLIT_WORDS, words
-from graphprobe.graph.parts import Choices, Parts, listing
+from graphprobe.graph.names import LABEL_NAMES, SPLIT_WORDS, end_columns, is_id_name, key, words
+from graphprobe.graph.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role, listing
 from graphprobe.io.benchmarks import is_ogb, planetoid_graphs, read_ogb, read_planetoid
-from graphprobe.io.contents import COLUMNAR, PICKLES, WORKBOOKS
+from graphprobe.io.contents import COLUMNAR, PICKLES, WORKBOOKS, read_contents
 from graphprobe.io.opening import kind_of
 from graphprobe.io.roles import role_of
-from graphprobe.io.single_files import GRAPH_FILES, add_node_file, read_file
+from graphprobe.io.single_files import GRAPH_FILES, add_node_file, read_file, read_object
 
 _WHOLE_GRAPHS = (".npz", ".mat", *PICKLES, *GRAPH_FILES)
-_TABLES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".json", ".jsonl", *WORKBOOKS, *COLUMNAR)
+_TEXT_TABLES = (".csv", ".tsv", ".txt", ".tab", ".dat")
+_TABLES = (*_TEXT_TABLES, ".json", ".jsonl", *WORKBOOKS, *COLUMNAR)
 _NAMED_BY_SUFFIX = (
     ".edgelist",
     ".edges",
@@ -40,10 +42,13 @@ def read_folder(folder: Path, choices: Choices, parts: Parts, depth: int = 0) ->
     files = [path for path in entries if kind_of(path) in (COLUMNAR if path.is_dir() else _READ)]
     if any("graph_indicator" in path.name for path in files):
         raise InputError(f"{folder} holds many separate graphs, but one graph is needed.")
-    roles = {path: role_of(path.name) for path in files}
-    if edges := _edge_file(roles):
-        read_file(edges, choices, parts)
-        return _add_node_files({path: role for path, role in roles.items() if path != edges}, choices, parts)
+    roles = _roles(files)
+    if edges := _edge_files(roles):
+        if len(edges) > 1:
+            read_object(_stacked(edges, "edges", parts), str(folder), choices, parts)
+        else:
+            read_file(edges[0], choices, parts)
+        return _add_node_files({path: role for path, role in roles.items() if path not in edges}, choices, parts)
     inner = [path for path in entries if path.is_dir()]
     inner = (
         [path for path in inner if path.name == "raw"] or [path for path in inner if path.name == "processed"] or inner
@@ -62,7 +67,40 @@ def _only(paths: list[Path], what: str, way_out: str) -> Path:
     return paths[0]
 
 
-def _edge_file(roles: dict[Path, str | None]) -> Path | None:
+def _roles(files: list[Path]) -> dict[Path, str | None]:
+    """By name, and for a text table whose name says nothing, by its header."""
+    roles = {path: role_of(path.name) for path in files}
+    named = set(roles.values())
+    for path, role in roles.items():
+        if kind_of(path) in _TEXT_TABLES and role in (None, *SPLIT_PARTS):
+            from graphprobe.io.delimited import column_names
+
+            names = column_names(path)
+            found = "edges" if end_columns(names) else "nodes" if len(names) > 1 and is_id_name(names[0]) else None
+            if found == "nodes" and role is not None and found in named and LABEL_NAMES & set(map(key, names)):
+                found = "labels"
+            roles[path] = role if found is None or found in named else found
+    return roles
+
+
+def _part(path: Path) -> str | None:
+    return next((SPLIT_WORDS[word] for word in words(path.name) if word in SPLIT_WORDS), None)
+
+
+def _are_parts(paths: list[Path]) -> bool:
+    """Whether they are one table in pieces, such as train_edges.csv and test_edges.csv."""
+    found = {_part(path) for path in paths if kind_of(path) in (*_TABLES, *_NAMED_BY_SUFFIX)} - {None}
+    return len(found) == len(paths) > 1
+
+
+def _stacked(paths: list[Path], role: str, parts: Parts) -> Any:
+    from graphprobe.graph.tables.sheet import as_sheet, stack_parts
+
+    parts.files += paths
+    return stack_parts({str(_part(path)): as_sheet(read_contents(path, role), str(path)) for path in paths})
+
+
+def _edge_files(roles: dict[Path, str | None]) -> list[Path]:
     named = [path for path, role in roles.items() if role == "edges"]
     # GraphSAINT keeps the training graph beside the full one.
     full = [path for path in named if "full" in words(path.name)]
@@ -72,9 +110,11 @@ def _edge_file(roles: dict[Path, str | None]) -> Path | None:
     whole = [path for path in unnamed if kind_of(path) in _WHOLE_GRAPHS]
     tables = [path for path in unnamed if kind_of(path) in _TABLES and kind_of(path) != ".json"]
     if not named and not whole and tables and any(path.name == "raw" for path in tables[0].parent.iterdir()):
-        return None  # a note, such as OGB's RELEASE_v1.txt
+        return []  # a note, such as OGB's RELEASE_v1.txt
     found = named or whole or tables
-    return _only(found, "file that could be the graph", "Give the one that is meant as DATA.") if found else None
+    if not found or _are_parts(found):
+        return found
+    return [_only(found, "file that could be the graph", "Give the one that is meant as DATA.")]
 
 
 def _add_node_files(roles: dict[Path, str | None], choices: Choices, parts: Parts) -> None:
@@ -83,6 +123,11 @@ def _add_node_files(roles: dict[Path, str | None], choices: Choices, parts: Part
         paths = [path for path, found in roles.items() if found == role and choices.peek(role) is None]
         if role == "labels" and len(paths) > 1:  # `groups.csv` lists the classes where `group-edges.csv` assigns them
             paths = [path for path in paths if words(path.name)[0] not in ("groups", "classes", "categories")] or paths
+        if role in ("nodes", "labels", "features") and _are_parts(paths):
+            sheet = _stacked(paths, role, parts)
+            parts.to_join.append(NodeData(cast(Role, role), sheet, sheet.name))
+            used.update(paths)
+            continue
         if role != "split" and paths:
             way_out = f"Choose one with --{role}." if role in ("nodes", "labels", "features") else "Remove the others."
             paths = [_only(paths, f"file of {role}", way_out)]

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ def read_graph_file(path: Path, parts: Parts) -> None:
     import networkx as nx
 
     kind = kind_of(path)
-    with reading(path, f"a {kind} file"):
+    with reading(path, f"a {kind} file"), warnings.catch_warnings(action="ignore"):
         data = read_bytes(path, _XML_GROWTH)
         if kind == ".gml":
             # Published files repeat edges, which NetworkX takes only from a multigraph.

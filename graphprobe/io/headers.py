@@ -63,11 +63,13 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool | None:
     repeats = {cell for column in columns for cell in column}
     known = [cell for cell in words if is_known_name(cell) and (cell not in repeats or cell in contrasts)]
     if numbers:  # pandas calls its columns 0, 1, 2 and so on
-        counts_up = numbers in (numbered_names(len(numbers)), numbered_names(len(numbers) + 1)[1:])
-        is_named = bool(set(known) & {*contrasts, row[0]}) or (not row[0] and numbers == numbered_names(len(row) - 1))
-        return is_named or (
-            counts_up and len(numbers) > 3 and any(cell not in numbers for cell in below[0][1:] if below)
+        from_zero = numbers == numbered_names(len(numbers))
+        counts_up = from_zero or (bool(words) and numbers == numbered_names(len(numbers) + 1)[1:])
+        goes_on = bool(below) and below[0][0] == str(len(numbers))
+        is_named = bool(set(known) & {*contrasts, row[0]}) or (
+            not row[0] and from_zero and len(numbers) == len(row) - 1
         )
+        return is_named or (counts_up and len(numbers) > 3 and not goes_on)
     if not words:
         return False
     is_only_name = len(contrasts) == 1 and not known and bool(set(words) & repeats)

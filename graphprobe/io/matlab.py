@@ -2,6 +2,7 @@
 
 import io
 import math
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from graphprobe.io.opening import read_bytes, reading
 
 def load_mat(path: Path) -> dict[str, Any]:
     """The variables, with the fields of a struct as variables of their own."""
-    with reading(path, "a MATLAB file"):
+    with reading(path, "a MATLAB file"), warnings.catch_warnings(action="ignore"):
         if scipy.io.matlab.matfile_version(path)[0] == 2:
             raise InputError(f"{path} is in MATLAB's 7.3 format, which is HDF5. Save it with save(..., '-v7').")
         for name, shape, kind in scipy.io.whosmat(path):

@@ -1,6 +1,5 @@
 """Opening files: is this really the data, will it fit, and what to say when a library cannot read it."""
 
-import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,9 +29,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     """Check that the file is there and is not a stand-in, and turn a parser's failure into a message."""
     try:
         _check(path)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
+        yield
     except (InputError, MemoryError):
         raise
     except PermissionError as error:

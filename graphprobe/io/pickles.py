@@ -87,6 +87,8 @@ def plain_value(root: Any) -> Any:
 
 def _build(name: str, arguments: tuple[Any, ...], state: Any, entries: dict[Any, Any]) -> Any:
     if name in ("_reconstructor", "_rebuild_from_type_v2"):  # a class, or a function, and its arguments
+        if arguments[0].name == "_rebuild_wrapper_subclass":  # such as an `EdgeIndex`
+            return arguments[3]["_data"]
         return _build(arguments[0].name, arguments[2] or (), state, entries)
     match name:
         case "dtype":

@@ -1,5 +1,6 @@
 """Excel workbooks. Each cell becomes the text that a CSV export would hold, so the same rules apply."""
 
+import warnings
 import zipfile
 from itertools import zip_longest
 from pathlib import Path
@@ -20,7 +21,7 @@ def read_workbook(path: Path, header: bool | None = None) -> dict[str, Sheet]:
     """The visible sheets that hold anything, by name."""
     import openpyxl
 
-    with reading(path, "an Excel workbook"), path.open("rb") as file:
+    with reading(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"), path.open("rb") as file:
         require_room_to_unzip(zipfile.ZipFile(file), path, growth=4)
         grids = {}
         for page in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:

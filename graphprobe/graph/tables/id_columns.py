@@ -75,6 +75,13 @@ def find_id_column(sheet: Sheet, role: Role, known: Column, choices: Choices) ->
             f"In {sheet.name}, more than one column fits the ids in the edges: "
             f"{sheet.title([best.place, *rivals])}. Choose one with --id-column."
         )
+    name, is_in_order = sheet.names[best.place], np.array_equal(best.codes, np.arange(len(sheet)))
+    is_plain = not sheet.headed or not best.place or is_id_name(name) or key(name) in ROW_NUMBER_NAMES or is_in_order
+    if not is_plain and len(sheet.names) > 1 + (role == "labels") and are_row_numbers(best.ids, len(sheet)):
+        raise InputError(
+            f"In {sheet.name}, {name!r} fits the ids in the edges, but so do the row numbers. "
+            f"Choose with --id-column {name} or --id-column none."
+        )
     return best
 
 
@@ -119,7 +126,9 @@ def _fits(sheet: Sheet, column: IdColumn, known: Column) -> bool:
     if 2 * column.hits < max(1, min(len(column.ids), len(known))):
         return False
     if _is_distinct(column):
-        return True
+        # Beside edges between row numbers, a column of small numbers is data unless it lists every node.
+        is_likely = is_id_name(name) or key(name) in ROW_NUMBER_NAMES or not are_row_numbers(known.sort(), len(sheet))
+        return is_likely or (column.hits >= 0.98 * len(known) and len(column.ids) > 2 - (len(sheet.names) == 2))
     # Repeated ids make a row for each node and label; repeated small numbers in a row for each node are data.
     has_row_each = are_row_numbers(known.sort(), len(sheet)) and 2 * len(column.ids) < len(known) + 2
     return (column.place == 0 or len(sheet.names) == 2) and not has_row_each

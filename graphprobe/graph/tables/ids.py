@@ -11,8 +11,8 @@ from graphprobe.graph.blocks import in_blocks, in_threads
 from graphprobe.graph.memory import require_memory
 from graphprobe.graph.parts import listing
 from graphprobe.graph.tables.cells import SPREADSHEET_ERROR, all_match, decoded, is_text, tidy, whole
+from graphprobe.graph.tables.hashing import hashed_codes
 from graphprobe.graph.tables.sheet import Column, as_column
-from graphprobe.graph.tables.text_codes import text_codes
 
 _INTEGER = r"0|-?[1-9]\d*"
 _GROUPED = r"[1-9]\d{0,2}(?:[,\x{a0}\x{202f}]\d{3})+"
@@ -32,7 +32,7 @@ def number_ids(columns: list[Column], source: str) -> tuple[Column, list[np.ndar
         if top < 4 * sum(map(len, arrays)):
             return _number_by_table(arrays, top)
         columns = [pa.array(values, pa.int64()) for values in arrays]
-    spellings, codes = text_codes(columns) or _arrow_codes(columns, source)
+    spellings, codes = hashed_codes(columns) or _arrow_codes(columns, source)
     values = _canonical(spellings, source)
     order = pc.sort_indices(values)[: len(values) - values.null_count]
     ordered = values.take(order)

@@ -14,6 +14,7 @@ from graphprobe.graph.tables import cells
 from graphprobe.graph.tables.sheet import Column, Sheet
 
 _MOST_CANDIDATE_CLASSES = 200
+_FEW_ROWS = 6
 
 
 def named_labels(sheet: Sheet, free: list[int]) -> list[int]:
@@ -21,7 +22,7 @@ def named_labels(sheet: Sheet, free: list[int]) -> list[int]:
     named = [place for place in free if key(sheet.names[place]) in LABEL_NAMES]
     if any(key(sheet.names[place]) == "x" and not cells.is_list(sheet.columns[place]) for place in free):
         named = [place for place in named if not _is_coordinate(sheet, place, len(named))]
-    named = [place for place in named if not _is_display_name(sheet, place)]
+    named = [place for place in named if not _is_display_name(sheet, place, len(named))]
     if len(named) > 1:  # such as Neo4j's :LABEL, where every node is a Person
         named = [place for place in named if _count_values(sheet.columns[place]) != 1] or named
     group = [p for p in free if words(sheet.names[p])[:1] in (("label",), ("class",), ("y",), ("target",))]
@@ -40,7 +41,7 @@ def _count_values(column: Column) -> int:
     return pc.count_distinct(cells.tidy(column) if cells.is_text(column) else column).as_py()
 
 
-def _is_display_name(sheet: Sheet, place: int) -> bool:
+def _is_display_name(sheet: Sheet, place: int, rivals: int) -> bool:
     """Gephi and yEd call a node's caption its label."""
     column = sheet.columns[place]
     given = int(np.count_nonzero(~cells.is_blank(column)))
@@ -53,6 +54,9 @@ def _is_display_name(sheet: Sheet, place: int) -> bool:
         or _count_values(column) < 0.8 * given
     ):
         return False
+    is_own_id = place > 0 and not pa.types.is_nested(column.type) and cells.tidy(column) == cells.tidy(sheet.columns[0])
+    if given < _FEW_ROWS and sheet.names[place] == "label" and rivals == 1 and not is_own_id:
+        return False  # in a handful of rows, classes too may all differ
     values, sets = cells.plain_numbers(column), cells.lists(column)
     if sets is not None:
         return _count_values(sets.flatten()) >= 0.8 * given

@@ -140,7 +140,7 @@ def _place(table: NodeTable, by_row: Labels, choices: Choices) -> Labels:
     grown = np.unique(table.nodes[by_row.known & (np.diff(by_row.indptr) != sizes[table.nodes])])
     merges = choices.switch("multilabel")
     if merges is None:
-        merges = table.role == "labels" and len(grown) >= _RARELY_REPEATED * int(np.count_nonzero(known))
+        merges = table.role == "labels" and len(grown) >= max(2, _RARELY_REPEATED * int(known.sum()))
     if len(grown) and not merges:
         own = listing(labels.classes[labels.indices[labels.indptr[grown[0]] : labels.indptr[grown[0] + 1]]])
         way_out = "Keep one row for each node, or use --multilabel yes if a node can have several labels."

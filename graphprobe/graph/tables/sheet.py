@@ -108,6 +108,23 @@ def records_sheet(name: str, records: list[Mapping[Any, Any]], ids: list[Any] | 
     return Sheet(name, ["node", *map(str, names)], [as_column(ids), *columns], id_column=0)
 
 
+def stack_parts(pieces: Mapping[str, Sheet]) -> Sheet:
+    """Tables for train, val and test as one, with a split column. A column that a piece lacks is empty there."""
+    name = " + ".join(sheet.name for sheet in pieces.values())
+    tables = [
+        pa.table([*sheet.columns, pa.repeat(part, len(sheet))], names=[*sheet.names, "split"])
+        for part, sheet in pieces.items()
+    ]
+    first = next(iter(pieces.values()))
+    if any(sheet.headed is None or sheet.headed != first.headed for sheet in pieces.values()):
+        raise InputError(f"It is not clear which of {name} have a header. Give each a header such as source,target.")
+    try:
+        whole = pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"The columns of {name} do not fit together: {error}. Join them in one table.") from error
+    return replace(first, name=name, names=whole.column_names, columns=whole.columns)
+
+
 def _frame_sheet(frame: Any, name: str) -> Sheet:
     names = [str(column).strip() for column in frame.columns]
     columns = [as_column(column) for _, column in frame.items()]

@@ -1,4 +1,4 @@
-"""Codes for millions of short strings.
+"""Codes for millions of short strings or large integers.
 
 Arrow's dictionary encoding waits on a cache miss for every cell. A hash table that is probed for a whole block of
 cells at once overlaps those misses, and all threads share it.
@@ -32,6 +32,8 @@ class _Table:
         self.lock = threading.Lock()
 
     def words(self, cells: Column) -> np.ndarray:
+        if cells.type == pa.int64():
+            return cells.to_numpy().view(np.uint64)[:, None]
         _, offsets, data = cells.buffers()
         kind = np.int64 if cells.type == pa.large_string() else np.int32
         bounds = np.frombuffer(offsets, kind)[cells.offset : cells.offset + len(cells) + 1].astype(np.int64)
@@ -51,8 +53,8 @@ class _Table:
     def encode(self, cells: Column, codes: np.ndarray) -> None:
         """A race, or a full table, can only give one string two entries; never two strings one."""
         words = self.words(cells)
-        mixed = words[:, 0] * _MIXER
-        for column in words.T[1:]:
+        mixed = np.zeros(len(words), np.uint64)
+        for column in words.T:
             mixed ^= column
             mixed ^= mixed >> np.uint64(32)
             mixed *= _MIXER
@@ -76,13 +78,15 @@ class _Table:
         codes[waiting] = self.append(words)
 
 
-def text_codes(columns: list[Column]) -> tuple[Column, list[np.ndarray]] | None:
-    """Strings, nearly all distinct, and each cell's place among them. None where Arrow will do as well."""
-    cells = sum(map(len, columns))
-    is_plain = all(column.type in (pa.string(), pa.large_string()) and not column.null_count for column in columns)
-    if not is_plain or not _LEAST_CELLS <= cells < 2**31 - 1:
+def hashed_codes(columns: list[Column]) -> tuple[Column, list[np.ndarray]] | None:
+    """Values, nearly all distinct, and each cell's place among them. None where Arrow will do as well."""
+    cells, kinds = sum(map(len, columns)), {column.type for column in columns}
+    if not _LEAST_CELLS <= cells < 2**31 - 1 or any(column.null_count for column in columns):
         return None
-    longest = max(in_threads(lambda column: pc.max(pc.binary_length(column)).as_py(), columns))
+    is_text = kinds <= {pa.string(), pa.large_string()}
+    if not is_text and kinds != {pa.int64()}:
+        return None
+    longest = max(in_threads(lambda column: pc.max(pc.binary_length(column)).as_py(), columns)) if is_text else 8
     if not 0 < longest <= _MOST_BYTES:
         return None
     table = _Table(cells, -(-longest // 8))
@@ -94,5 +98,8 @@ def text_codes(columns: list[Column]) -> tuple[Column, list[np.ndarray]] | None:
             jobs += [(chunk[row : row + _PIECE], part[row : row + _PIECE]) for row in range(0, len(chunk), _PIECE)]
     in_threads(lambda job: table.encode(*job), jobs)
     keys = table.keys[: table.size]
+    keys[0] = keys[1]
+    if not is_text:
+        return pa.array(keys.view(np.int64).ravel()), codes
     padded = pa.Array.from_buffers(pa.binary(8 * keys.shape[1]), len(keys), [None, pa.py_buffer(keys)])
     return pc.ascii_rtrim(padded.cast(pa.large_binary()).cast(pa.large_string()), "\0"), codes
