@@ -46,6 +46,4 @@ for task, pairs in margins.items():
 reference = median(measure(sys.executable, "-c", "import sklearn.cluster").wall for _ in range(3))
 for task in ("node", "link"):
     whole = median(graphprobe("score", arguments.graphs[0], "--task", task).wall for _ in range(3))
-    print(
-        f"Whole command on {arguments.graphs[0].stem}, {task} task: {whole / reference:.2f} of `import sklearn.cluster`."
-    )
+    print(f"Whole command, {task} task: {whole / reference:.2f} of `import sklearn.cluster`.")

@@ -49,10 +49,14 @@ def product(
     loops: bool,
     dense: FloatRows,
     out: OutFloatRows,
+    add_to: Int32s,
     start: int,
     stop: int,
 ) -> None:
-    """These rows of diag(left) (M + loops I) diag(right) dense. An empty array stands for ones."""
+    """These rows of diag(left) (M + loops I) diag(right) dense. An empty array stands for ones.
+
+    Row i replaces `out[i]` or, unless `add_to` is empty, is added to `out[add_to[i]]`.
+    """
     width = dense.shape[1]
     total = np.empty(width, np.float32)
     for row in range(start, stop):
@@ -78,8 +82,13 @@ def product(
             for k in range(width):
                 total[k] += wa * dense[a, k]
         scale = left[row] if len(left) else np.float32(1)
-        for k in range(width):
-            out[row, k] = scale * total[k]
+        if len(add_to):
+            place = add_to[row]
+            for k in range(width):
+                out[place, k] += scale * total[k]
+        else:
+            for k in range(width):
+                out[row, k] = scale * total[k]
 
 
 @inline

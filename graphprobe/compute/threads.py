@@ -30,6 +30,7 @@ _ENTRIES_PER_TASK = 2**15
 _ENTRIES_PER_SCAN = 2**18
 _OVERLAP_BELOW_NODES = 50_000  # blocks of a graph this small cannot keep the threads busy, and memory is no concern
 _ONES = np.empty(0, np.float32)
+_IN_PLACE = np.empty(0, np.int32)
 
 
 def _block(arguments: Sequence[Any], start: int, stop: int) -> list[Any]:
@@ -42,6 +43,13 @@ def _empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     raw = np.empty(size + 64, np.uint8)
     skip = -raw.ctypes.data % 64
     return raw[skip : skip + size].view(dtype).reshape(shape)
+
+
+def multiply_rows(
+    sparse: Sparse, dense: np.ndarray, out: np.ndarray, add_to: np.ndarray, start: int, stop: int
+) -> None:
+    scales = [_ONES if part is None else part for part in (sparse.values, sparse.left, sparse.right)]
+    kernels.product(sparse.indptr, sparse.indices, *scales, sparse.loops, dense, out, add_to, start, stop)
 
 
 class Threads(LocalBackend):
@@ -149,9 +157,7 @@ class Threads(LocalBackend):
     def product(self, matrix: Matrix, rows: Rows) -> Rows:
         sparse, spans = matrix.data
         out = _empty((matrix.shape[0], rows.shape[1]), np.float32)
-        scales = [_ONES if part is None else part for part in (sparse.values, sparse.left, sparse.right)]
-        shared = (sparse.indptr, sparse.indices, *scales, sparse.loops, rows.data, out)
-        self.run(lambda start, stop: kernels.product(*shared, start, stop), spans)
+        self.run(lambda start, stop: multiply_rows(sparse, rows.data, out, _IN_PLACE, start, stop), spans)
         return Rows(out, out.shape)
 
     def pair_dots(self, left: Rows, right: Rows, pairs: np.ndarray) -> np.ndarray:

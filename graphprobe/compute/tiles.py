@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.compute.backend import Rows, Sparse
-from graphprobe.compute.threads import Threads
+from graphprobe.compute.threads import Threads, multiply_rows
 from graphprobe.errors import InputError
 from graphprobe.graph import Graph
 
@@ -130,21 +130,19 @@ def transposed(tile: Tile) -> Tile:
 
 def partial_product(tiles: Sequence[Tile], parts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """One worker's share of one part of a product: the rows that it touches, and their values."""
-    rows = np.unique(np.concatenate([tile.rows for tile in tiles]))
+    touched = np.zeros(tiles[0].height, bool)
+    for tile in tiles:
+        touched[tile.rows] = True
+    rows, places = np.flatnonzero(touched).astype(np.int32), np.cumsum(touched, dtype=np.int32) - 1
     total = np.zeros((len(rows), parts[0].shape[1]), np.float32)
     for tile, part in zip(tiles, parts, strict=True):
-        share = _SERIAL.product(_SERIAL.matrix(tile.entries), _SERIAL.rows(part)).data
-        _add_rows(total, np.searchsorted(rows, tile.rows), share)
+        multiply_rows(tile.entries, np.ascontiguousarray(part), total, places[tile.rows], 0, len(tile.rows))
     return rows, total
 
 
 def add_partials(height: int, partials: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     total = np.zeros((height, partials[0][1].shape[1]), np.float32)
     for rows, share in partials:
-        _add_rows(total, rows, share)
+        identity = Sparse(np.arange(len(rows) + 1), np.arange(len(rows), dtype=np.int32), len(rows))
+        multiply_rows(identity, share, total, rows, 0, len(rows))
     return total
-
-
-def _add_rows(total: np.ndarray, rows: np.ndarray, share: np.ndarray) -> None:
-    for start in range(0, len(rows), 1024):  # short runs keep the temporary copies in the cache
-        total[rows[start : start + 1024]] += share[start : start + 1024]
