@@ -124,7 +124,7 @@ def scores(components: Mapping[str, Any]) -> Picture:
     """Each value has a `score`, an `interval`, a `chance` and a `usable`."""
     spans = [Span(name, c.score, c.interval[0], c.interval[1], c.usable, c.chance) for name, c in components.items()]
     with _drawing(picture := _described("Scores", spans), 0.7 + 0.4 * len(spans)) as figure:
-        _spans(figure.subplots(), spans, "score (bar: chance; grey: not usable)", "{:.2f}", 1)
+        _spans(figure.subplots(), spans, "score (orange: chance; grey: not usable)", "{:.2f}", 1)
     return picture
 
 

@@ -55,7 +55,7 @@ def _sections(report: Report) -> Iterator[Section]:
     else:
         rows = [homophily.per_class[name] for name in names]
         values, chances = [row.same_class for row in rows], [row.chance for row in rows]
-        picture = figures.bars(names, values, "share of like neighbours (bar: chance)", chances)
+        picture = figures.bars(names, values, "share of like neighbours (orange: chance)", chances)
     yield Section(f"Homophily by {one}", homophily.headline(), picture, homophily.tables()[0])
     yield Section("Labels", report.labels.headline(), figures.bars(names, sizes[largest_first].tolist(), "nodes"))
 

@@ -57,7 +57,7 @@ def borne_out(verdict: str, gain: float) -> bool | None:
     """Whether a gain that was reached bears a verdict out; None for `unclear`, which claims nothing."""
     if verdict == "unclear" or np.isnan(gain):
         return None
-    return gain >= WORTHWHILE if verdict == "graph_helps" else gain <= NEGLIGIBLE
+    return bool(gain >= WORTHWHILE if verdict == "graph_helps" else gain <= NEGLIGIBLE)
 
 
 def growth_needed(gain: Estimate) -> float | None:

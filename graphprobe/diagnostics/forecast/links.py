@@ -31,7 +31,8 @@ class LinkForecaster:
     def __init__(self, backend: Backend, graph: Graph, split: SplitChoice, seed: int) -> None:
         self.split = parts = split_edges(backend, graph, seed, split)
         self.graph, self.components, self._backend = parts.train, available_components(graph), backend
-        testing = parts.count("test") or parts.count("val")
+        testing = parts.count("test")  # its size alone decides the metric; a small part is counted exactly
+        testing = (len(parts.edges("test")) if testing < _SCORED_EDGES else testing) or parts.count("val")
         k = metrics.hits_k(testing)
         self._metric, self._chance = metrics.link_metric(k), metrics.hits_chance(k, testing)
         edges = parts.edges("val", _SCORED_EDGES)

@@ -192,5 +192,7 @@ def _level(judge: Judge, predicted: Sequence[ridge.Predicted], steps: float) -> 
     if not steps or significance < SIGNIFICANT:
         return _Level(full, 0, significance)
     doubling = full.plus(judge.measure(judge.blend(halves)), -1)
-    steps *= doubling.value > 0  # more labels do no harm
+    if doubling.value <= 0:  # more labels do no harm
+        return _Level(full, 0, significance)
+    steps *= (1 - full.value) / (1 - full.value + steps * doubling.value)  # and never make a model perfect
     return _Level(full.plus(doubling, steps), steps * doubling.value, significance)

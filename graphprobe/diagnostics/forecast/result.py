@@ -76,8 +76,10 @@ class ForecastResult(Result):
             return "netinfof"
         if self.verdict == "features_suffice":
             return "mlp" if self.graph.features else "netinfof"
-        graph_forms = [name for name in self.forms if name != "mlp"]
-        best = "sage" if max(graph_forms, key=self.forms.__getitem__, default="") == "sage" else "gcn"
+        forms = self.forms
+        # GraphSAGE gives a node's own features weights of their own, which pays where averaging spoils them.
+        leads = "sage" in forms and forms["sage"] > max(forms["gcn"], forms["residual"]) + WORTHWHILE
+        best = "sage" if leads or ("sage" in forms and forms["mlp"] > forms["gcn"]) else "gcn"
         return f"mlp,{best}" if self.verdict == "unclear" and self.graph.features else best
 
     @property

@@ -1,0 +1,50 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import graphprobe as gp
+from graphprobe.holdout import node_holdout
+
+pytest.importorskip("torch")
+
+
+def small(scenario):
+    return gp.generate(scenario, nodes=400, features=64, density=0.08)
+
+
+def test_figures_are_those_of_fit_and_the_verdict_is_confirmed():
+    graph = small("random-diag")
+    result = gp.validate(graph, runs=2, epochs=12)
+    assert result.with_graph.reached == gp.fit(graph, "gcn,sage", runs=2, epochs=12).test
+    assert result.gain.reached == result.with_graph.reached - result.models["mlp"]
+    assert (result.verdict, result.confirmed) == ("graph_helps", True)
+    assert result.correlation > 0.9
+    assert "is confirmed" in result.headline()
+    assert "<img" in result._repr_html_()
+
+
+def test_untrained_networks_do_not_confirm_it():
+    result = gp.validate(small("class-uniform"), runs=1, epochs=1)
+    assert not result.features_only.covered
+    assert "is not confirmed" in replace(result, confirmed=False).headline()
+
+
+def test_the_forecast_does_not_read_a_drawn_test_part():
+    graph = small("class-diag")
+    codes, test = graph.labels.codes.copy(), node_holdout(graph, "auto", 0).test
+    codes[test] = np.roll(codes[test], 1)
+    changed = replace(graph, labels=gp.Graph.from_edges([], labels=codes).labels)
+    first, second = (gp.validate(each, runs=1, epochs=2) for each in (graph, changed))
+    assert first.forecast.estimates == second.forecast.estimates
+    assert [each.score for each in first.components.values()] == [each.score for each in second.components.values()]
+    assert first.structure_only.reached > second.structure_only.reached + 0.3
+
+
+def test_links_without_features_on_the_command_line(cli, tmp_path):
+    np.savez(tmp_path / "g.npz", edge_index=small("random-diag").edges().T)
+    outcome = cli("validate", tmp_path / "g.npz", "--task", "link", "--runs", 1, "--epochs", 20, "--format", "json")
+    found = json.loads(outcome.out)
+    assert (found["features_only"]["model"], found["features_only"]["reached"]) == ("chance", found["chance"])
+    assert (list(found["components"]), found["confirmed"]) == (["structure", "neighborhood"], True)
