@@ -184,6 +184,10 @@ def test_a_leading_zero_late_in_a_large_list_is_kept(read):
     assert graph.num_nodes == 100_002 and ["007", "7"] in pairs(graph)
 
 
+def test_weights_are_counted_in_any_number_style(read):
+    assert read("from;to;cost\na;b;0,5\nb;c;\nc;d;1,25\n").dropped["weights"] == 2
+
+
 def test_row_order_does_not_matter(read):
     def backwards(text):
         lines = text.splitlines()

@@ -30,6 +30,16 @@ def as_array(value: Any) -> Any:
     return sparse_matrix(tensor.values().numpy(), tuple(tensor.indices().numpy()), tensor.shape)
 
 
+def compressed(matrix: np.ndarray, present: np.ndarray) -> sp.csr_array:
+    """The `present` entries of a dense matrix, several times faster than SciPy finds them."""
+    places, (rows, width) = np.flatnonzero(present), matrix.shape
+    kind = np.int32 if max(len(places), width) < 2**31 else np.int64
+    starts = np.arange(rows + 1) * width
+    indptr = np.searchsorted(places, starts)
+    columns = places - np.repeat(starts[:-1], np.diff(indptr))
+    return sp.csr_array((np.ravel(matrix)[places], columns.astype(kind), indptr.astype(kind)), matrix.shape)
+
+
 def sparse_matrix(values: Any, where: tuple[Any, ...], shape: Any, layout: str = "coo") -> Any:
     """A checked matrix from (rows, columns), or (indices, indptr) for csr and csc. The values default to ones."""
     if values is None or np.ndim(values) > 1:

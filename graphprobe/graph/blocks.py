@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-BLOCK = 2**17  # rows; a block's temporaries stay in the cache
+BLOCK = 2**18  # rows; a block's temporaries stay in the cache
 WORKERS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 

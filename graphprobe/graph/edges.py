@@ -150,7 +150,7 @@ def simple_adjacency(
         indptr[block] = starts - np.searchsorted(again, starts)
 
     in_blocks(neighbours, len(keys))
-    in_blocks(offsets, nodes + 1, BLOCK // 16)
+    in_blocks(offsets, nodes + 1, BLOCK // 32)
     dropped = {"self_loops": loops, "repeated_edges": repeated, "merged_directions": len(again) // 2 - repeated}
     return indptr, indices, dropped
 
@@ -161,7 +161,7 @@ def _sort(keys: np.ndarray) -> None:
         return np.split(piece, [len(piece) // 2])
 
     pieces = [keys]
-    while len(pieces) < WORKERS and len(pieces[0]) > 8 * BLOCK:
+    while len(pieces) < WORKERS and len(pieces[0]) > 4 * BLOCK:
         pieces = [half for halves in in_threads(halve, pieces) for half in halves]
     in_threads(np.ndarray.sort, pieces)
 

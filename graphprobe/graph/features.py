@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array
+from graphprobe.graph.arrays import as_array, compressed
 from graphprobe.graph.memory import require_memory
 
 Features: TypeAlias = np.ndarray | sp.csr_array
@@ -52,10 +52,7 @@ def clean_features(values: Any) -> tuple[Features | None, int]:
     present = matrix != 0
     if np.count_nonzero(present) >= SPARSE_BELOW * matrix.size:
         return np.ascontiguousarray(matrix), filled
-    rows, columns = np.divmod(np.flatnonzero(present), matrix.shape[1])
-    return sp.csr_array(
-        (matrix[rows, columns], (rows.astype(np.int32), columns.astype(np.int32))), matrix.shape
-    ), filled
+    return compressed(matrix, present), filled
 
 
 def _fill_missing(matrix: Any) -> tuple[Any, int]:

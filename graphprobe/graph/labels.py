@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array
+from graphprobe.graph.arrays import as_array, compressed
 from graphprobe.graph.memory import require_memory
 
 
@@ -166,7 +166,8 @@ def _is_marker(name: Any, unlabelled: Any) -> bool:
 
 def _from_matrix(values: Any, unlabelled: Any, names: Sequence[Any] | None) -> Labels:
     try:
-        matrix = sp.csr_array(values if values.dtype.kind in "biu" else values.astype(np.float32), copy=True)
+        values = values if values.dtype.kind in "biu" else values.astype(np.float32)
+        matrix = sp.csr_array(values, copy=True) if sp.issparse(values) else compressed(values, values != 0)
     except (TypeError, ValueError) as error:
         raise InputError(f"A label matrix must hold 0 and 1: {error}.") from error
     matrix.sum_duplicates()

@@ -195,7 +195,7 @@ def _parse(data: pa.Buffer, layout: Layout, path: Path) -> Sheet:
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=min(max(2**21, 2**12 * layout.line_bytes), 2**28)),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=min(max(2**23, 2**12 * layout.line_bytes), 2**28)),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator,
                 newlines_in_values=b'"' in head or len(body) < 2**26,

@@ -7,14 +7,14 @@ _WEAK_EDGES = vocabulary("graph network interactions connections citations")
 _LABELS = vocabulary("label labels class classes target targets group groups y community communities categories")
 _FEATURES = vocabulary("feature features feat feats attr attrs attributes x embedding embeddings")
 _NODES = vocabulary("node nodes nodelist vertex vertices content")
-_ABOUT = vocabulary("readme license licence names mapping citation changelog requirements")
+_ABOUT = vocabulary("readme license licence names mapping changelog requirements")
 
 
 def role_of(name: str) -> str | None:
     """edges, nodes, labels, features, split, train, val or test; "other" for what is known to be none of them."""
     listed = words(name)
     found = set(listed)
-    if found & _ABOUT:
+    if (found & _ABOUT and not found & _EDGES) or name.partition(".")[0].lower() == "citation":
         return "other"
     if part := split_part(name.partition(".")[0]):
         return part

@@ -23,7 +23,7 @@ from graphprobe.graph.names import (
     words,
 )
 from graphprobe.graph.parts import Choices, Parts
-from graphprobe.graph.tables.cells import SAMPLE, is_binary, is_blank, is_text, plain_numbers, tidy
+from graphprobe.graph.tables.cells import SAMPLE, is_binary, is_blank, is_text, looks_numeric, plain_numbers, tidy
 from graphprobe.graph.tables.ids import number_ids
 from graphprobe.graph.tables.sheet import Column, Sheet
 from graphprobe.graph.tables.split_columns import split_masks
@@ -161,8 +161,10 @@ def _is_weight(sheet: Sheet, place: int) -> bool:
     name = sheet.names[place]
     if key(name) in ROW_NUMBER_NAMES | ID_NAMES or set(words(name)) & (EDGE_DETAILS - WEIGHT_NAMES):
         return False
-    values = plain_numbers(sheet.columns[place][:SAMPLE])
-    return values is not None and not np.isnan(values).all()
+    head = sheet.columns[place][:SAMPLE]
+    if (values := plain_numbers(head)) is None:
+        return is_text(head) and all(map(looks_numeric, tidy(head).drop_null().to_pylist()))
+    return not np.isnan(values).all()
 
 
 def _refuse_non_edges(sheet: Sheet, others: list[int]) -> None:

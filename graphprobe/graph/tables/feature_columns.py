@@ -102,7 +102,7 @@ def _from_lists(sets: Column, name: str) -> Block | str:
     numbers = cells.plain_numbers(values)
     if numbers is not None and (numbers % 1 != 0).any():
         return "lists of numbers that differ in length"
-    if numbers is None:
+    if numbers is None or (np.abs(numbers) > 2**53).any():
         text = cells.tidy(values)
         count = pc.count_distinct(text).as_py()
         if count > min(MOST_CATEGORIES, len(text) / 2) or pc.mean(pc.count_substring(text, " ")).as_py() > 2:

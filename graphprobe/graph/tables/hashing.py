@@ -15,7 +15,7 @@ from graphprobe.graph.tables.sheet import Column
 
 _LEAST_CELLS = 2**18
 _MOST_BYTES = 64
-_PIECE = 2**16
+_PIECE = 2**17
 _PROBES = 12
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 

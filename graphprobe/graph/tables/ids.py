@@ -84,7 +84,7 @@ def _number_by_table(arrays: list[np.ndarray], top: int) -> tuple[Column, list[n
     present = np.zeros(top + 1, bool)
 
     def mark(block: slice) -> None:
-        for values in arrays:
+        for values in () if present.all() else arrays:
             present[values[block].astype(np.intp, copy=False)] = True
 
     in_blocks(mark, max(map(len, arrays)))
