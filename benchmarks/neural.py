@@ -2,7 +2,6 @@
 
 epoch    one training step, against the same network with PyTorch Geometric's layers and on torch-sparse
 lip      the time of a fit with LIP and without
-devices  the same fits on the CPU and on the GPU
 pairs    whether the influences predict which pairs of labels gain
 effect   what LIP changes, from the file that `models.py --save` wrote for MODEL and MODEL+lip
 """
@@ -50,7 +49,11 @@ class Geometric(torch.nn.Module):
 
 
 def step_time(task, model, device, edges=None, sparse_tensor=False):
-    """The median, in milliseconds, of at least three steps of the plain form after one to warm up."""
+    """The median, in milliseconds, of at least three steps of the plain form after one to warm up.
+
+    Ours gets one thread, as in a fit, and PyTorch Geometric gets them all.
+    """
+    torch.set_num_threads(1 if edges is None else usable_cores())
     workshop = Workshop.open(model, task, FitOptions(device=device, sparse_tensor=sparse_tensor), 0)
     network = workshop.network(PLAIN, 0)
     if edges is not None:
@@ -67,7 +70,6 @@ def step_time(task, model, device, edges=None, sparse_tensor=False):
 
 def epoch(arguments):
     warnings.simplefilter("ignore")  # PyTorch Geometric's, about torch's sparse tensors
-    torch.set_num_threads(usable_cores())
     header("graph", "model", "ours, ms", "PyG on edge_index", "PyG on CSR", "ours on SparseTensor")
     for name, graph in graphs(arguments):
         matrix = graph.adjacency.tocoo()
@@ -91,16 +93,6 @@ def lip(arguments):
             without, with_lip = (run.seconds for run in runs)
             epochs = ", ".join(str(run.settings["epochs_run"]) for run in runs)
             row(name, model, f"{without:.1f}", f"{with_lip:.1f}", f"{with_lip / without:.2f}", epochs)
-
-
-def devices(arguments):
-    print(f"{torch.cuda.get_device_name()}, {usable_cores()} cores, torch {torch.__version__}\n")
-    gp.fit("example:class-diag", "gcn", epochs=1, device="cuda")
-    header("graph", "model", "test on CPU", "on GPU", "seconds on CPU", "on GPU")
-    for name, graph in graphs(arguments):
-        for model in arguments.models:
-            fits = [gp.fit(graph, model, device=device) for device in ("cpu", "cuda")]
-            row(name, model, *(f"{100 * fit.test:.1f}" for fit in fits), *(f"{fit.seconds:.1f}" for fit in fits))
 
 
 def pairs(arguments):
@@ -134,7 +126,7 @@ def graphs(arguments):
 
 
 def main():
-    parts = {part.__name__: part for part in (epoch, lip, devices, pairs, effect)}
+    parts = {part.__name__: part for part in (epoch, lip, pairs, effect)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("data", type=Path, help="the folder of public graphs")

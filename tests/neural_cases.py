@@ -40,8 +40,8 @@ def communities(nodes=300, classes=3, inside=4, between=0, signal=0.6, multilabe
     )
 
 
-def workshop(graph, model, **options):
-    task, _ = node_task(Threads(), graph, "auto", EmbeddingSettings())
+def workshop(graph, model, pose=node_task, **options):
+    task, _ = pose(Threads(), graph, "auto", EmbeddingSettings())
     return Workshop.open(model, task, FitOptions(**{"hidden": 16, **options}), 0)
 
 

@@ -16,9 +16,11 @@ from neural_cases import ENCODERS, LABEL_AWARE, communities, probabilities, work
 import graphprobe as gp
 from graphprobe import progress
 from graphprobe.graph.labels import clean_labels
-from graphprobe.models.neural import fitting
+from graphprobe.links import is_edge
+from graphprobe.models.neural import memory
 from graphprobe.models.neural.forms import PLAIN, RESIDUAL
 from graphprobe.models.neural.training import Adam, Schedule, train
+from graphprobe.models.tasks import link_task
 
 QUICK = {"hidden": 16, "epochs": 40}
 BRIEF = {"hidden": 8, "epochs": 4}
@@ -56,12 +58,11 @@ def test_links_at_random_are_not_found():
 
 def test_an_edge_passes_no_message_while_it_is_trained_on():
     graph = communities()
-    with gp.compute.machines.open_backend(1) as backend:
-        task, _ = gp.models.tasks.link_task(backend, graph, "auto", gp.embeddings.EmbeddingSettings())
-        folds = fitting.Workshop.open("h2gcn", task, fitting.FitOptions(), 0).folds
+    folds = (shop := workshop(graph, "h2gcn", link_task)).folds
+    task = shop.task
     assert sum(len(edges) for _, edges in folds) == task.graph.num_edges
     for feeder, edges in folds:
-        assert not gp.links.is_edge(feeder.graph, edges).any()
+        assert not is_edge(feeder.graph, edges).any()
         assert feeder.graph.num_edges + len(edges) == task.graph.num_edges
 
 
@@ -74,8 +75,8 @@ def test_sampled_batches_learn(task, least):
 
 def test_a_graph_too_large_for_a_full_batch_is_sampled(monkeypatch):
     assert settings(gp.fit(communities(), "gcn", **BRIEF))["batch_size"] is None
-    monkeypatch.setattr(fitting, "_FULL_BATCH_BYTES", 1000)
-    assert settings(gp.fit(communities(), "gcn", **BRIEF))["batch_size"] == fitting.BATCH_SIZE
+    monkeypatch.setattr(memory, "_FULL_BATCH_BYTES", 1000)
+    assert settings(gp.fit(communities(), "gcn", **BRIEF))["batch_size"] == memory.BATCH_SIZE
 
 
 def test_without_features_the_structure_is_the_input():
@@ -171,6 +172,7 @@ def test_ctrl_c_ends_training_at_once():
     [
         ("gcn", {"lip": True}, "multi-label"),
         ("gcn", {"label_pairs": True, "task": "link"}, "multi-label"),
+        ("gcn", {"hidden": 65_536}, "GiB.*Lower --hidden"),
         ("corgcn", {"batch_size": 8}, "whole graph"),
         pytest.param(
             "gcn",

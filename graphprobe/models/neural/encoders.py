@@ -13,6 +13,7 @@ from graphprobe.models.neural.layers import Dense, Kit, leading
 from graphprobe.models.neural.sparse import Matrix
 
 _ENTRIES_AT_ONCE = 2**19
+_QUIET_START = 0.2  # so that a residual network starts from a node's own features, and adds neighbours if they help
 
 
 class Encoder(nn.Module):
@@ -82,6 +83,9 @@ class Stack(Encoder):
         self.blocks = nn.ModuleList(
             convolution(kit) if convolution else Dense(kit, kit.width, kit.width) for _ in range(kit.form.blocks)
         )
+        if kit.form.residual:
+            for weight in self.blocks.parameters():
+                weight.data *= _QUIET_START
 
     def layer(self, number: int, rows: Tensor, edges: Edges | None) -> Tensor:
         over = () if edges is None else (edges,)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from graphprobe import progress
 from graphprobe.compute.machines import usable_cores
 from graphprobe.errors import InputError, require_extra
 from graphprobe.models.neural.batches import Feeder, input_features
@@ -20,20 +19,16 @@ from graphprobe.models.neural.label_pairs import paired_labels, train_pairs
 from graphprobe.models.neural.lanc import Lanc
 from graphprobe.models.neural.layers import GraphAttention, GraphConvolution, Kit, SageConvolution
 from graphprobe.models.neural.lip import InfluenceTracker, training_influence
-from graphprobe.models.neural.machine import Machine, memory_explained
+from graphprobe.models.neural.machine import Machine
+from graphprobe.models.neural.memory import choose_batch_size, memory_explained
 from graphprobe.models.neural.objectives import LinkNetwork, Network, NodeNetwork, link_folds
 from graphprobe.models.neural.tables import lip_tables, pair_tables
 from graphprobe.models.neural.training import Schedule, Trained, train
 from graphprobe.models.options import FitOptions
 from graphprobe.models.tasks import Fitted, LinkTask, NodeTask
 
-WHOLE_GRAPH_ONLY = ("gcn-lpa", "corgcn")
 WIDTH = 64
-BATCH_SIZE = 512
 CONVOLUTIONS = {"mlp": None, "gcn": GraphConvolution, "sage": SageConvolution, "gat": GraphAttention}
-
-_FULL_BATCH_BYTES = 2 * 2**30  # on a CPU; a fixed figure, so that a result does not depend on the machine
-_SERIAL_BELOW_NODES = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +43,11 @@ class Workshop:
 
     @classmethod
     def open(cls, name: str, task: NodeTask | LinkTask, options: FitOptions, seed: int) -> "Workshop":
-        graph, width, threads = task.graph, options.hidden or WIDTH, options.threads or usable_cores()
-        # One thread per network gives the same bits whatever the number of threads; a large graph needs them all.
-        per_job = 1 if graph.num_nodes < _SERIAL_BELOW_NODES else max(1, threads // 2)
-        machine = Machine(options.device, threads, per_job, options.sparse_tensor)
-        batch_size = options.batch_size
-        if batch_size is None and name not in WHOLE_GRAPH_ONLY and not _fits_whole(name, task, width, machine):
-            batch_size = BATCH_SIZE
-            progress.note(f"The graph is large, so {name} trains on sampled batches of {BATCH_SIZE}.")
+        graph, width, features = task.graph, options.hidden or WIDTH, input_features(task)
+        machine = Machine(options.device, options.threads or usable_cores(), options.sparse_tensor)
+        batch_size = choose_batch_size(name, task, options, features.shape[1], width)
         second = second_neighbours(graph, seed) if name == "h2gcn" else None
-        feeder = Feeder(machine, input_features(task), graph, second, batch_size)
+        feeder = Feeder(machine, features, graph, second, batch_size)
         return cls(name, task, feeder, width, link_folds(task, feeder, seed) if isinstance(task, LinkTask) else [])
 
     def network(self, form: Form, *seeds: int) -> Any:
@@ -78,24 +68,14 @@ class Workshop:
         return (GcnLpa if self.name == "gcn-lpa" else CorGcn)(kit, inputs, self.task, self.feeder.whole)
 
 
-def _fits_whole(name: str, task: NodeTask | LinkTask, width: int, machine: Machine) -> bool:
-    """By a rough count of the bytes that one network holds in a full-batch step."""
-    per_unit, per_entry = {"mlp": (80, 0), "gat": (160, 160), "h2gcn": (200, 32), "lanc": (400, 0)}.get(name, (100, 24))
-    needed = task.graph.num_nodes * width * per_unit + len(task.graph.indices) * per_entry
-    return needed <= (torch.cuda.mem_get_info()[1] // 2 if machine.device == "cuda" else _FULL_BATCH_BYTES)
-
-
 def fit_neural(name: str, task: NodeTask | LinkTask, options: FitOptions, seed: int) -> Fitted:
     """Train each form of the model, and predict with the one that does best on validation."""
     if options.sparse_tensor:
         require_extra("torch_sparse", "sparse", "--sparse-tensor")
-    if name in WHOLE_GRAPH_ONLY and options.batch_size is not None:
-        raise InputError(f"The model {name} trains on the whole graph. Leave out --batch-size, or use gcn or sage.")
     if (options.lip or options.label_pairs) and not (isinstance(task, NodeTask) and task.multilabel):
         option = "--lip" if options.lip else "--label-pairs"
         raise InputError(f"{option} needs the node task on multi-label data. Leave it out for this graph.")
-    way_out = "Lower --hidden" if name in WHOLE_GRAPH_ONLY else "Give a small --batch-size or lower --hidden"
-    with memory_explained(way_out):
+    with memory_explained(name):
         workshop = Workshop.open(name, task, options, seed)
         if options.lip or options.label_pairs:
             return _fit_with_influence(workshop, options, seed)

@@ -1,16 +1,13 @@
 """Where torch works: the device, its memory, and the threads."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
-
-from graphprobe.errors import InputError
 
 T = TypeVar("T")
 
@@ -19,7 +16,6 @@ T = TypeVar("T")
 class Machine:
     device: str = "cpu"
     threads: int = 1
-    threads_per_job: int = 1
     sparse_tensor: bool = False
     stopped: threading.Event = field(default_factory=threading.Event)  # jobs end at their next step once it is set
 
@@ -31,10 +27,13 @@ class Machine:
             raise KeyboardInterrupt
 
     def each(self, function: Callable[[Any], T], jobs: Sequence[Any]) -> list[T]:
-        """Run jobs side by side. Threads of our own neither take nor change the caller's gradient and float modes."""
-        workers = 1 if self.device == "cuda" else max(1, min(len(jobs), self.threads // self.threads_per_job))
+        """Run jobs side by side, each on one thread, so that the number of threads changes no bit of a result.
+
+        Threads of our own neither take nor change the caller's gradient and float modes.
+        """
+        workers = 1 if self.device == "cuda" else min(len(jobs), self.threads)
         before = torch.get_num_threads()
-        pool = ThreadPoolExecutor(workers, "graphprobe-fit", self._start_worker)
+        pool = ThreadPoolExecutor(workers, "graphprobe-fit", _start_worker)
         try:
             futures = [pool.submit(function, job) for job in jobs]
             for future in as_completed(futures):
@@ -50,19 +49,7 @@ class Machine:
     def run(self, function: Callable[[], T]) -> T:
         return self.each(lambda job: job(), [function])[0]
 
-    def _start_worker(self) -> None:
-        torch.set_num_threads(self.threads_per_job)
-        torch.set_flush_denormal(True)  # weight decay drives unused weights there, where arithmetic crawls
 
-
-@contextmanager
-def memory_explained(way_out: str) -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:
-        # CUDA's libraries and torch's CPU allocator report it in words alone.
-        if any(sign in str(error) for sign in ("out of memory", "_ALLOC_FAILED")):
-            raise InputError(f"The GPU ran out of memory. {way_out}, or use --device cpu.") from None
-        if "can't allocate memory" in str(error):
-            raise InputError(f"The machine ran out of memory. {way_out}.") from None
-        raise
+def _start_worker() -> None:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # weight decay drives unused weights there, where arithmetic crawls
