@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 import graphprobe as gp
 from graphprobe import io
+from graphprobe.graph.parts import Choices, Parts
 
 EDGES = "source,target\na,b\nb,c\nc,d\nd,e\ne,f\n"
 NUMBERS = "0,1\n1,2\n2,3\n3,4\n4,5\n"
@@ -381,5 +382,6 @@ def test_edge_chunks_give_every_row(tmp_path):
     ends = np.random.default_rng(0).integers(10**12, size=(100_000, 2))
     text = "# note\nweight\tsource\ttarget\n" + "".join(f"1\t{a}\t{b}\n" for a, b in ends.tolist())
     (tmp_path / "e.tsv.gz").write_bytes(gzip.compress(text.encode(), 1))
-    chunks = [np.column_stack(chunk) for chunk in io.edge_chunks(tmp_path / "e.tsv.gz", chunk_bytes=2**19)]
+    pieces = io.edge_chunks(tmp_path / "e.tsv.gz", Choices(), Parts(None), chunk_bytes=2**19)
+    chunks = [np.column_stack(chunk) for chunk in pieces]
     assert len(chunks) > 2 and np.array_equal(np.concatenate(chunks), ends)

@@ -58,13 +58,19 @@ def test_an_npz_streams_to_the_same_graph(tmp_path, in_chunks, density, seed):
 @pytest.mark.parametrize("with_nodes", [False, True])
 def test_an_edge_list_streams_to_the_same_graph(tmp_path, in_chunks, spacing, with_nodes):
     random = np.random.default_rng(0)
-    pd.DataFrame(random.integers(3, 300, (500, 2)) * spacing, columns=["from", "to"]).to_csv(
+    pd.DataFrame(random.integers(3, 300, (500, 2)) * spacing, columns=["from", "to"]).assign(weight=0.5).to_csv(
         tmp_path / "edges.csv", index=False
     )
     nodes = {"id": random.permutation(280) * spacing, "age": random.random(280), "label": random.choice([*"ab"], 280)}
     options = {"nodes": pd.DataFrame(nodes)} if with_nodes else {}
     stored = gp.convert(tmp_path / "edges.csv", tmp_path / "store", **options)
     assert_same(stored, gp.load(tmp_path / "edges.csv", **options))
+
+
+def test_a_large_edge_list_keeps_its_link_split(tmp_path, monkeypatch):
+    monkeypatch.setattr(convert, "STREAM_FROM_BYTES", 0)
+    (tmp_path / "edges.csv").write_text("source,target,split\n0,1,train\n1,2,val\n2,3,test\n")
+    assert gp.convert(tmp_path / "edges.csv", tmp_path / "store").edge_split.test.tolist() == [[2, 3]]
 
 
 def named_graph():

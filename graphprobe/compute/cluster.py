@@ -15,7 +15,7 @@ from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from distributed import Client, Future, KilledWorker, wait
+from distributed import Client, Future, KilledWorker
 
 from graphprobe.compute import tiles
 from graphprobe.compute.backend import (
@@ -52,7 +52,6 @@ def open_cluster(scheduler: Any, host: Threads) -> Iterator["Cluster"]:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError as error:
             raise InputError("The Dask scheduler has no workers. Start some with `dask worker ADDRESS`.") from error
-        stack.enter_context(client.as_current())
         stack.enter_context(warnings.catch_warnings())
         # Data goes inside tasks on purpose: scattered data cannot be recomputed when its worker dies.
         warnings.filterwarnings("ignore", "Sending large graph")
@@ -90,16 +89,15 @@ class Cluster(Backend):
         return self._submit(None, tiles.keep, tiles.by_reference(value))
 
     def _wait(self, futures: Sequence[Future]) -> None:
+        """Poll, since the traceback of a timed-out `distributed.wait` keeps spent arrays alive on the workers."""
         last_seen = time.monotonic()
-        while True:
-            try:
-                wait(futures, timeout=5)
-                break
-            except TimeoutError:
+        while not all(future.done() for future in futures):
+            time.sleep(0.002)
+            if (unchecked := time.monotonic() - last_seen) > 5:
                 if self._client.nthreads():
                     last_seen = time.monotonic()
-                elif time.monotonic() - last_seen > _SECONDS_WITHOUT_WORKERS:
-                    raise InputError("Every Dask worker has gone. Start workers, and run again.") from None
+                elif unchecked > _SECONDS_WITHOUT_WORKERS:
+                    raise InputError("Every Dask worker has gone. Start workers, and run again.")
         for future in futures:
             if future.status == "error":
                 future.result()

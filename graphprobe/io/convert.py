@@ -20,7 +20,7 @@ from graphprobe.errors import InputError
 from graphprobe.files import PathLike
 from graphprobe.graph import Graph
 from graphprobe.graph.building import build_fields
-from graphprobe.graph.parts import Choices, Origin, Parts
+from graphprobe.graph.parts import Choices, Parts
 from graphprobe.io import chunked
 from graphprobe.io.loading import ReadOptions, load
 from graphprobe.io.named_arrays import read_named_arrays
@@ -92,20 +92,23 @@ def _stream_text(path: Path, options: dict[str, Any], draft: Path, scratch: Path
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    layout = {name: options.pop(name, None) for name in ("header", "edge_columns")}
+    if options.get("ignore_columns") is not None:
+        return None  # only `load` sees every table that a name may belong to
+    choices, read = Choices(**{name: options.pop(name, None) for name in ("header", "edge_columns")}), Parts(None)
     ids, pieces = pa.array([], pa.int64()), []
     try:
-        for number, ends in enumerate(edge_chunks(path, **layout)):
+        for number, ends in enumerate(edge_chunks(path, choices, read)):
             ids = pc.unique(pa.chunked_array([ids, *ends]))
             pieces.append(scratch / f"{number}.npy")
             np.save(pieces[-1], pc.index_in(pa.array(np.concatenate(ends)), ids).to_numpy().reshape(2, -1).T)
     except InputError:
-        return None  # text ids, or a fault that `load` will name
+        return None  # text ids, a link split, or a fault that `load` will name
     loops = pa.table({"source": ids, "target": ids})
     graph = load(loops, **options)
     numbers = read_pairs(loops, graph)[:, 0]
-    origins = (Origin(str(path), "two columns", "edges"), *(o for o in graph.origins if not o.use.startswith("edge")))
-    return _with_edges(replace(graph, origins=origins), lambda: (numbers[np.load(piece)] for piece in pieces), draft)
+    origins = (*read.origins, *(origin for origin in graph.origins if origin.use != "edges"))
+    graph = replace(graph, origins=origins, dropped={**graph.dropped, **+read.counts})
+    return _with_edges(graph, lambda: (numbers[np.load(piece)] for piece in pieces), draft)
 
 
 def _with_edges(graph: Graph, numbered: Callable[[], Iterator[np.ndarray]], draft: Path) -> Graph:

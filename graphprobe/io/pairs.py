@@ -11,7 +11,7 @@ from graphprobe.errors import InputError
 from graphprobe.graph import Graph
 from graphprobe.graph.building import is_table
 from graphprobe.graph.edges import edge_array
-from graphprobe.graph.parts import Choices
+from graphprobe.graph.parts import Choices, Parts
 from graphprobe.io.contents import as_node_data, read_contents
 
 
@@ -38,22 +38,25 @@ def read_pairs(pairs: Any, graph: Graph) -> np.ndarray:
     return known_places(spelled, ids, name)[np.column_stack(codes)].astype(np.int64)
 
 
-def edge_chunks(
-    path: Path, *, header: bool | str | None = None, edge_columns: Any = None, chunk_bytes: int = 2**26
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The two ends of the rows of a text edge list with integer ids, as int64 ids, a piece of the file at a time."""
+def edge_chunks(path: Path, choices: Choices, parts: Parts, chunk_bytes: int = 2**26) -> Iterator[list[np.ndarray]]:
+    """The two ends of the rows of a text edge list with integer ids, as int64 ids, a piece of the file at a time.
+
+    What was read and dropped is noted in `parts`.
+    """
     from graphprobe.graph.tables.cells import is_text
-    from graphprobe.graph.tables.edge_columns import find_ends, number_ends, settle_header
+    from graphprobe.graph.tables.edge_columns import find_ends, read_edge_rows, settle_header
     from graphprobe.io.delimited import delimited_chunks
 
-    choices, ends = Choices(header=header, edge_columns=edge_columns), None
+    ends = None
     for sheet in delimited_chunks(path, choices.switch("header"), chunk_bytes):
         if not len(sheet):
             continue
-        sheet = sheet if ends else settle_header(sheet, choices)
+        sheet, piece = sheet if ends else settle_header(sheet, choices), Parts(None)
         ends = ends or find_ends(sheet, choices)
-        _, ids, (source, target) = number_ends(sheet, ends)
-        if len(ids) and is_text(ids):
-            raise InputError(f"{path} has ids that are not whole numbers. Only those can be read in pieces.")
+        ids, _ = read_edge_rows(sheet, ends, piece, choices)
+        if piece.held_out or (len(ids) and is_text(ids)):
+            raise InputError(f"{path} has a split column, or ids that are not whole numbers, so it must be read whole.")
+        parts.counts.update(piece.counts, weights=piece.edges.weights)
+        parts.origins = piece.origins
         numbers = ids.cast("int64").to_numpy()
-        yield numbers[source], numbers[target]
+        yield [numbers[end] for end in piece.edges[:2]]

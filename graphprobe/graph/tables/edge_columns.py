@@ -118,7 +118,10 @@ def read_edge_sheet(sheet: Sheet, parts: Parts, choices: Choices) -> tuple[Colum
         parts.edges = Ends(places[found.source], places[found.target], weights=found.weights)
         parts.note(sheet.name, "all columns", "adjacency matrix")
         return ids, False
-    ends = find_ends(sheet, choices)
+    return read_edge_rows(sheet, find_ends(sheet, choices), parts, choices)
+
+
+def read_edge_rows(sheet: Sheet, ends: tuple[int, int], parts: Parts, choices: Choices) -> tuple[Column, bool]:
     sheet, ids, (source, target) = number_ends(sheet, ends)
     parts.note(sheet.name, sheet.title(ends), "edges")
     skipped = {*ends, *ignored_columns(sheet, choices)}
