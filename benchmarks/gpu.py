@@ -1,8 +1,9 @@
 """The GPU beside the threads of the same machine.
 
-    python benchmarks/gpu.py GRAPH
+    python benchmarks/gpu.py GRAPH [JOB...]
 
 Each figure is `seconds`, the time after loading. The first GPU call in a process also loads CUDA's kernels.
+The threads, which are slow, run only the named jobs (node, link, forecast), or all three if none is named.
 """
 
 import sys
@@ -16,10 +17,13 @@ from graphprobe.compute.machines import usable_cores
 graph = gp.load(sys.argv[1])
 print(f"{graph}\n{torch.cuda.get_device_name()}, {usable_cores()} cores\n")
 header("job", "GPU, first call s", "GPU s", "threads s", "times as fast", "largest difference", "GPU GiB")
-for command, task in [("score", "node"), ("score", "link"), ("forecast", "node")]:
+JOBS = {"node": (gp.score, "node"), "link": (gp.score, "link"), "forecast": (gp.forecast, "node")}
+for job, (function, task) in JOBS.items():
     torch.cuda.reset_peak_memory_stats()
-    first, gpu, cpu = (getattr(gp, command)(graph, task=task, device=device) for device in ("cuda", "cuda", "cpu"))
-    difference = (gpu.to_frame().iloc[:, 1] - cpu.to_frame().iloc[:, 1]).abs().max()
-    times = [f"{result.seconds:.2f}" for result in (first, gpu, cpu)]
-    peak = torch.cuda.max_memory_allocated() / 2**30
-    row(f"{command}, {task}", *times, f"{cpu.seconds / gpu.seconds:.1f}", f"{difference:.4f}", f"{peak:.0f}")
+    first, gpu = (function(graph, task, device="cuda") for _ in range(2))
+    compared = ["", "", ""]
+    if job in (sys.argv[2:] or JOBS):
+        cpu = function(graph, task)
+        difference = (gpu.to_frame().iloc[:, 1] - cpu.to_frame().iloc[:, 1]).abs().max()
+        compared = [f"{cpu.seconds:.1f}", f"{cpu.seconds / gpu.seconds:.0f}", f"{difference:.4f}"]
+    row(job, f"{first.seconds:.2f}", f"{gpu.seconds:.2f}", *compared, round(torch.cuda.max_memory_allocated() / 2**30))
