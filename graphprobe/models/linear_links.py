@@ -14,7 +14,7 @@ from graphprobe.models.lasso import GroupLasso, Layout, Linear
 from graphprobe.models.tasks import LinkTask
 
 _LASSO_EDGES = 16_000
-_LEAST_NEGATIVES = 8_000
+_AMPLE_NEGATIVES = 8_000  # fewer edges than this get up to three random pairs each, and more get one
 _SEARCH_EDGES, _SEARCH_NEGATIVES = 5_000, 20_000
 _FOLDS = 4
 
@@ -38,7 +38,8 @@ def fit_pairs(
     graph, names, random = task.graph, list(embeddings), np.random.default_rng([seed, 7])
     fit_edges = FitEdges.of(graph, _sample(task.train_edges, FIT_EDGES, random), seed)
     edges = _sample(task.train_edges, _LASSO_EDGES, random)
-    train = np.concatenate([edges, non_edges(graph, max(len(edges), _LEAST_NEGATIVES), random)])
+    negatives = int(np.clip(_AMPLE_NEGATIVES, len(edges), 3 * len(edges)))
+    train = np.concatenate([edges, non_edges(graph, negatives, random)])
     val_edges = _sample(task.val_edges, _SEARCH_EDGES, random)
     val_negatives = _sample(task.val_negatives, _SEARCH_NEGATIVES, random)
     nodes, places = np.unique(np.concatenate([train, val_edges, val_negatives]), return_inverse=True)
