@@ -10,6 +10,7 @@ Networks train for three epochs, since the number of epochs is not what is being
 
 import argparse
 import multiprocessing
+import os
 import resource
 import shutil
 import sys
@@ -106,7 +107,8 @@ if __name__ == "__main__":
     parser.add_argument("--baseline", help="a plain probe to time on the smaller size, as in score.py")
     parser.add_argument("--limit", type=int, default=120, help="seconds allowed for one run")
     arguments = parser.parse_args()
-    multiprocessing.set_forkserver_preload(["__main__", "warm"])
+    os.environ["PYTHONPATH"] = str(Path(__file__).parent)  # the fork server does not inherit sys.path
+    multiprocessing.set_forkserver_preload(["warm", "everything"])
 
     header(arguments.sweep[:-1], *arguments.jobs, *(["score, times the baseline"] if arguments.baseline else []))
     for name in arguments.only or (SHAPES if arguments.sweep == "shapes" else ROUTES):

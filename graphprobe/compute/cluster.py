@@ -184,13 +184,16 @@ class Cluster(Backend):
     def product(self, matrix: Matrix, rows: Rows) -> Rows:
         spans, holders = self._spans(matrix.shape[0]), self._owners(len(rows.data))
         shares = [(holder, list(run)) for holder, run in groupby(range(len(holders)), key=holders.__getitem__)]
-        parts: list[Future] = []
-        for owner, strip, (start, stop) in zip(self._owners(len(spans)), matrix.data, spans, strict=True):
+        owners, parts = self._owners(len(spans)), dict[int, Future]()
+        # Owners take turns, with one part each in flight: more, and partial products would pile up.
+        for number in sorted(range(len(spans)), key=lambda number: number - owners.index(owners[number])):
+            self._wait([part for done, part in parts.items() if owners[done] == owners[number]])
+            strip, (start, stop) = matrix.data[number], spans[number]
             partials = [
                 self._submit(holder, tiles.partial_product, [strip[j] for j in run], [rows.data[j] for j in run])
                 for holder, run in shares
             ]
-            parts.append(self._submit(owner, tiles.add_partials, stop - start, partials))
+            parts[number] = self._submit(owners[number], tiles.add_partials, stop - start, partials)
             del partials
-            self._wait(parts[-2:-1])  # two parts in flight, or partial products would pile up
-        return Rows(parts, (matrix.shape[0], rows.shape[1]))
+        self._wait(list(parts.values()))
+        return Rows([parts[number] for number in range(len(spans))], (matrix.shape[0], rows.shape[1]))

@@ -82,7 +82,7 @@ def write_features(values: np.ndarray, folder: Path) -> tuple[Features, int]:
         missing = np.isnan(block)
         sums += np.nansum(block, axis=0, dtype=np.float64)
         gaps += missing.sum(axis=0)
-        present += np.count_nonzero((block != 0) & ~missing)
+        present += int(np.count_nonzero((block != 0) & ~missing))
     means = (sums / np.maximum(nodes - gaps, 1)).astype(np.float32)
     sparse = present + gaps[means != 0].sum() < SPARSE_BELOW * nodes * width
 
