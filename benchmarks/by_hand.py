@@ -1,0 +1,84 @@
+"""What we write by hand, beside the library call that could take its place.
+
+python benchmarks/by_hand.py
+"""
+
+import timeit
+
+import numpy as np
+import scipy.sparse as sp
+from measure import header, row
+from shapes import dense, plain
+from sklearn.cluster import KMeans
+from sklearn.metrics import mutual_info_score
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+import graphprobe as gp
+from graphprobe.compute import kmeans, linalg, operators
+from graphprobe.compute.machines import open_backend
+from graphprobe.diagnostics.information import Target
+from graphprobe.links import is_edge, split_edges
+
+random = np.random.default_rng(0)
+arrays = plain(random, 10)
+graph = gp.Graph.from_edges(arrays["edge_index"], labels=arrays["y"])
+nodes, a = graph.num_nodes, graph.adjacency
+block = random.standard_normal((nodes, 128), np.float32) + np.tile(arrays["x"], 4)
+groups, pairs = random.integers(32, size=nodes), random.integers(nodes, size=(200_000, 2))
+
+
+def numpy_walks():
+    def step(at):
+        return a.indices[a.indptr[at] + random.integers(graph.degrees[at])]
+
+    starts = np.repeat(np.flatnonzero(graph.degrees), 200)
+    first = step(starts)
+    return sp.csr_array((np.ones(2 * len(starts), np.float32), (np.r_[starts, starts], np.r_[first, step(first)])))
+
+
+def numpy_split():
+    train = random.permutation(graph.edges())[: int(0.7 * graph.num_edges)]
+    half = sp.csr_array((np.ones(len(train), np.float32), train.T), a.shape)
+    return half + half.T
+
+
+def our_product(backend):
+    return backend.product(backend.matrix(operators.adjacency(graph)), backend.rows(block))
+
+
+def our_svd(backend):
+    matrix = backend.matrix(operators.adjacency(graph))
+    return linalg.svd(backend, linalg.sparse_operator(backend, matrix, matrix), 128, 2, 0)
+
+
+def our_pairs(backend):
+    return backend.pair_dots(backend.rows(block), backend.rows(block), pairs)
+
+
+crowded = gp.Graph.from_edges(dense(random, 10)["edge_index"])
+few = pairs[:50_000] % crowded.num_nodes
+target = Target(graph.labels)
+CASES = {
+    "sparse product": (our_product, lambda: a @ block),
+    "products of sampled pairs": (our_pairs, lambda: np.einsum("ij,ij->i", block[pairs[:, 0]], block[pairs[:, 1]])),
+    "walk counts": (lambda backend: backend.walk_counts(graph, 200, 2, 0), numpy_walks),
+    "randomized SVD": (our_svd, lambda: randomized_svd(a, 128, n_iter=2, random_state=0)),
+    "k-means": (
+        lambda backend: kmeans.cluster_directions(backend, backend.rows(block), 32, 0),
+        lambda: KMeans(32, n_init=1, random_state=0).fit(normalize(block)),
+    ),
+    "48 shuffles": (
+        lambda backend: target._entropies(groups.astype(np.int32), 48, 0),
+        lambda: [mutual_info_score(random.permutation(groups), arrays["y"]) for _ in range(48)],
+    ),
+    "edge split": (lambda backend: split_edges(backend, graph, 0), numpy_split),
+    "edge look-up": (lambda backend: is_edge(graph, pairs), lambda: a[pairs[:, 0], pairs[:, 1]]),
+    "edge look-up, dense graph": (lambda backend: is_edge(crowded, few), lambda: crowded.adjacency[*few.T]),
+}
+
+header("piece", "times as fast as the library")
+for name, (ours, theirs) in CASES.items():
+    with open_backend() as backend:
+        seconds = min(timeit.repeat(lambda: ours(backend), number=1, repeat=3))  # noqa: B023
+    row(name, f"{min(timeit.repeat(theirs, number=1, repeat=2)) / seconds:.1f}")
