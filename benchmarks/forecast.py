@@ -147,8 +147,9 @@ def public(given):
 def compare(given):
     fits, task, records = pd.read_csv(given.trained), task_of(given.suite), []
     for name, own in fits[fits.suite == given.suite].groupby("graph", sort=False):
-        graph = graph_of(name, given.data, given.extra)
-        records.append(judged(name, [gp.forecast(graph, task)], reached(own)))
+        graph, networks = graph_of(name, given.data, given.extra), set(own.model)
+        if {"gcn", "sage"} <= networks and ("mlp" in networks or graph.features is None):
+            records.append(judged(name, [gp.forecast(graph, task)], reached(own)))
     show(records)
 
 

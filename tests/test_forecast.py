@@ -105,6 +105,16 @@ def test_the_forecast_is_for_the_size_of_the_training_set():
     assert few.features_only.interval[1] < many.features_only.interval[0]
 
 
+def test_wide_features_with_many_labels_are_also_tried_as_components(monkeypatch):
+    graph = small("class-uniform", nodes=2400, features=400, density=0.002)
+    whole = gp.forecast(graph)
+    monkeypatch.setattr(views, "_EXACT_NODES", 40)
+    monkeypatch.setattr("graphprobe.diagnostics.forecast.nodes._COMPRESSED_FROM", 1000)
+    compressed = gp.forecast(graph)
+    assert compressed.settings["used"] == 2400
+    assert compressed.features_only.estimate == pytest.approx(whole.features_only.estimate, abs=0.03)
+
+
 def test_a_sample_is_stated_and_extrapolated(monkeypatch):
     graph = small("class-uniform", nodes=2000, features=400, density=0.002)
     whole = gp.forecast(graph)
@@ -151,6 +161,18 @@ def test_links_use_the_metric_of_fit():
     assert (result.metric, result.chance) == (fitted.metric, pytest.approx(fitted.chance, abs=0.002))
     assert result.structure_only.interval[0] < fitted.test < result.structure_only.interval[1]
     assert "--task link" in result.recommended
+
+
+def test_an_mlp_remembers_links_only_where_features_tell_nodes_apart():
+    graph = small("class-diag")
+    distinct, coarse, noise = (
+        gp.forecast(replace(graph, features=x), "link")
+        for x in (graph.features, np.eye(4, dtype=np.float32)[graph.labels.codes], small("random-diag").features)
+    )
+    assert distinct.features_only.estimate > distinct.forms["features"] + 0.2
+    assert any("by heart" in reason for reason in distinct.reasons)
+    assert coarse.features_only.estimate == pytest.approx(coarse.forms["features"], abs=0.01)
+    assert noise.features_only.estimate == noise.forms["features"]
 
 
 @pytest.mark.parametrize("task", ["node", "link"])

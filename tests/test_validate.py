@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import pearsonr
 
 import graphprobe as gp
 from graphprobe.holdout import node_holdout
@@ -20,7 +21,12 @@ def test_figures_are_those_of_fit_and_the_verdict_is_confirmed():
     assert result.with_graph.reached == gp.fit(graph, "gcn,sage", runs=2, epochs=12).test
     assert result.gain.reached == result.with_graph.reached - result.models["mlp"]
     assert (result.verdict, result.confirmed) == ("graph_helps", True)
-    assert result.correlation > 0.9
+    parts = result.components
+    assert parts["features"].reached < 0.4 < 0.9 < parts["smoothing"].reached
+    assert parts["features"].score < 0.4 < 0.8 < parts["smoothing"].score
+    assert result.correlation == pytest.approx(
+        pearsonr(*zip(*((c.score, c.reached) for c in parts.values()), strict=True))[0]
+    )
     assert "is confirmed" in result.headline()
     assert "<img" in result._repr_html_()
 

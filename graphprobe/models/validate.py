@@ -135,7 +135,7 @@ def validate(
     structure = train(components=STRUCTURAL)
     if np.isnan(structure.test):
         raise InputError("The test part is empty or has one class, so nothing can be confirmed. Use --split none.")
-    trained = train(["gcn", "sage", *["mlp"] * (graph.features is not None)], epochs=epochs)
+    trained = train(model=["gcn", "sage", *["mlp"] * (graph.features is not None)], epochs=epochs)
     gnn = max(trained.models[:2], key=lambda each: np.nan_to_num(each.validation))
     baseline = ("chance", trained.chance) if graph.features is None else ("mlp", trained.models[2].test)
     reached = {

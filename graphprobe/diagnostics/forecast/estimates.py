@@ -1,7 +1,7 @@
 """From measurements to estimates with intervals, and from those to a verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -31,7 +31,7 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """What a forecaster found. `forms` has the plain figure of the stand-in for each form of network."""
+    """What a forecaster found. `forms` has the plain figure of each closed-form stand-in."""
 
     task: str
     metric: str
@@ -41,7 +41,7 @@ class Findings:
     with_graph: Estimate
     gain: Estimate
     beats_chance: Mapping[str, bool]
-    forms: Mapping[str, float] = field(default_factory=dict)
+    forms: Mapping[str, float]
 
 
 def verdict_of(gain: Estimate, signal: bool) -> str:

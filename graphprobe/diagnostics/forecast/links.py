@@ -21,8 +21,15 @@ _NEGATIVES = (5_000, 400_000)
 _NEGATIVES_AHEAD = 400  # of the K-th best, where there are enough
 _FOLDS = 4
 _NEWTON_STEPS = 8
+_NETWORK_ODDS = 2 / 3  # of finding an edge, against the blend's
 
-_DOUBT, _DOUBT_OF_GAIN = 0.05, 0.05
+# An MLP that can tell nodes apart learns their links by heart, as far as its weights suffice.
+_RECALL, _WIDTH, _HIDDEN_ROWS = 0.9, 64, 200
+_COMPARED_NODES = 20_000
+
+# Standard errors of standing in for a trained model. The last two are shares: of what was credited to memory, and
+# of what a GNN is to get from features that are noise to the links.
+_DOUBT, _DOUBT_OF_GAIN, _DOUBT_OF_MEMORY, _DOUBT_OF_NOISE = 0.06, 0.02, 0.12, 0.4
 
 
 class LinkForecaster:
@@ -41,7 +48,9 @@ class LinkForecaster:
         self._linked, self._ends = np.arange(len(pairs)) < len(edges), pairs
         self._pairs = Pairs.of(pairs, graph.num_nodes)
         self._fit = FitEdges.of(parts.train, parts.edges("train", FIT_EDGES), seed)
-        self._evidence: dict[str, np.ndarray] = {}
+        degrees = np.log1p(parts.train.degrees, dtype=np.float32)[pairs]
+        self._evidence = {"degree": np.column_stack([degrees.sum(axis=1), degrees.prod(axis=1)])}
+        self._memory = 0.0
         self.settings: dict[str, Any] = {
             "split": "stored" if parts.stored else None,
             "training": parts.train.num_edges,
@@ -57,9 +66,11 @@ class LinkForecaster:
         if not width:
             self._evidence[name] = np.zeros((len(self._linked), 0), np.float32)
             return
+        if name == "features":
+            self._memory = self._share_remembered(component)
         ends = [backend.take(component, nodes) for nodes in (self._pairs.sources, self._pairs.targets)]
         ends = [backend.local.map(linalg.unit_rows, rows, reuse=True) for rows in ends]
-        cosines = backend.local.pair_dots(*ends, self._pairs.places)
+        cosines = backend.local.pair_dots(ends[0], ends[1], self._pairs.places)
         del ends
         z = LinkRows(backend, backend.map(linalg.multiply, component, 1))
         similar = similarities(z, compatibility(z, self._fit), self._pairs)
@@ -72,21 +83,46 @@ class LinkForecaster:
         weights = np.linalg.solve(backend.sum(linalg.gram, z.rows) + np.eye(z.width), right).astype(np.float32)
         return backend.collect(backend.map(linalg.times, z.rows, weights))[:, 0]
 
+    def _share_remembered(self, component: Rows) -> float:
+        backend, (nodes, columns) = self._backend, np.shape(self.graph.features)
+        some = np.arange(0, nodes, -(-nodes // _COMPARED_NODES))
+        rows = backend.local.collect(backend.take(component, some))
+        distinct = len(np.unique((rows[:, :8] / rows[:, 0].std()).round(3), axis=0)) / len(rows)
+        weights = _WIDTH * (columns + _HIDDEN_ROWS)
+        return distinct * weights / (weights + nodes)
+
     def findings(self) -> Findings:
         chance = Measured(self._chance, np.zeros(len(self._linked)))
         featureless = "features" not in self.components
-        mlp, mlp_signal = (chance, False) if featureless else self._blend(["features"])
+        features, features_signal = (chance, False) if featureless else self._blend(["features"])
         structure, structure_signal = self._blend(STRUCTURAL)
-        gnn, gnn_signal = self._blend(self.components)
+        blend, signal = self._blend([*self.components, "degree"])
+        # Where the features say nothing of the links, a network finds no foothold, and learns little by heart.
+        memory, seen = self._memory * features_signal, blend
+        if not featureless:
+            seen = self._blend([*(name for name in self.components if name not in STRUCTURAL), "degree"])[0]
+            seen = seen.plus(blend.plus(seen, -1), memory)
+        kept = _NETWORK_ODDS / (1 - (1 - _NETWORK_ODDS) * seen.value)
+        gnn = Measured(max(kept * seen.value, min(seen.value, features.value)), kept * seen.influence)
+        gap, recalled = gnn.plus(features, -1), _RECALL * memory
+        mlp, gain = features.plus(gap, recalled), gap.plus(gap, -recalled)
+        adrift = 0 if featureless or features_signal else _DOUBT_OF_NOISE * gap.value
+
+        def estimate(measured: Measured, *doubts: float, least: float = 0) -> Estimate:
+            return Estimate.of(measured, 2**0.5 * measured.error, *doubts, least=least)  # the test part errs too
+
+        # What memory does not reach is as uncertain as the GNN's own figure.
+        doubts = _DOUBT_OF_GAIN, _DOUBT_OF_MEMORY * recalled * gap.value, _DOUBT * (1 - recalled), adrift
         return Findings(
             "link",
             self._metric,
             self._chance,
-            Estimate.of(mlp, mlp.error, 0 if featureless else _DOUBT),
-            Estimate.of(structure, structure.error, _DOUBT),
-            Estimate.of(gnn, gnn.error, _DOUBT),
-            Estimate.of(gnn.plus(mlp, -1), gnn.plus(mlp, -1).error, _DOUBT_OF_GAIN, least=-1),
-            {"features_only": mlp_signal, "structure_only": structure_signal, "with_graph": gnn_signal},
+            estimate(mlp, 0 if featureless else _DOUBT),
+            estimate(structure, _DOUBT),
+            estimate(gnn, _DOUBT, adrift),
+            estimate(gain, *doubts, least=-1),
+            {"features_only": features_signal, "structure_only": structure_signal, "with_graph": signal},
+            {"features": features.value, "blend": blend.value},
         )
 
     def _blend(self, names: Sequence[str]) -> tuple[Measured, bool]:

@@ -32,7 +32,7 @@ _BLEND_SHARE, _BLEND_LABELS = 2 / 3, 1000
 # Cross-validation has up to twice its nominal variance, since nodes predict each other; a test part adds its own.
 _VARIANCES = 3
 # Standard errors of standing in for a trained network, and of the luck of training, times the root of the labels.
-_DOUBT, _DOUBT_OF_GAIN, _LUCK = 0.012, 0.007, 0.2
+_DOUBT, _DOUBT_OF_GAIN, _LUCK = 0.012, 0.009, 0.25
 
 
 @dataclass(frozen=True, eq=False)

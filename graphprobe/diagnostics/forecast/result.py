@@ -72,7 +72,7 @@ class ForecastResult(Result):
     @property
     def model(self) -> str:
         """The model, or models, to try first."""
-        if self.verdict == "no_signal" or self._structure_leads():
+        if self.verdict == "no_signal" or self.task == "link" or self._structure_leads():
             return "netinfof"
         if self.verdict == "features_suffice":
             return "mlp" if self.graph.features else "netinfof"
@@ -122,9 +122,17 @@ class ForecastResult(Result):
         else:
             yield f"There are no features, so the gain is over chance, which is {self.chance:.1%}."
         yield f"The edges alone {reach('structure_only')}, and a GNN {reach('with_graph')}."
-        if self._structure_leads():
+        if self.task == "link":
+            if self.graph.features and self.features_only.estimate > self.forms["features"] + NEGLIGIBLE:
+                yield (
+                    "Part of the first figure is an MLP learning the training edges by heart: "
+                    f"the likeness of features alone gives {self.forms['features']:.1%}."
+                )
+            if self.verdict != "no_signal":
+                yield f"A linear blend of all the evidence, as in NetInfoF_Act, gives {self.forms['blend']:.1%}."
+        elif self._structure_leads():
             yield "The edges alone beat the GNN, so try a model that reads the structure directly."
-        elif self.verdict == "graph_helps" and self.graph.features and self.forms:
+        elif self.verdict == "graph_helps" and self.graph.features:
             apart = max(self.forms["residual"], self.forms.get("sage", 0)) > self.forms["gcn"] + WORTHWHILE
             yield (
                 "A node's own features must be kept apart from its neighbours': plain averaging loses signal."
