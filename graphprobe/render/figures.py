@@ -15,6 +15,7 @@ from graphprobe.render.table import cell_text, printable, shortened
 
 BLUE, ORANGE, GREY, INK = "#1f5fa8", "#c2570c", "#9aa3ad", "#222a33"
 MOST_BARS, MOST_CLASSES = 20, 60
+H_COLUMNS = 32  # the leading columns of each component, on which H* is drawn
 
 _WIDTH = 4.6  # inches, which is still legible on a phone
 _NAME_LENGTH = 20
@@ -164,9 +165,9 @@ def class_matrix(names: Sequence[Any], matrix: np.ndarray, label: str) -> Pictur
     return picture
 
 
-def compatibility(matrices: Mapping[str, np.ndarray], columns: int) -> Picture:
+def compatibility(matrices: Mapping[str, np.ndarray]) -> Picture:
     """The leading corner of each H*, each on a scale of its own."""
-    corners = {name: matrix[:columns, :columns] for name, matrix in matrices.items() if matrix.size}
+    corners = {name: matrix[:H_COLUMNS, :H_COLUMNS] for name, matrix in matrices.items() if matrix.size}
     across = max(1, min(3, len(corners)))
     down = max(1, -(-len(corners) // across))
     with _drawing(picture := Picture("H* of each component"), down * (0.25 + _WIDTH / max(2, across))) as figure:

@@ -1,6 +1,6 @@
 """The report as one offline HTML page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,6 @@ from graphprobe.diagnostics.forecast.estimates import NEGLIGIBLE, WORTHWHILE
 from graphprobe.diagnostics.label_tables import noun
 from graphprobe.render import figures, markup
 from graphprobe.render.table import Table, printable, shortened
-from graphprobe.reporting.result import H_COLUMNS, Comparison, Report
 
 # These keep the page under 1 MB.
 _ILLUSTRATED_GRAPHS = 3
@@ -27,15 +26,15 @@ class Section:
     table: Table | None = None
 
 
-def _sections(report: Report) -> Iterator[Section]:
+def _sections(report: Any) -> Iterator[Section]:
     score = report.score
     yield Section("Where the information is", score.headline(), figures.scores(score.components), score.tables()[0])
     if report.compatibility:
         reading = (
-            f"H* on each component's first {H_COLUMNS} columns. A blue diagonal means that like connects to like; "
+            f"H* on each component's first {figures.H_COLUMNS} columns. A blue diagonal means that like connects to like; "
             "orange on it, or colour beside it, that unlike nodes connect."
         )
-        yield Section("What connects to what", reading, figures.compatibility(report.compatibility, H_COLUMNS))
+        yield Section("What connects to what", reading, figures.compatibility(report.compatibility))
     if report.labels is None or report.homophily is None:
         return
     one, classes, homophily = noun(report.graph.multilabel), report.labels.classes, report.homophily
@@ -60,10 +59,10 @@ def _sections(report: Report) -> Iterator[Section]:
     yield Section("Labels", report.labels.headline(), figures.bars(names, sizes[largest_first].tolist(), "nodes"))
 
 
-def _ranking(comparison: Comparison) -> figures.Picture:
+def _ranking(reports: Sequence[Any]) -> figures.Picture:
     spans = [
         figures.Span(each.name, each.forecast.gain.estimate, *each.forecast.gain.interval, each.verdict != "no_signal")
-        for each in comparison.reports
+        for each in reports
     ]
     return figures.ranking(spans, (WORTHWHILE, NEGLIGIBLE))
 
@@ -78,7 +77,7 @@ def _shown(value: Any) -> Any:
 
 
 def render(result: Any, whole: bool) -> str:
-    """A whole document, or a fragment for a notebook."""
+    """A `Report` or a `Comparison`, as a whole document or as a fragment for a notebook."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("graphprobe.reporting", "."),
         autoescape=True,
@@ -87,7 +86,7 @@ def render(result: Any, whole: bool) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    ranking = _ranking(result) if isinstance(result, Comparison) else None
+    ranking = _ranking(result.reports) if hasattr(result, "reports") else None
     return environment.get_template("report.html.jinja").render(
         result=result, whole=whole, ranking=ranking, sections=_sections, illustrated=_ILLUSTRATED_GRAPHS
     )

@@ -13,9 +13,8 @@ from graphprobe.diagnostics.inspect_problems import Problem
 from graphprobe.diagnostics.label_statistics import LabelsResult
 from graphprobe.diagnostics.score import ScoreResult
 from graphprobe.render.table import Table
+from graphprobe.reporting.page import render
 from graphprobe.results import NOT_IN_JSON, Result
-
-H_COLUMNS = 32  # the leading columns of each component, on which H* is drawn
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -23,15 +22,10 @@ class _Paged(Result):
     """Adds the format `html`."""
 
     def to_text(self, format: str = "table") -> str:
-        return self._html(whole=True) if format == "html" else super().to_text(format)
+        return render(self, whole=True) if format == "html" else super().to_text(format)
 
     def _repr_html_(self) -> str:
-        return self._html(whole=False)
-
-    def _html(self, whole: bool) -> str:
-        from graphprobe.reporting.page import render
-
-        return render(self, whole)
+        return render(self, whole=False)
 
     def _settings_table(self, sources: str) -> Table:
         chosen = {name: self.settings[name] for name in ("task", "split", "seed")}

@@ -22,7 +22,8 @@ from graphprobe.diagnostics.probes import LinkProbe, NodeProbe
 from graphprobe.diagnostics.score import ScoreResult
 from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.graph import Graph, SplitChoice
-from graphprobe.reporting.result import H_COLUMNS, Report
+from graphprobe.render.figures import H_COLUMNS
+from graphprobe.reporting.result import Report
 from graphprobe.results import Run
 
 _BINS = 8
