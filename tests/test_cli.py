@@ -113,3 +113,9 @@ def test_only_the_first_run_says_that_it_compiles(tmp_path):
 def test_kernels_work_where_no_cache_can_be_written():
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": os.devnull + "/cache"}
     assert "Compiling" in python(LOAD_A_KERNEL, **nowhere).stderr
+
+
+def test_a_recommended_command_can_be_copied_whole(cli, tmp_path):
+    path = tmp_path / f"{'long-' * 20}name.npz"
+    gp.generate("class-diag", nodes=200, features=8, output=path)
+    assert f"graphprobe fit {path} --model " in cli("forecast", path).out

@@ -62,7 +62,7 @@ def show(result: "Result", format: str, output: Path | None) -> None:
             draft.write_text(result.to_text(format), encoding="utf-8")
         progress.note(f"Wrote {output}.")
     elif format == "table":
-        Console().print(terminal.renderable(result.page()))
+        Console().print(terminal.renderable(result.page()), crop=False)
     else:
         sys.stdout.write(result.to_text(format))
     if format == "csv":  # the other formats carry this line themselves

@@ -1,7 +1,7 @@
 """The default back end: NumPy and kernels over blocks of rows, in a pool of threads."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -65,21 +65,21 @@ class Threads(LocalBackend):
     def run(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> list[T]:
         """`function(*task)` for each task. The caller works too, so calls may nest without waiting on the pool."""
         results: list[Any] = [None] * len(tasks)
-        waiting = iter(range(len(tasks)))
-
-        def work() -> None:
-            for place in waiting:
-                if self._closed:
-                    raise KeyboardInterrupt
-                results[place] = function(*tasks[place])
-
-        helpers = [self._pool.submit(work) for _ in range(min(self.threads, len(tasks)) - 1)]
-        work()
+        waiting, job = iter(range(len(tasks))), [(function, tasks, results)]
+        helpers = [self._pool.submit(self._work, job, waiting) for _ in range(min(self.threads, len(tasks)) - 1)]
+        self._work(job, waiting)
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
-        done, results = results, []  # a cancelled helper lingers in the queue, and must not keep these alive
-        return done
+        job.clear()  # a cancelled helper lingers in the queue, and must not keep the arrays alive
+        return results
+
+    def _work(self, job: list[Any], waiting: Iterator[int]) -> None:
+        function, tasks, results = job[0]
+        for place in waiting:
+            if self._closed:
+                raise KeyboardInterrupt
+            results[place] = function(*tasks[place])
 
     def each(self, function: Callable[[Any], T], jobs: Sequence[Any], nodes: int) -> list[T]:
         if self.threads == 1 or nodes >= _OVERLAP_BELOW_NODES:

@@ -21,16 +21,22 @@ def renderable(page: Page) -> Group:
     for table in page.tables:
         grid = TerminalMatrix(table) if table.is_matrix else _Grid(table)
         parts += [Text(), Text(printable(table.title), style="italic"), grid]
-        parts += [Text(printable(note), style="dim") for note in (overflow_note(table), table.note) if note]
+        parts += [_note(note) for note in (overflow_note(table), table.note) if note]
     if page.footer:
         parts += [Text(), Text(printable(page.footer), style="dim")]
     return Group(*parts)
 
 
+def _note(text: str) -> Text:
+    """A command is left for the terminal to wrap, so that it can be copied whole."""
+    is_command = ": graphprobe " in text
+    return Text(printable(text), style="dim", no_wrap=is_command, overflow="ignore" if is_command else None)
+
+
 def plain_text(page: Page) -> str:
     console = Console(width=100, color_system=None, force_jupyter=False)
     with console.capture() as captured:
-        console.print(renderable(page))
+        console.print(renderable(page), crop=False)
     return "\n".join(line.rstrip() for line in captured.get().splitlines()) + "\n"
 
 
