@@ -31,8 +31,8 @@ def _sections(report: Any) -> Iterator[Section]:
     yield Section("Where the information is", score.headline(), figures.scores(score.components), score.tables()[0])
     if report.compatibility:
         reading = (
-            f"H* on each component's first {figures.H_COLUMNS} columns. A blue diagonal means that like connects to like; "
-            "orange on it, or colour beside it, that unlike nodes connect."
+            f"H* on each component's first {figures.H_COLUMNS} columns. A blue diagonal means that like connects "
+            "to like; orange on it, or colour beside it, that unlike nodes connect."
         )
         yield Section("What connects to what", reading, figures.compatibility(report.compatibility))
     if report.labels is None or report.homophily is None:
@@ -54,7 +54,7 @@ def _sections(report: Any) -> Iterator[Section]:
     else:
         rows = [homophily.per_class[name] for name in names]
         values, chances = [row.same_class for row in rows], [row.chance for row in rows]
-        picture = figures.bars(names, values, "share of like neighbours (orange: chance)", chances)
+        picture = figures.bars(names, values, "like neighbours (orange: chance)", chances)
     yield Section(f"Homophily by {one}", homophily.headline(), picture, homophily.tables()[0])
     yield Section("Labels", report.labels.headline(), figures.bars(names, sizes[largest_first].tolist(), "nodes"))
 

@@ -26,7 +26,7 @@ class Estimate:
     def of(cls, measured: Measured, noise: float, *doubts: float, least: float = 0) -> "Estimate":
         """`noise` is the standard error that more data would shrink; `doubts` are those of standing in for a model."""
         value, error = float(np.clip(measured.value, least, 1)), float(np.linalg.norm([noise, *doubts]))
-        return cls(value, (max(least, value - Z90 * error), min(1.0, value + Z90 * error)), error, float(noise))
+        return cls(value, (max(float(least), value - Z90 * error), min(1.0, value + Z90 * error)), error, float(noise))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from graphprobe.compute import linalg
 from graphprobe.compute.backend import Backend, Rows
 from graphprobe.diagnostics.compatibility import FIT_EDGES, FitEdges, LinkRows, Pairs, compatibility, similarities
 from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings
+from graphprobe.diagnostics.forecast.hops import NARROW_COLUMNS
 from graphprobe.diagnostics.forecast.measured import Measured, hits, roc_auc
 from graphprobe.embeddings.components import STRUCTURAL, available_components
 from graphprobe.graph import Graph, SplitChoice
@@ -28,8 +29,8 @@ _RECALL, _WIDTH, _HIDDEN_ROWS = 0.9, 64, 200
 _COMPARED_NODES = 20_000
 
 # Standard errors of standing in for a trained model. The last two are shares: of what was credited to memory, and
-# of what a GNN is to get from features that are noise to the links.
-_DOUBT, _DOUBT_OF_GAIN, _DOUBT_OF_MEMORY, _DOUBT_OF_NOISE = 0.06, 0.02, 0.12, 0.4
+# of what a GNN is to add where it has no foothold.
+_DOUBT, _DOUBT_OF_GAIN, _DOUBT_OF_MEMORY, _DOUBT_OF_NOISE = 0.06, 0.02, 0.12, 0.2
 
 
 class LinkForecaster:
@@ -97,29 +98,32 @@ class LinkForecaster:
         features, features_signal = (chance, False) if featureless else self._blend(["features"])
         structure, structure_signal = self._blend(STRUCTURAL)
         blend, signal = self._blend([*self.components, "degree"])
-        # Where the features say nothing of the links, a network finds no foothold, and learns little by heart.
-        memory, seen = self._memory * features_signal, blend
+        # A network learns little by heart from features that say nothing of the links, or from many dense ones.
+        x = self.graph.features
+        foothold = features_signal and not (isinstance(x, np.ndarray) and x.shape[1] > NARROW_COLUMNS)
+        memory, seen = self._memory * foothold, blend
         if not featureless:
             seen = self._blend([*(name for name in self.components if name not in STRUCTURAL), "degree"])[0]
             seen = seen.plus(blend.plus(seen, -1), memory)
         kept = _NETWORK_ODDS / (1 - (1 - _NETWORK_ODDS) * seen.value)
         gnn = Measured(max(kept * seen.value, min(seen.value, features.value)), kept * seen.influence)
-        gap, recalled = gnn.plus(features, -1), _RECALL * memory
-        mlp, gain = features.plus(gap, recalled), gap.plus(gap, -recalled)
-        adrift = 0 if featureless or features_signal else _DOUBT_OF_NOISE * gap.value
+        gap, recalled, adrift = gnn.plus(features, -1), _RECALL * memory, 0.0
+        if not featureless and not foothold:  # training may find anything from little of the gap to all of it
+            gap, adrift = gap.plus(gap, -0.5), _DOUBT_OF_NOISE * gap.value
+        gnn, mlp, gain = features.plus(gap), features.plus(gap, recalled), gap.plus(gap, -recalled)
 
         def estimate(measured: Measured, *doubts: float, least: float = 0) -> Estimate:
             return Estimate.of(measured, 2**0.5 * measured.error, *doubts, least=least)  # the test part errs too
 
         # What memory does not reach is as uncertain as the GNN's own figure.
-        doubts = _DOUBT_OF_GAIN, _DOUBT_OF_MEMORY * recalled * gap.value, _DOUBT * (1 - recalled), adrift
+        doubts = _DOUBT_OF_GAIN, _DOUBT_OF_MEMORY * recalled * gap.value, _doubt(gnn) * (1 - recalled), adrift
         return Findings(
             "link",
             self._metric,
             self._chance,
-            estimate(mlp, 0 if featureless else _DOUBT),
-            estimate(structure, _DOUBT),
-            estimate(gnn, _DOUBT, adrift),
+            estimate(mlp, 0 if featureless else _doubt(mlp)),
+            estimate(structure, _doubt(structure)),
+            estimate(gnn, _doubt(gnn), adrift),
             estimate(gain, *doubts, least=-1),
             {"features_only": features_signal, "structure_only": structure_signal, "with_graph": signal},
             {"features": features.value, "blend": blend.value},
@@ -130,6 +134,11 @@ class LinkForecaster:
         scores = cross_blend(np.hstack([self._evidence[name] for name in names]), self._linked)
         area = roc_auc(self._linked, scores)
         return hits(self._linked, scores, self._chance), area.value - 0.5 > SIGNIFICANT * 2**0.5 * area.error
+
+
+def _doubt(measured: Measured) -> float:
+    """It is greatest at a half, since a share has little room to err near 0 or 1."""
+    return _DOUBT * 2 * max(measured.value * (1 - measured.value), 0) ** 0.5
 
 
 def cross_blend(evidence: np.ndarray, linked: np.ndarray) -> np.ndarray:

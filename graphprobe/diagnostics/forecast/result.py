@@ -89,7 +89,7 @@ class ForecastResult(Result):
         options = " --task link" * (self.task == "link") + (
             f" --split {split}" if split not in (None, 0, "stored") else ""
         )
-        return f"graphprobe fit {self.source} --model {self.model}{options}{' --runs 5' * (self.verdict == 'unclear')}"
+        return f"graphprobe fit {self.source} --model {self.model}{options}{' --runs 5' * (',' in self.model)}"
 
     def _structure_leads(self) -> bool:
         rivals = max(self.with_graph.estimate, self.features_only.estimate)
