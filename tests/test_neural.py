@@ -148,7 +148,9 @@ def test_our_adam_is_torchs():
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=1e-4, rtol=1e-4)
 
 
-def test_ctrl_c_ends_training_at_once():
+def test_ctrl_c_ends_training_at_once(request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     steps = []
 
     class Interrupting(progress.Listener):
