@@ -109,3 +109,14 @@ def test_folds_hold_out_what_they_do_not_fit(nodes, training, most):
         for fit, held in folds:
             assert not set(fit) & set(held)
             assert abs(sample.truth[fit, 1].sum() - len(fit) * sample.truth[:, 1].mean()) < 2.5
+
+
+def test_own_vectors_spread_the_fitted_labels_four_steps():
+    random = np.random.default_rng(0)
+    graph, nodes = gp.Graph.from_edges(random.integers(80, size=(150, 2)), num_nodes=80), np.arange(0, 80, 2)
+    smooth = (graph.adjacency.toarray() + np.eye(80)) / np.sqrt(np.outer(graph.degrees + 1, graph.degrees + 1))
+    fold, targets = Fold(*np.split(random.permutation(40), [30])), random.standard_normal((30, 130), np.float32)
+    with open_backend() as backend:
+        found = hops.OwnVectors(backend, graph, nodes).path(fold, targets)(1)
+    kernel = np.linalg.matrix_power(smooth, 4)[np.ix_(nodes[fold.held], nodes[fold.fit])]
+    np.testing.assert_allclose(found, kernel @ targets, atol=1e-5)

@@ -60,10 +60,8 @@ def _sections(report: Any) -> Iterator[Section]:
 
 
 def _ranking(reports: Sequence[Any]) -> figures.Picture:
-    spans = [
-        figures.Span(each.name, each.forecast.gain.estimate, *each.forecast.gain.interval, each.verdict != "no_signal")
-        for each in reports
-    ]
+    gains = [(each.name, each.forecast.gain, each.verdict != "no_signal") for each in reports]
+    spans = [figures.Span(name, gain.estimate, gain.interval[0], gain.interval[1], real) for name, gain, real in gains]
     return figures.ranking(spans, (WORTHWHILE, NEGLIGIBLE))
 
 

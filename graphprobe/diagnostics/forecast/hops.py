@@ -4,7 +4,8 @@ Columns go through the back end a few at a time, and only the sample's rows are 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import scipy.sparse as sp
 
 from graphprobe.compute import linalg, operators
 from graphprobe.compute.backend import Backend, Rows, Sparse, block_ranges
+from graphprobe.diagnostics.forecast.folds import Fold
 from graphprobe.diagnostics.forecast.ridge import random_layer, relu_units
 from graphprobe.graph import Graph
 
@@ -108,3 +110,27 @@ def evened(block: np.ndarray, averaged: bool) -> tuple[np.ndarray, np.ndarray]:
     scales /= np.linalg.norm(scales * deviations)
     block *= scales
     return block, means * scales
+
+
+@dataclass(frozen=True, eq=False)
+class OwnVectors:
+    """A GCN that has a vector of its own for each node, as one without features comes to have.
+
+    Its kernel is Â⁴, and training starts by moving its predictions along that kernel times the labels.
+    """
+
+    backend: Backend
+    graph: Graph
+    nodes: np.ndarray
+
+    def path(self, fold: Fold, targets: np.ndarray) -> Callable[[float], np.ndarray]:
+        backend, pieces = self.backend, []
+        smoother = backend.matrix(operators.smoother(self.graph))
+        for start, stop in block_ranges(targets.shape[1], _COLUMNS_AT_ONCE):
+            known = np.zeros((self.graph.num_nodes, stop - start), np.float32)
+            known[self.nodes[fold.fit]] = targets[:, start:stop]
+            rows = backend.rows(known)
+            for _ in range(4):
+                rows = backend.product(smoother, rows)
+            pieces.append(backend.local.collect(backend.take(rows, self.nodes[fold.held])))
+        return lambda penalty: np.hstack(pieces)

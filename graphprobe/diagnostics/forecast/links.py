@@ -85,7 +85,7 @@ class LinkForecaster:
         return backend.collect(backend.map(linalg.times, z.rows, weights))[:, 0]
 
     def _share_remembered(self, component: Rows) -> float:
-        backend, (nodes, columns) = self._backend, np.shape(self.graph.features)
+        backend, nodes, columns = self._backend, self.graph.num_nodes, self.graph.summary().features
         some = np.arange(0, nodes, -(-nodes // _COMPARED_NODES))
         rows = backend.local.collect(backend.take(component, some))
         distinct = len(np.unique((rows[:, :8] / rows[:, 0].std()).round(3), axis=0)) / len(rows)

@@ -12,7 +12,7 @@ from graphprobe.compute.backend import Backend, Rows
 from graphprobe.diagnostics.forecast import ridge, views
 from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings
 from graphprobe.diagnostics.forecast.folds import Sample
-from graphprobe.diagnostics.forecast.hops import NARROW_COLUMNS, evened, sample_hops
+from graphprobe.diagnostics.forecast.hops import NARROW_COLUMNS, OwnVectors, evened, sample_hops
 from graphprobe.diagnostics.forecast.judge import Judge
 from graphprobe.diagnostics.forecast.measured import Measured
 from graphprobe.diagnostics.probes import require_varied
@@ -155,6 +155,9 @@ class NodeForecaster:
         judge = Judge(sample, self._metric, self._testing)
         steps = _steps_ahead(sample, recipe.gnn_worth * self._training)
         predicted = views.predict_views(self._backend, sample, hops, recipe, exact, steps > 0, self._seed)
+        if self.graph.features is None:
+            vectors = OwnVectors(self._backend, self.graph, sample.nodes)
+            predicted["own_vectors"] = ridge.cross_predict(vectors, sample, recipe.least_penalty, steps > 0)
         forms = {name: judge.measure(judge.blend([each.full])).value for name, each in predicted.items()}
         best = max((name for name in forms if name != "mlp"), key=forms.__getitem__)
         mlp = _level(judge, [predicted["mlp"]], _steps_ahead(sample, recipe.mlp_worth * self._training))
