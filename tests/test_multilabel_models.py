@@ -38,10 +38,10 @@ def test_gradient_cosines_equal_those_from_a_backward_pass_per_label(model, batc
 def with_a_helper(seed=0):
     """Labels 1 to 4 each follow a cause of their own and one that they share. Label 0 is the shared cause itself."""
     random = np.random.default_rng(seed)
-    x = random.normal(size=(800, 6))
+    x = random.normal(size=(3000, 6))
     causes = np.column_stack([x[:, 0], x[:, 1:5] + x[:, :1], x[:, 5]])  # and label 5 has nothing to do with them
-    y = causes > np.quantile(causes, 0.75, axis=0)
-    return gp.Graph.from_edges(random.integers(800, size=(400, 2)), x, y)
+    y = causes > np.quantile(causes, 0.9, axis=0)
+    return gp.Graph.from_edges(random.integers(3000, size=(1500, 2)), x, y)
 
 
 @pytest.mark.parametrize("seed", range(3))
