@@ -38,3 +38,4 @@ def test_notebook():
     pages = [value._repr_html_() for value in shown if hasattr(value, "_repr_html_")]
     assert len(pages) == 4
     assert "The graph helps" in pages[1]
+    assert "<img" in pages[2]

@@ -1,5 +1,6 @@
 """Other libraries' arrays as NumPy or SciPy ones, without importing those libraries."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -53,3 +54,8 @@ def sparse_matrix(values: Any, where: tuple[Any, ...], shape: Any, layout: str =
     except (KeyError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"The parts of a sparse {layout} matrix do not fit together: {error}.") from error
     return matrix
+
+
+def is_table(value: Any) -> bool:
+    """Whether it has named columns, or ids of its own."""
+    return comes_from(value, "pandas", "pyarrow", "polars") or isinstance(value, Mapping) or hasattr(value, "headed")

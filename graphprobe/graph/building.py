@@ -1,12 +1,11 @@
 """From the parts that were found to the fields of a `Graph`."""
 
-from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
 
 from graphprobe.errors import InputError, require_count
-from graphprobe.graph.arrays import as_array, comes_from
+from graphprobe.graph.arrays import as_array, is_table
 from graphprobe.graph.edges import (
     Ends,
     edge_array,
@@ -18,16 +17,12 @@ from graphprobe.graph.edges import (
 )
 from graphprobe.graph.features import clean_features
 from graphprobe.graph.labels import clean_labels
+from graphprobe.graph.node_count import count_nodes
 from graphprobe.graph.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role
 from graphprobe.graph.splits import StoredEdgeSplit, clean_splits
 
 # Without a row for each node, numbers beyond this and far beyond the number of edges are ids, not row numbers.
 _SPARSE_IDS = 100_000
-
-
-def is_table(value: Any) -> bool:
-    """Whether it has named columns, or ids of its own."""
-    return comes_from(value, "pandas", "pyarrow", "polars") or isinstance(value, Mapping) or hasattr(value, "headed")
 
 
 def found_in_memory(parts: Parts, **given: Any) -> None:
@@ -113,28 +108,6 @@ def _holds_ids(pairs: Any, parts: Parts) -> bool:
     if any(is_table(data.content) for data in parts.to_join):
         return True
     return pairs.dtype.kind in "iuf" and pairs[:, :2].max() > max(_SPARSE_IDS, 10 * pairs.size) and not parts.splits
-
-
-def number_of_rows(values: Any) -> int | None:
-    """The nodes that an array is about. MATLAB saves a vector as one row."""
-    if values is None:
-        return None
-    shape: Any = getattr(as_array(values), "shape", None) or (len(getattr(values, "known", values)),)
-    return shape[1] if len(shape) == 2 and shape[0] == 1 else shape[0]
-
-
-def count_nodes(ends: Ends, lengths: Mapping[str, int | None], masks: Any = ()) -> int:
-    """The number that the stated lengths agree on, or else the least that the edges and masks need."""
-    stated = {name: int(n) for name, n in {"the adjacency matrix": ends.nodes, **lengths}.items() if n is not None}
-    if len(set(stated.values())) > 1:
-        counts = ", ".join(f"{length:,} in {name}" for name, length in stated.items())
-        raise InputError(f"The lengths disagree on the number of nodes: {counts}. Give one row per node.")
-    if not stated:
-        stated["edges"] = int(max(ends.source.max(), ends.target.max(), 0)) + 1 if len(ends.source) else 0
-        stated["masks"] = max((max(m.shape) for m in masks if getattr(m, "dtype", None) == np.bool_), default=0)
-    if max(stated.values()) == 0:
-        raise InputError("The graph is empty: it has no nodes.")
-    return max(stated.values())
 
 
 def _plain_ids(ids: Any) -> np.ndarray:

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 
 from graphprobe.errors import InputError
 from graphprobe.graph import Graph
-from graphprobe.graph.arrays import comes_from
-from graphprobe.graph.building import build_fields, is_table
+from graphprobe.graph.arrays import comes_from, is_table
+from graphprobe.graph.building import build_fields
 from graphprobe.graph.edges import Ends
 from graphprobe.graph.labels import without_class
 from graphprobe.graph.parts import Choices, NodeData, Parts, Role, flag

@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array, sparse_matrix
-from graphprobe.graph.building import found_in_memory, is_table
+from graphprobe.graph.arrays import as_array, is_table, sparse_matrix
+from graphprobe.graph.building import found_in_memory
 from graphprobe.graph.edges import read_ends
 from graphprobe.graph.names import key, split_part, words
 from graphprobe.graph.parts import Choices, NodeData, Parts, listing

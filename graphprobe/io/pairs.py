@@ -9,7 +9,7 @@ import numpy as np
 
 from graphprobe.errors import InputError
 from graphprobe.graph import Graph
-from graphprobe.graph.building import is_table
+from graphprobe.graph.arrays import is_table
 from graphprobe.graph.edges import edge_array
 from graphprobe.graph.parts import Choices, Parts
 from graphprobe.io.contents import as_node_data, read_contents

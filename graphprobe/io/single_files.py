@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from graphprobe.errors import InputError
-from graphprobe.graph.building import is_table
+from graphprobe.graph.arrays import is_table
 from graphprobe.graph.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role
 from graphprobe.io.benchmarks import read_planetoid
 from graphprobe.io.contents import WORKBOOKS, as_node_data, choose_sheet, is_split_dict, read_contents

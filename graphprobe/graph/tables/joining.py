@@ -7,9 +7,9 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array
-from graphprobe.graph.building import count_nodes, is_table, number_of_rows
+from graphprobe.graph.arrays import as_array, is_table
 from graphprobe.graph.edges import Ends, require_in_range
+from graphprobe.graph.node_count import count_nodes, number_of_rows
 from graphprobe.graph.parts import Choices, NodeData, Parts, listing
 from graphprobe.graph.splits import holds_several
 from graphprobe.graph.tables import cells
