@@ -277,10 +277,11 @@ def test_labels_that_cannot_be_learnt_get_a_message(labels, message):
 def test_the_linear_models_need_no_extra_and_the_others_name_it():
     script = """
 import sys
-sys.modules.update(torch_geometric=None, gensim=None)
+sys.modules.update(gensim=None)
 import graphprobe as gp
 graph = gp.generate("class-diag", nodes=100, features=4, density=0.1)
 print(gp.fit(graph, "netinfof,lpa").test > 0.5, "torch" in sys.modules)
+sys.modules.update(torch=None)
 for model in ("deepwalk", "gcn"):
     try:
         gp.fit(graph, model)

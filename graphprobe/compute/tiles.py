@@ -79,19 +79,26 @@ def over_blocks(operation: str, function: Callable[..., Any], cut: Sequence[bool
 class Tile:
     """The rows that have entries, within one part of a matrix's rows and one part of its columns."""
 
-    height: int
+    shape: tuple[int, int]
     rows: np.ndarray
-    entries: Sparse
+    indptr: np.ndarray
+    indices: np.ndarray
+    values: np.ndarray
 
     @classmethod
     def of(cls, matrix: sp.csr_array) -> "Tile":
+        """Tiles are most of a worker's memory, so offsets and whole-number values take the least room they can."""
         rows = np.flatnonzero(np.diff(matrix.indptr)).astype(np.int32)
-        indptr = np.append(matrix.indptr[rows], matrix.nnz).astype(np.int64)
-        values = matrix.data.astype(np.float32, copy=False)
-        return cls(matrix.shape[0], rows, Sparse(indptr, matrix.indices.astype(np.int32), matrix.shape[1], values))
+        indptr = np.append(matrix.indptr[rows], matrix.nnz).astype(np.min_scalar_type(matrix.nnz))
+        small = matrix.data.clip(0, 255).astype(np.uint8)
+        values = small if (small == matrix.data).all() else matrix.data
+        return cls(matrix.shape, rows, indptr, matrix.indices.astype(np.int32), values)
+
+    def entries(self) -> Sparse:
+        return Sparse(self.indptr.astype(np.int64), self.indices, self.shape[1], np.asarray(self.values, np.float32))
 
     def __sizeof__(self) -> int:
-        return 12 * len(self.rows) + 8 * len(self.entries.indices)  # Dask weighs moves by this
+        return sum(part.nbytes for part in (self.rows, self.indptr, self.indices, self.values))  # Dask weighs moves
 
 
 def _as_scipy(sparse: Sparse, span: Span) -> sp.csr_array:
@@ -123,20 +130,19 @@ def walk_tiles(graph: Graph, settings: tuple[int, int, int], span: Span, columns
 
 
 def transposed(tile: Tile) -> Tile:
-    flipped = _as_scipy(tile.entries, (0, len(tile.rows))).T.tocsr()
-    shape = (tile.entries.columns, tile.height)
-    return Tile.of(sp.csr_array((flipped.data, tile.rows[flipped.indices], flipped.indptr), shape))
+    flipped = _as_scipy(tile.entries(), (0, len(tile.rows))).T.tocsr()
+    return Tile.of(sp.csr_array((flipped.data, tile.rows[flipped.indices], flipped.indptr), tile.shape[::-1]))
 
 
 def partial_product(tiles: Sequence[Tile], parts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """One worker's share of one part of a product: the rows that it touches, and their values."""
-    touched = np.zeros(tiles[0].height, bool)
+    touched = np.zeros(tiles[0].shape[0], bool)
     for tile in tiles:
         touched[tile.rows] = True
     rows, places = np.flatnonzero(touched).astype(np.int32), np.cumsum(touched, dtype=np.int32) - 1
     total = np.zeros((len(rows), parts[0].shape[1]), np.float32)
     for tile, part in zip(tiles, parts, strict=True):
-        multiply_rows(tile.entries, np.ascontiguousarray(part), total, places[tile.rows], 0, len(tile.rows))
+        multiply_rows(tile.entries(), np.ascontiguousarray(part), total, places[tile.rows], 0, len(tile.rows))
     return rows, total
 
 

@@ -46,8 +46,7 @@ def load_model(name: str, task: str = "node") -> Model:
     """Import the model, and load its kernels."""
     require_choice("model", name, MODELS)
     if name in NEURAL:
-        for library in ("torch", "torch_geometric"):
-            require_extra(library, "fit", f"The model {name}")
+        require_extra("torch", "fit", f"The model {name}")
         return partial(import_module("graphprobe.models.neural").fit_neural, name)
     if name == "deepwalk":
         require_extra("gensim", "fit", "The model deepwalk")
