@@ -29,9 +29,7 @@ def fit(
     context: typer.Context,
     model: Annotated[list[str] | None, typer.Option(metavar="NAMES", help=_MODELS, show_default="netinfof")] = None,
     task: options.Task = "node",
-    split: Annotated[
-        str, typer.Option(metavar="N|none", help="A stored split, or none to draw one. Runs take them in turn.")
-    ] = "auto",
+    split: options.SplitOfRuns = "auto",
     runs: Annotated[int, typer.Option(help="Runs to average, each with its own seed and split.")] = 1,
     predictions: Annotated[
         Path | None,

@@ -1,7 +1,6 @@
 """The commands that answer whether the graph will help."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,15 +11,6 @@ from graphprobe.cli import options
 from graphprobe.cli.app import command, result_command
 from graphprobe.cli.console import output_format, show
 from graphprobe.files import check_output
-
-
-def _format(choices: str) -> Any:
-    return typer.Option(metavar=choices, help="A table by default.", rich_help_panel="Output")
-
-
-_OUTPUT = typer.Option(
-    "--output", "-o", metavar="FILE", help="Its suffix implies the format.", rich_help_panel="Output"
-)
 
 
 @command
@@ -34,8 +24,8 @@ def forecast(
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = "cpu",
-    format: Annotated[str | None, _format("table|json|csv|markdown")] = None,
-    output: Annotated[Path | None, _OUTPUT] = None,
+    format: options.Format = None,
+    output: options.Output = None,
     **reading: Any,
 ) -> None:
     """Will a GNN beat a model without the graph, and by how much?"""
@@ -57,9 +47,7 @@ def forecast(
 def validate(
     data: options.Data,
     task: options.Task = "node",
-    split: Annotated[
-        str, typer.Option(metavar="N|none", help="A stored split, or none to draw one. Runs take them in turn.")
-    ] = "auto",
+    split: options.SplitOfRuns = "auto",
     runs: Annotated[int, typer.Option(help="Runs to average, each with its own seed and split.")] = 3,
     epochs: Annotated[int | None, typer.Option(help="The most epochs for each network.")] = None,
     seed: options.Seed = 0,
@@ -78,8 +66,8 @@ def report(
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = "cpu",
-    format: Annotated[str | None, _format("table|html|markdown|json|csv")] = None,
-    output: Annotated[Path | None, _OUTPUT] = None,
+    format: Annotated[str | None, options.format_option("table|html|markdown|json|csv")] = None,
+    output: options.Output = None,
     **reading: Any,
 ) -> None:
     """All diagnostics on one page; several graphs side by side."""

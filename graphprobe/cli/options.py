@@ -11,6 +11,9 @@ Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder, or 
 Task = Annotated[str, typer.Option(metavar="node|link", help="Classify nodes, or predict links.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result, whatever --threads is.")]
 Split = Annotated[str, typer.Option(metavar="N|none", help="The stored split whose test labels stay unread.")]
+SplitOfRuns = Annotated[
+    str, typer.Option(metavar="N|none", help="A stored split, or none to draw one. Runs take them in turn.")
+]
 Dim = Annotated[int, typer.Option("--dim", "--width", help="Columns in each component.")]
 Steps = Annotated[int, typer.Option(help="Steps of each walk and of propagation.")]
 Walks = Annotated[int, typer.Option(help="Random walks from each node.")]
@@ -38,16 +41,17 @@ READING = {
     "unlabelled": _reading(str, "VALUE|none", "The value that marks a missing label; -1 by default."),
 }
 
-PRINTING = {
-    "format": Annotated[
-        str | None,
-        typer.Option(metavar="table|json|csv|markdown", help="A table by default.", rich_help_panel="Output"),
-    ],
-    "output": Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Its suffix implies the format.", rich_help_panel="Output"),
-    ],
-}
+
+def format_option(choices: str) -> Any:
+    return typer.Option(metavar=choices, help="A table by default.", rich_help_panel="Output")
+
+
+Format = Annotated[str | None, format_option("table|json|csv|markdown")]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Its suffix implies the format.", rich_help_panel="Output"),
+]
+PRINTING = {"format": Format, "output": Output}
 
 
 def split_choice(text: str) -> Any:

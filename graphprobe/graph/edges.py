@@ -23,11 +23,6 @@ class Ends(NamedTuple):
     weights: int = 0  # how many edges had one
 
 
-def edge_ends(edges: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The two ends of each edge, as integers."""
-    return read_ends(edges)[:2]
-
-
 def read_ends(edges: Any) -> Ends:
     """Read an (E, 2), (2, E) or weighted (E, 3) array, or an adjacency matrix. A 2 x 2 NumPy array is two pairs."""
     if isinstance(edges, Ends):

@@ -20,9 +20,9 @@ from graphprobe.io.folders import read_folder
 from graphprobe.io.named_arrays import read_named_arrays
 from graphprobe.io.opening import kind_of
 from graphprobe.io.single_files import add_node_file, read_file, read_object
+from graphprobe.io.store import MANIFEST, read_store
 
 EXAMPLE_PREFIX = "example:"
-STORE_MARKER = "graphprobe.json"
 
 
 class ReadOptions(TypedDict, total=False):
@@ -60,7 +60,7 @@ def load(data: Any, **options: Unpack[ReadOptions]) -> Graph:
     choices, parts = Choices(**options), Parts(None)
     if isinstance(data, str | os.PathLike):
         path = _existing(data)
-        if os.path.isfile(path / STORE_MARKER):
+        if os.path.isfile(path / MANIFEST):
             return _load_store(path, given)
         (read_folder if path.is_dir() and kind_of(path) not in COLUMNAR else read_file)(path, choices, parts)
     elif isinstance(data, Graph):
@@ -89,8 +89,6 @@ def _existing(name: Any) -> Path:
 def _load_store(path: Path, given: list[str]) -> Graph:
     if given:
         raise InputError(f"{path} is a store, which is read as it is. Give {flag(given[0])} to `graphprobe convert`.")
-    from graphprobe.io.store import read_store
-
     return read_store(path)
 
 
