@@ -17,7 +17,7 @@ from sklearn.utils.extmath import randomized_svd
 import graphprobe as gp
 from graphprobe.compute import kmeans, linalg, operators
 from graphprobe.compute.machines import open_backend
-from graphprobe.diagnostics.information import Target
+from graphprobe.diagnostics.score.information import Target
 from graphprobe.links import is_edge, split_edges
 
 random = np.random.default_rng(0)

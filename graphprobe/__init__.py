@@ -7,13 +7,13 @@ from graphprobe.errors import InputError as InputError
 from graphprobe.version import VERSION
 
 if TYPE_CHECKING:
-    from graphprobe.diagnostics.ccns import ccns as ccns
     from graphprobe.diagnostics.forecast.run import forecast as forecast
-    from graphprobe.diagnostics.homophily import homophily as homophily
-    from graphprobe.diagnostics.influence import influence as influence
-    from graphprobe.diagnostics.inspection import inspect as inspect
-    from graphprobe.diagnostics.label_statistics import labels as labels
-    from graphprobe.diagnostics.score import score as score
+    from graphprobe.diagnostics.inspect.run import inspect as inspect
+    from graphprobe.diagnostics.labels.ccns import ccns as ccns
+    from graphprobe.diagnostics.labels.homophily import homophily as homophily
+    from graphprobe.diagnostics.labels.influence import influence as influence
+    from graphprobe.diagnostics.labels.statistics import labels as labels
+    from graphprobe.diagnostics.score.run import score as score
     from graphprobe.embeddings.embed import embed as embed
     from graphprobe.graph import Graph as Graph
     from graphprobe.io import load as load
@@ -30,16 +30,16 @@ _HOMES = {
     "Graph": "graph",
     "load": "io",
     "convert": "io.convert",
-    "inspect": "diagnostics.inspection",
-    "score": "diagnostics.score",
+    "inspect": "diagnostics.inspect.run",
+    "score": "diagnostics.score.run",
     "forecast": "diagnostics.forecast.run",
     "validate": "models.validate",
     "report": "reporting.run",
     "fit": "models.fit",
-    "homophily": "diagnostics.homophily",
-    "ccns": "diagnostics.ccns",
-    "labels": "diagnostics.label_statistics",
-    "influence": "diagnostics.influence",
+    "homophily": "diagnostics.labels.homophily",
+    "ccns": "diagnostics.labels.ccns",
+    "labels": "diagnostics.labels.statistics",
+    "influence": "diagnostics.labels.influence",
     "embed": "embeddings.embed",
     "generate": "synthetic",
 }

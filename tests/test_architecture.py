@@ -38,7 +38,7 @@ def test_no_layer_imports_a_higher_one():
 
 def test_no_modules_import_each_other():
     order = list(TopologicalSorter(dict(imports())).static_order())  # raises on a cycle
-    assert order.index("compute.linalg") < order.index("diagnostics.score")
+    assert order.index("compute.linalg") < order.index("diagnostics.score.run")
 
 
 def test_no_module_hides_a_public_function():

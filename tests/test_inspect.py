@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 
 import graphprobe as gp
-from graphprobe.diagnostics.inspect_problems import find_problems
+from graphprobe.diagnostics.inspect.problems import find_problems
 from graphprobe.files import writing
 
 RING = [(n, (n + 1) % 60) for n in range(60)]
@@ -21,8 +21,8 @@ def kinds(graph, split=None):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_structure_matches_networkx(seed, monkeypatch):
-    monkeypatch.setattr("graphprobe.diagnostics.inspection._BLOCK_EDGES", 16)
-    monkeypatch.setattr("graphprobe.diagnostics.inspect_problems._BLOCK_ENTRIES", 16)
+    monkeypatch.setattr("graphprobe.diagnostics.inspect.run._BLOCK_EDGES", 16)
+    monkeypatch.setattr("graphprobe.diagnostics.inspect.problems._BLOCK_ENTRIES", 16)
     peer = nx.bipartite.random_graph(70, 3 + 8 * seed, 0.4 / (1 + 4 * seed), seed=seed)
     labels = np.random.default_rng(seed).integers(2, size=len(peer))
     result = gp.inspect(peer, labels=labels)

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import average_precision_score
 
 import graphprobe as gp
-from graphprobe.diagnostics.influence import label_pagerank
+from graphprobe.diagnostics.labels.influence import label_pagerank
 
 COMMANDS = ["homophily", "ccns", "labels", "influence"]
 PATH = [(0, 1), (1, 2), (2, 3)]

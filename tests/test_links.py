@@ -7,9 +7,9 @@ import pytest
 
 import graphprobe as gp
 from graphprobe.compute.machines import open_backend
-from graphprobe.diagnostics.compatibility import FitEdges, LinkRows, compatibility
 from graphprobe.graph import StoredEdgeSplit
 from graphprobe.links import split_edges
+from graphprobe.links.compatibility import FitEdges, LinkRows, compatibility
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import numpy as np
 
 from graphprobe import io, progress
 from graphprobe.compute.machines import open_backend
-from graphprobe.diagnostics.score import TASKS
+from graphprobe.diagnostics.score.run import TASKS
 from graphprobe.embeddings import EmbeddingSettings, load_embedding_kernels
 from graphprobe.errors import InputError, require_choice, require_count
 from graphprobe.files import PathLike

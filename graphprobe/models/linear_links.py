@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from graphprobe import metrics
 from graphprobe.compute import linalg
 from graphprobe.compute.backend import Backend
-from graphprobe.diagnostics.compatibility import FIT_EDGES, FitEdges, LinkRows, Pairs, compatibility, similarities
 from graphprobe.links import non_edges
+from graphprobe.links.compatibility import FIT_EDGES, FitEdges, LinkRows, Pairs, compatibility, similarities
 from graphprobe.models.lasso import GroupLasso, Layout, Linear
 from graphprobe.models.tasks import LinkTask
 

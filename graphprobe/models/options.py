@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from graphprobe.diagnostics.compatibility import MATRICES
 from graphprobe.errors import require_choice, require_count
+from graphprobe.links.compatibility import MATRICES
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from graphprobe.diagnostics.forecast.estimates import NEGLIGIBLE, WORTHWHILE
-from graphprobe.diagnostics.label_tables import noun
+from graphprobe.diagnostics.labels.tables import noun
 from graphprobe.render import figures, markup
 from graphprobe.render.table import Table, printable, shortened
 

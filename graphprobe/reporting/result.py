@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from graphprobe.diagnostics.ccns import CcnsResult
 from graphprobe.diagnostics.forecast.result import ForecastResult, metric_name, points
-from graphprobe.diagnostics.homophily_result import HomophilyResult
-from graphprobe.diagnostics.inspect_problems import Problem
-from graphprobe.diagnostics.label_statistics import LabelsResult
-from graphprobe.diagnostics.score import ScoreResult
+from graphprobe.diagnostics.inspect.problems import Problem
+from graphprobe.diagnostics.labels.ccns_result import CcnsResult
+from graphprobe.diagnostics.labels.homophily_result import HomophilyResult
+from graphprobe.diagnostics.labels.statistics_result import LabelsResult
+from graphprobe.diagnostics.score.result import ScoreResult
 from graphprobe.render.table import Table
 from graphprobe.reporting.page import render
 from graphprobe.results import NOT_IN_JSON, Result

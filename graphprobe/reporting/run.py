@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 from graphprobe.compute.machines import open_backend
 from graphprobe.diagnostics.forecast.run import source_words
-from graphprobe.diagnostics.score import TASKS, load_score_kernels
+from graphprobe.diagnostics.score.run import TASKS, load_score_kernels
 from graphprobe.embeddings import EmbeddingSettings
 from graphprobe.errors import InputError, require_choice
 from graphprobe.files import PathLike, check_output, writing

@@ -6,22 +6,24 @@ from typing import Any
 import numpy as np
 
 from graphprobe.compute.backend import Backend, Rows
-from graphprobe.diagnostics.ccns import CcnsResult, neighbourhood_similarity, summarise_similarity
-from graphprobe.diagnostics.compatibility import FIT_EDGES, FitEdges, LinkRows, compatibility
 from graphprobe.diagnostics.forecast.hops import columns
 from graphprobe.diagnostics.forecast.links import LinkForecaster
 from graphprobe.diagnostics.forecast.result import ForecastResult
 from graphprobe.diagnostics.forecast.run import forecaster
-from graphprobe.diagnostics.homophily import measure_homophily
-from graphprobe.diagnostics.homophily_result import HomophilyResult
-from graphprobe.diagnostics.information import ComponentScore
-from graphprobe.diagnostics.inspect_problems import find_problems, readable_labels
-from graphprobe.diagnostics.label_statistics import LabelsResult, describe_labels
-from graphprobe.diagnostics.label_tables import MAX_MATRIX_CLASSES
-from graphprobe.diagnostics.probes import LinkProbe, NodeProbe
-from graphprobe.diagnostics.score import ScoreResult
+from graphprobe.diagnostics.inspect.problems import find_problems, readable_labels
+from graphprobe.diagnostics.labels.ccns import neighbourhood_similarity, summarise_similarity
+from graphprobe.diagnostics.labels.ccns_result import CcnsResult
+from graphprobe.diagnostics.labels.homophily import measure_homophily
+from graphprobe.diagnostics.labels.homophily_result import HomophilyResult
+from graphprobe.diagnostics.labels.statistics import describe_labels
+from graphprobe.diagnostics.labels.statistics_result import LabelsResult
+from graphprobe.diagnostics.labels.tables import MAX_MATRIX_CLASSES
+from graphprobe.diagnostics.score.information import ComponentScore
+from graphprobe.diagnostics.score.probes import LinkProbe, NodeProbe
+from graphprobe.diagnostics.score.result import ScoreResult
 from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.graph import Graph, SplitChoice
+from graphprobe.links.compatibility import FIT_EDGES, FitEdges, LinkRows, compatibility
 from graphprobe.render.figures import H_COLUMNS
 from graphprobe.reporting.result import Report
 from graphprobe.results import Run

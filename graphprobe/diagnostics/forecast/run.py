@@ -12,7 +12,7 @@ from graphprobe.compute.machines import open_backend
 from graphprobe.diagnostics.forecast.links import LinkForecaster
 from graphprobe.diagnostics.forecast.nodes import NodeForecaster
 from graphprobe.diagnostics.forecast.result import ForecastResult
-from graphprobe.diagnostics.score import TASKS
+from graphprobe.diagnostics.score.run import TASKS
 from graphprobe.embeddings import Embedder, EmbeddingSettings, load_embedding_kernels
 from graphprobe.errors import InputError, require_choice
 from graphprobe.graph import Graph, SplitChoice

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphprobe.diagnostics.influence import label_pagerank, propagation_influence
+from graphprobe.diagnostics.labels.influence import label_pagerank, propagation_influence
 from graphprobe.errors import InputError
 from graphprobe.graph import Labels
 from graphprobe.models.neural.batches import Batch

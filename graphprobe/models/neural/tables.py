@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphprobe.diagnostics.label_tables import matrix_table, optional, shown
+from graphprobe.diagnostics.labels.tables import matrix_table, optional, shown
 from graphprobe.models.neural.label_pairs import LabelPairs
 from graphprobe.models.neural.lip import LabelInfluence
 from graphprobe.render.table import Table

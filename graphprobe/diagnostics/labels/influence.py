@@ -1,6 +1,5 @@
 """LIP's propagation influence: how well each label stays apart from each other label when labels spread along edges."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -11,22 +10,16 @@ from graphprobe.compute.backend import Backend, Matrix, Rows
 from graphprobe.compute.jit import load_kernels
 from graphprobe.compute.machines import open_backend
 from graphprobe.compute.operators import smoother
-from graphprobe.diagnostics.label_tables import (
+from graphprobe.diagnostics.labels.influence_result import InfluencePair, InfluenceResult
+from graphprobe.diagnostics.labels.tables import (
     absent_labels,
     largest_cells,
-    matrix_table,
-    noun,
-    optional,
-    quoted,
     ratio,
-    reasons_note,
     require_matrix_size,
-    shown,
 )
 from graphprobe.errors import require_count
 from graphprobe.graph import Graph, Labels, SplitChoice
-from graphprobe.render.table import Table, cell_text
-from graphprobe.results import Result, Run
+from graphprobe.results import Run
 
 RESTART = 0.15
 DAMPING = 0.85
@@ -120,64 +113,6 @@ def label_pagerank(influence: np.ndarray) -> np.ndarray:
         votes /= votes.sum(axis=0)
         ranks[defined] = np.linalg.solve(np.eye(count) - DAMPING * votes, np.full(count, (1 - DAMPING) / count))
     return ranks
-
-
-@dataclass(frozen=True)
-class InfluencePair:
-    a: Any
-    b: Any
-    influence: float
-    positive: float
-    negative: float
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class InfluenceResult(Result):
-    classes: list[Any]
-    counts: np.ndarray  # nodes per label
-    matrix: np.ndarray  # row a, column b: how well b stays apart from a
-    positive: np.ndarray
-    negative: np.ndarray
-    importance: np.ndarray
-    drowned_by: np.ndarray  # for each label, how many others drown it
-    lowest_pairs: list[InfluencePair]
-    undefined: dict[str, str]
-
-    def headline(self) -> str:
-        one, many = noun(self.graph.multilabel), noun(self.graph.multilabel, plural=True)
-        if not self.lowest_pairs:
-            return f"Fewer than two {many} occur, so none can drown another."
-        worst = self.lowest_pairs[0]
-        a, b, value = quoted(worst.a), quoted(worst.b), cell_text(worst.influence)
-        if drowned := np.count_nonzero(self.drowned_by):
-            return (
-                f"Propagation drowns {drowned:,} of {len(self.classes):,} {many} in another's nodes; "
-                f"the worst case is {b}, drowned by {a} ({value})."
-            )
-        return f"No {one} drowns another under propagation; {b} stays least apart from {a} ({value})."
-
-    def tables(self) -> list[Table]:
-        one = noun(self.graph.multilabel)
-        reading = "How well the column b stays apart from the row a. Below zero, a's nodes drown b."
-        note = f"{reading} {reasons_note(self.undefined)}".strip()
-        pairs = [[shown(p.a), shown(p.b), p.influence, p.positive, p.negative] for p in self.lowest_pairs]
-        columns = (map(shown, self.classes), self.counts.tolist(), optional(self.importance), self.drowned_by.tolist())
-        by_label = list(zip(*columns, strict=True))
-        return [
-            matrix_table("Propagation influence", "a", self.classes, self.matrix, note),
-            Table(
-                "Pairs that stay least apart",
-                ["a", "b", "influence", "positive", "negative"],
-                pairs,
-                "Positive: b's mass that ends on nodes with b and not a. Negative: on nodes with a and not b.",
-            ),
-            Table(
-                "Importance",
-                [one, "nodes", "importance", "drowned by"],
-                sorted(by_label, key=lambda row: -(row[2] or 0)),
-                f"The PageRank of the matrix, summing to 1. It is high for a {one} that the others stay apart from.",
-            ),
-        ]
 
 
 def influence(

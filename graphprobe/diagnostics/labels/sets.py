@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from graphprobe.diagnostics import label_kernels
+from graphprobe.diagnostics.labels import kernels
 from graphprobe.graph import Graph, Labels
 
 _EXACT_SETS = 512
@@ -26,7 +26,7 @@ class LabelSets:
 
     @classmethod
     def pack(cls, labels: Labels) -> "LabelSets":
-        offsets, words = label_kernels.bit_rows(labels.indptr, labels.indices)
+        offsets, words = kernels.bit_rows(labels.indptr, labels.indices)
         return cls(labels.indptr, labels.indices, labels.known, offsets, words, len(labels.classes))
 
     def around(self, graph: Graph) -> tuple[Any, ...]:
@@ -63,7 +63,7 @@ class LabelSets:
             steps = (np.arange(_SAMPLED_PAIRS) + rng.random()) / _SAMPLED_PAIRS
             left = nodes[np.searchsorted(np.cumsum(shares)[:-1], steps, "right")]
             right, odds = rng.permutation(left), np.ones(len(left))
-        values = label_kernels.pair_jaccards(self.offsets, self.words, self.classes, left, right)
+        values = kernels.pair_jaccards(self.offsets, self.words, self.classes, left, right)
         defined = ~np.isnan(values)
         return float(np.average(values[defined], weights=odds[defined])) if defined.any() else np.nan
 

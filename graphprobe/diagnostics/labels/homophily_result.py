@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphprobe.diagnostics.label_tables import reasons_note, shown
+from graphprobe.diagnostics.labels.tables import reasons_note, shown
 from graphprobe.render.table import Table, cell_text
 from graphprobe.results import NOT_IN_JSON, Result
 

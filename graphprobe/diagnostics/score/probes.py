@@ -6,7 +6,11 @@ import numpy as np
 
 from graphprobe.compute import kmeans
 from graphprobe.compute.backend import Backend, Rows
-from graphprobe.diagnostics.compatibility import (
+from graphprobe.diagnostics.score.information import ComponentScore, Target
+from graphprobe.errors import InputError
+from graphprobe.graph import Graph, Labels, SplitChoice
+from graphprobe.links import EdgeSplit
+from graphprobe.links.compatibility import (
     FIT_EDGES,
     RANDOM_PAIRS_PER_EDGE,
     FitEdges,
@@ -15,10 +19,6 @@ from graphprobe.diagnostics.compatibility import (
     compatibility,
     similarities,
 )
-from graphprobe.diagnostics.information import ComponentScore, Target
-from graphprobe.errors import InputError
-from graphprobe.graph import Graph, Labels, SplitChoice
-from graphprobe.links import EdgeSplit
 
 _CLUSTERS_PER_CLASS = 4
 _NODES_PER_CLUSTER = 8

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.compute.backend import Backend
-from graphprobe.diagnostics import label_kernels
-from graphprobe.diagnostics.homophily_measures import EdgeCounts
-from graphprobe.diagnostics.label_sets import LabelSets
+from graphprobe.diagnostics.labels import kernels
+from graphprobe.diagnostics.labels.homophily_measures import EdgeCounts
+from graphprobe.diagnostics.labels.sets import LabelSets
 from graphprobe.graph import Graph, Labels
 
 
@@ -44,7 +44,7 @@ def count_classes(backend: Backend, graph: Graph, labels: Labels) -> tuple[EdgeC
 def _range_classes(
     graph: Graph, start: int, stop: int, codes: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
-    labelled, alike, *parts = label_kernels.class_pairs(graph.indptr, graph.indices, codes, count, start, stop)
+    labelled, alike, *parts = kernels.class_pairs(graph.indptr, graph.indices, codes, count, start, stop)
     return labelled, alike, sp.csr_array(tuple(parts), shape=(count, count))
 
 
@@ -69,4 +69,4 @@ def count_labels(backend: Backend, graph: Graph, labels: Labels, sets: LabelSets
 
 
 def _range_labels(graph: Graph, start: int, stop: int, sets: LabelSets) -> tuple[np.ndarray, ...]:
-    return label_kernels.label_agreement(*sets.around(graph), start, stop)
+    return kernels.label_agreement(*sets.around(graph), start, stop)

@@ -1,6 +1,5 @@
 """How labels are distributed, and which metric to trust on them."""
 
-from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from typing import Any, Unpack
@@ -11,136 +10,21 @@ import scipy.sparse as sp
 from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.diagnostics.label_sets import label_products
-from graphprobe.diagnostics.label_tables import (
+from graphprobe.diagnostics.labels.sets import label_products
+from graphprobe.diagnostics.labels.statistics_result import (
+    LabelCount,
+    LabelPair,
+    LabelsPerNode,
+    LabelsResult,
+    MissingLabels,
+)
+from graphprobe.diagnostics.labels.tables import (
     MAX_MATRIX_CLASSES,
     largest,
-    listed,
-    matrix_table,
-    noun,
-    ratio,
-    reasons_note,
-    shown,
 )
 from graphprobe.errors import require_count
 from graphprobe.graph import Graph, Labels, SplitChoice
-from graphprobe.render.table import Table, cell_text
-from graphprobe.results import Result, Run
-
-_METRICS = {
-    "accuracy": ("accuracy", "Chance is the share of the largest class."),
-    "roc_auc": ("ROC-AUC", "It does not depend on the class shares; average precision is for the rarer class."),
-    "macro_ap": (
-        "macro average precision",
-        "Its chance level is the mean prevalence. With sparse labels, ROC-AUC flatters a model that finds few.",
-    ),
-}
-
-
-@dataclass(frozen=True)
-class LabelsPerNode:
-    """Over the labelled nodes, those with an empty set included."""
-
-    mean: float
-    p25: float
-    p50: float
-    p75: float
-    max: int
-    histogram: list[int]  # nodes with 0, 1, 2 ... labels
-
-
-@dataclass(frozen=True)
-class LabelCount:
-    nodes: int
-    prevalence: float  # its share of the labelled nodes, and the chance level of its average precision
-    imbalance: float | None  # how many times larger the largest label is
-
-
-@dataclass(frozen=True)
-class LabelPair:
-    a: Any
-    b: Any
-    nodes: int
-    jaccard: float
-    lift: float  # how many times more nodes carry both than if the two were independent
-
-
-@dataclass(frozen=True)
-class MissingLabels:
-    split: int
-    part: str
-    labels: list[Any]
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class LabelsResult(Result):
-    classes: list[Any]
-    per_node: LabelsPerNode
-    per_label: dict[Any, LabelCount]
-    labelled_nodes: int
-    empty_nodes: int  # labelled with the empty set
-    unlabelled_nodes: int  # or hidden by the split
-    density: float
-    imbalance: float | None  # the largest label over the smallest that occurs
-    co_occurrence: np.ndarray | None  # nodes that carry both labels
-    top_pairs: list[LabelPair]
-    missing: list[MissingLabels]
-    metric: str | None
-    chance: dict[str, float | None]
-    undefined: dict[str, str]
-
-    def headline(self) -> str:
-        count, multilabel = len(self.classes), self.graph.multilabel
-        found = f"{count:,} {noun(multilabel, plural=count != 1)} on {self.labelled_nodes:,} nodes"
-        if multilabel:
-            found += f", {self.per_node.mean:.2f} a node"
-        if self.metric is None:
-            return f"{found}; no metric applies: {self.undefined['metric']}."
-        lacking = len({name for gap in self.missing for name in gap.labels})
-        gaps = f"; a part of a split lacks {lacking:,} of them" if lacking else ""
-        level = self.chance["average_precision" if self.metric == "macro_ap" else self.metric]
-        return (
-            f"{found}, the largest {self.imbalance:,.1f} times the smallest{gaps}; "
-            f"judge models by {_METRICS[self.metric][0]}, where chance is {cell_text(level)}."
-        )
-
-    def tables(self) -> list[Table]:
-        one, sizes = noun(self.graph.multilabel), self.per_node
-        counts = [[shown(name), *vars(row).values()] for name, row in self.per_label.items()]
-        tables = [
-            Table(
-                f"Nodes per {one}, largest first",
-                [one, "nodes", "prevalence", "imbalance"],
-                sorted(counts, key=lambda row: -row[1]),
-                f"Imbalance: how many times larger the largest {one} is.",
-            ),
-            Table(
-                "Labels per node",
-                ["mean", "p25", "p50", "p75", "max", "density", "empty set", "unlabelled"],
-                [[*list(vars(sizes).values())[:-1], self.density, self.empty_nodes, self.unlabelled_nodes]],
-                "Unlabelled nodes enter no figure"
-                + ("." if self.settings["split"] is None else ", and include those outside training and validation."),
-            ),
-            Table(
-                "Metrics",
-                ["metric", "chance"],
-                list(self.chance.items()),
-                "Use {}. {}".format(*_METRICS[self.metric]) if self.metric else reasons_note(self.undefined),
-            ),
-        ]
-        if self.missing:
-            rows = [[gap.split, gap.part, len(gap.labels), listed(gap.labels, 8)] for gap in self.missing]
-            note = f"A {one} cannot be learned without training nodes, nor scored without validation or test nodes."
-            tables.append(Table("Missing from a part of a split", ["split", "part", "missing", "which"], rows, note))
-        if self.top_pairs:
-            rows = [[*map(shown, vars(pair).values())] for pair in self.top_pairs]
-            note = "Lift: how many times more nodes carry both than if the two were independent."
-            tables.append(Table("Labels most often together", ["a", "b", "nodes", "jaccard", "lift"], rows, note))
-        if self.co_occurrence is not None:
-            shares = ratio(self.co_occurrence, self.co_occurrence.diagonal()[:, None])
-            note = "The share of the row's nodes that also carry the column's label."
-            tables.append(matrix_table("Co-occurrence", one, self.classes, shares, note))
-        return tables
+from graphprobe.results import Run
 
 
 def co_occurrence(backend: Backend, graph: Graph, labels: Labels) -> sp.csr_array:

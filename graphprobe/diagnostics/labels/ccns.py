@@ -1,6 +1,5 @@
 """Cross-class neighbourhood similarity: can classes be told apart by the labels around their nodes?"""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -9,26 +8,20 @@ import scipy.sparse as sp
 from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.diagnostics import label_kernels
-from graphprobe.diagnostics.label_sets import LabelSets, label_products
-from graphprobe.diagnostics.label_tables import (
+from graphprobe.diagnostics.labels import kernels
+from graphprobe.diagnostics.labels.ccns_result import CcnsResult, SimilarPair
+from graphprobe.diagnostics.labels.sets import LabelSets, label_products
+from graphprobe.diagnostics.labels.tables import (
     absent_labels,
     largest_cells,
-    matrix_table,
     noun,
     optional,
-    quoted,
     ratio,
-    reasons_note,
     require_matrix_size,
-    shown,
 )
 from graphprobe.errors import require_count
 from graphprobe.graph import Graph, Labels, SplitChoice
-from graphprobe.render.table import Table, cell_text
-from graphprobe.results import Result, Run
-
-_WELL_APART, _PARTLY_APART = 0.3, 0.05
+from graphprobe.results import Run
 
 
 class Similarity(NamedTuple):
@@ -64,69 +57,9 @@ def neighbourhood_similarity(backend: Backend, graph: Graph, labels: Labels) -> 
 
 
 def _range_sums(graph: Graph, start: int, stop: int, sets: LabelSets) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
-    sums, weights = label_kernels.neighbourhood_sums(*sets.around(graph), start, stop)
+    sums, weights = kernels.neighbourhood_sums(*sets.around(graph), start, stop)
     places = np.flatnonzero(sums != 0)  # with thousands of classes, a dense matrix from each range would add up
     return places, sums.ravel()[places], label_products(sets.indptr, sets.indices, sets.classes, start, weights)
-
-
-@dataclass(frozen=True)
-class SimilarPair:
-    a: Any
-    b: Any
-    overlap: float
-    between: float
-    within_a: float
-    within_b: float
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class CcnsResult(Result):
-    classes: list[Any]
-    matrix: np.ndarray
-    within: float | None  # the mean of the diagonal
-    between: float | None  # the mean of the rest
-    separation: float | None  # 0 where classes have the same neighbourhoods, 1 where each has one of its own
-    hardest_pairs: list[SimilarPair]
-    undefined: dict[str, str]
-
-    def headline(self) -> str:
-        many = noun(self.graph.multilabel, plural=True)
-        if self.separation is None:
-            return f"Neighbourhoods cannot be compared: {self.undefined['separation']}."
-        reading = (
-            f"tell the {many} apart well"
-            if self.separation >= _WELL_APART
-            else f"tell the {many} apart in part"
-            if self.separation >= _PARTLY_APART
-            else f"hardly tell the {many} apart"
-        )
-        pair = self.hardest_pairs[0]
-        return (
-            f"Neighbourhoods {reading} (separation {self.separation:z.2f}): their similarity is "
-            f"{cell_text(self.within)} within {many} and {cell_text(self.between)} between them; "
-            f"the closest are {quoted(pair.a)} and {quoted(pair.b)}."
-        )
-
-    def tables(self) -> list[Table]:
-        one, many = noun(self.graph.multilabel), noun(self.graph.multilabel, plural=True)
-        reading = f"The mean cosine between the neighbouring labels of a node of the row's {one} and of the column's."
-        pairs = [[shown(p.a), shown(p.b), p.overlap, p.between, p.within_a, p.within_b] for p in self.hardest_pairs]
-        return [
-            matrix_table("Neighbourhood similarity", one, self.classes, self.matrix, reading),
-            Table(
-                "Means",
-                ["within", "between", "separation"],
-                [[self.within, self.between, self.separation]],
-                f"Separation is 0 where all {many} have the same neighbourhoods, and 1 where each has one of its own. "
-                f"{reasons_note(self.undefined)}".strip(),
-            ),
-            Table(
-                "Hardest to tell apart",
-                ["a", "b", "overlap", "between", "within a", "within b"],
-                pairs,
-                "Overlap is the cosine between the two mean neighbourhoods: at 1 they are the same.",
-            ),
-        ]
 
 
 def _means(matrix: np.ndarray) -> tuple[float | None, float | None]:
@@ -181,8 +114,8 @@ def ccns(
     labels = graph.visible_labels(split)
     require_matrix_size(labels, "ccns")
     with open_backend(threads, scheduler=scheduler) as backend:
-        label_kernels.bit_rows.load()
-        label_kernels.neighbourhood_sums.load()
+        kernels.bit_rows.load()
+        kernels.neighbourhood_sums.load()
         run = Run(graph)
         found = summarise_similarity(neighbourhood_similarity(backend, graph, labels), labels)
     return CcnsResult(**found, **run.record(split=graph.split_number(split), seed=seed))

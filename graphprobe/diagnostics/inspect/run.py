@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from graphprobe.diagnostics.inspect_problems import Problem, count_duplicates, find_problems, readable_labels
+from graphprobe.diagnostics.inspect.problems import Problem, count_duplicates, find_problems, readable_labels
 from graphprobe.graph import Graph, Origin, SplitChoice
 from graphprobe.graph.summary import CLEANING, counted
 from graphprobe.io import ReadOptions, load

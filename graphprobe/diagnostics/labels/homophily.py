@@ -10,18 +10,18 @@ import scipy.sparse as sp
 from graphprobe import io, progress
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.diagnostics import label_kernels
-from graphprobe.diagnostics.homophily_counts import NodeCounts, count_classes, count_labels
-from graphprobe.diagnostics.homophily_measures import EdgeCounts, Measured, measure
-from graphprobe.diagnostics.homophily_result import (
+from graphprobe.diagnostics.labels import kernels
+from graphprobe.diagnostics.labels.homophily_counts import NodeCounts, count_classes, count_labels
+from graphprobe.diagnostics.labels.homophily_measures import EdgeCounts, Measured, measure
+from graphprobe.diagnostics.labels.homophily_result import (
     PER_LABEL_ONLY,
     ClassHomophily,
     HomophilyResult,
     LabelHomophily,
     NodeHomophily,
 )
-from graphprobe.diagnostics.label_sets import LabelSets
-from graphprobe.diagnostics.label_tables import optional, ratio
+from graphprobe.diagnostics.labels.sets import LabelSets
+from graphprobe.diagnostics.labels.tables import optional, ratio
 from graphprobe.errors import InputError, require_count
 from graphprobe.files import PathLike, check_output, writing
 from graphprobe.graph import Graph, Labels, SplitChoice
@@ -72,8 +72,8 @@ def homophily(
 
 def load_homophily_kernels(labels: Labels) -> None:
     """Only those that this kind of labels needs, which shortens the first run."""
-    for_sets = [label_kernels.bit_rows, label_kernels.label_agreement, label_kernels.pair_jaccards]
-    for kernel in for_sets if labels.multilabel else [label_kernels.class_pairs]:
+    for_sets = [kernels.bit_rows, kernels.label_agreement, kernels.pair_jaccards]
+    for kernel in for_sets if labels.multilabel else [kernels.class_pairs]:
         kernel.load()
 
 

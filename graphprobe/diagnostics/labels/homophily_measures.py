@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from graphprobe.diagnostics.label_tables import ratio
+from graphprobe.diagnostics.labels.tables import ratio
 
 _STRONG, _WEAK = 0.3, 0.05  # of adjusted homophily
 _WEAK_UNBIASED = 0.15  # rare labels that meet twice as often as by chance reach this, while adjusted stays near 0

@@ -1,0 +1,1 @@
+"""Diagnostics of the labels: homophily, CCNS, statistics and influence."""

@@ -1,0 +1,1 @@
+"""NetInfoF's score: how much each component tells about labels or links."""

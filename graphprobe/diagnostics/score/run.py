@@ -1,0 +1,70 @@
+"""`score`: which components carry usable information, for nodes or for links."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, Unpack
+
+from graphprobe.compute.machines import open_backend
+from graphprobe.diagnostics.score.information import shuffled_entropies
+from graphprobe.diagnostics.score.probes import LinkProbe, NodeProbe
+from graphprobe.diagnostics.score.result import ScoreResult
+from graphprobe.embeddings import Embedder, EmbeddingSettings, load_embedding_kernels
+from graphprobe.errors import require_choice, require_count
+from graphprobe.graph import SplitChoice
+from graphprobe.io import ReadOptions, load
+from graphprobe.links import load_link_kernels, split_edges
+from graphprobe.links.compatibility import MATRICES
+from graphprobe.results import Run
+
+TASKS = ("node", "link")
+
+
+def load_score_kernels(task: str) -> None:
+    load_embedding_kernels()
+    shuffled_entropies.load()
+    if task == "link":
+        load_link_kernels()
+
+
+def score(
+    data: Any,
+    task: str = "node",
+    *,
+    split: SplitChoice = "auto",
+    components: Sequence[str] | str | None = None,
+    clusters: int | None = None,
+    bins: int = 8,
+    matrix: str = "hstar",
+    dim: int = 128,
+    steps: int = 2,
+    walks: int = 200,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
+    scheduler: Any = None,
+    **reading: Unpack[ReadOptions],
+) -> ScoreResult:
+    """NetInfoF_Score, 2^-H(T|G), of each component (Lee et al., ICLR 2024), beside its chance level.
+
+    For nodes, G is a k-means cluster and T the class. For links, G is a bin of the similarity z_i H z_jᵀ and T says
+    whether the pair is an edge; `matrix` chooses H* ("hstar"), H ("h") or no matrix ("none").
+
+    >>> score("example:class-uniform").components["features"].usable
+    True
+    """
+    require_choice("task", task, TASKS)
+    require_choice("matrix", matrix, MATRICES)
+    require_count("clusters", clusters, least=2, most=65_536)
+    require_count("bins", bins, least=2, most=65_536)
+    settings = EmbeddingSettings(dim, steps, walks, seed)
+    graph = load(data, **reading)
+    with open_backend(threads, device, scheduler) as backend:
+        load_score_kernels(task)
+        run = Run(graph)
+        probe: NodeProbe | LinkProbe
+        if task == "node":
+            probe = NodeProbe(backend, graph, split, clusters, seed)
+        else:
+            probe = LinkProbe(backend, split_edges(backend, graph, seed, split), bins, matrix, seed)
+        scores = Embedder(backend, probe.graph, settings).each(probe.score, components)
+    return ScoreResult.of(probe, scores, **run.record(task=task, **asdict(settings), **probe.settings))
