@@ -20,7 +20,8 @@ from scipy.optimize import minimize
 
 import graphprobe as gp
 from graphprobe.diagnostics.forecast import nodes, views
-from graphprobe.diagnostics.forecast.estimates import Z90, Estimate, borne_out, verdict_of
+from graphprobe.diagnostics.forecast.estimates import Estimate, borne_out, verdict_of
+from graphprobe.metrics import Z90
 
 # The worth of a label on wide features, its worth to a GNN on narrow ones, and the share of the blend.
 CANDIDATES = [(0.5, 2, 2 / 3), (1, 1, 2 / 3), (0.25, 4, 2 / 3), (0.5, 2, 0), (0.5, 2, 1)]

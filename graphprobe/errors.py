@@ -23,6 +23,14 @@ def require_count(option: str, value: object, least: int = 1, most: int | None =
         raise InputError(f"The option {option} must be a whole number {span}, not {value!r}.")
 
 
+def require_room(what: str, needed: float, room: float, way_out: str) -> None:
+    """Refuse at once what cannot fit in memory. Sizes are in bytes."""
+    if needed > room:
+        raise InputError(
+            f"{what} needs about {needed / 2**30:,.1f} GiB of memory, and has {room / 2**30:,.1f} GiB. {way_out}"
+        )
+
+
 def require_extra(module: str, extra: str, purpose: str) -> None:
     if find_spec(module) is None:
         raise InputError(f"{purpose} needs {module}. In a clone of graphprobe, run: pip install '.[{extra}]'")

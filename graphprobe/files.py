@@ -2,17 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, require_choice
 
 PathLike = str | os.PathLike[str]
 
+FORMATS = {"": "table", ".txt": "table", ".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
 
-def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
-    """Refuse a path that cannot be written or that holds an input. Call it before long work, too."""
+
+def check_output(path: PathLike, inputs: Iterable[PathLike] = (), suffixes: Collection[str] = ()) -> Path:
+    """Refuse a path that cannot be written, holds an input, or lacks one of `suffixes`. Call it before long work."""
     target = Path(path)
     if target.is_dir():
         raise InputError(f"{target} is a folder. Give the name of a file to write.")
@@ -20,7 +22,18 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
         raise InputError(f"Cannot write {target}: the folder {target.parent} does not exist.")
     if target.exists() and any(os.path.exists(source) and target.samefile(source) for source in inputs):
         raise InputError(f"{target} is an input, and writing would overwrite it. Choose another name.")
+    if suffixes and target.suffix.lower() not in suffixes:
+        known = ", ".join(filter(None, suffixes))
+        raise InputError(f"The suffix of {target} implies no format for this output. End the name in: {known}")
     return target
+
+
+def output_format(format: str | None, path: PathLike | None, formats: Mapping[str, str] = FORMATS) -> str:
+    """The format that was asked for, or else the one that the path's suffix implies."""
+    if format is None:
+        return formats["" if path is None else check_output(path, suffixes=formats).suffix.lower()]
+    require_choice("format", format.lower(), dict.fromkeys(formats.values()))
+    return format.lower()
 
 
 @contextmanager

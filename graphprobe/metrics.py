@@ -1,11 +1,15 @@
-"""The headline metrics and their chance levels.
+"""The metrics and their chance levels.
 
-These run once per epoch or per penalty, over all labels at once, where scikit-learn's loop over labels would take
-longer than the training step. They return what scikit-learn does, ties included.
+They return what scikit-learn does, ties included. Its import takes longer than a whole fit of a small graph, and its
+loop over labels longer than a training step.
 """
+
+from collections.abc import Iterator
+from statistics import NormalDist
 
 import numpy as np
 
+Z90 = NormalDist().inv_cdf(0.95)  # standard errors on each side of a 90% interval
 HITS_K = 100
 _FEW_EDGES = 500
 
@@ -14,13 +18,17 @@ def node_metric(classes: int, multilabel: bool) -> str:
     return "macro_ap" if multilabel else "roc_auc" if classes == 2 else "accuracy"
 
 
+def metric_name(metric: str) -> str:
+    return {"roc_auc": "ROC-AUC", "macro_ap": "macro average precision"}.get(metric, metric.replace("hits", "Hits"))
+
+
 def node_score(metric: str, truth: np.ndarray, scores: np.ndarray) -> float:
     """`truth` holds class numbers, or a 0/1 matrix for macro_ap; `scores` has a column per class. NaN if undefined."""
     if metric == "accuracy":
         return float(np.mean(scores.argmax(axis=1) == truth)) if len(truth) else np.nan
     if metric == "roc_auc":
-        return float(roc_auc(truth[:, None] == 1, scores[:, 1:2])[0])
-    return defined_mean(average_precision(truth, scores))
+        return Ranking(truth == 1, scores[:, 1]).roc_auc
+    return defined_mean(np.array([each.average_precision for each in rankings(truth, scores)]))
 
 
 def node_chance(metric: str, truth: np.ndarray) -> float:
@@ -40,36 +48,41 @@ def defined_mean(values: np.ndarray) -> float:
     return float(defined.mean()) if len(defined) else np.nan
 
 
-def _ranked(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A row per label, best score first: whether each place is a positive, and the last place that it ties with."""
-    scores = np.ascontiguousarray(-scores.T)
-    order = np.argsort(scores, axis=1)
-    ordered, places = np.take_along_axis(scores, order, axis=1), scores.shape[1]
-    last = np.ones(scores.shape, bool)
-    last[:, :-1] = ordered[:, 1:] != ordered[:, :-1]
-    ends = np.minimum.accumulate(np.where(last, np.arange(places), places)[:, ::-1], axis=1)[:, ::-1]
-    return np.take_along_axis(truth.T != 0, order, axis=1), ends
+class Ranking:
+    """Where the positives stand among all items. Sorting values is several times as fast as sorting their places."""
+
+    def __init__(self, positive: np.ndarray, scores: np.ndarray) -> None:
+        self._all, self._found = np.sort(scores), np.sort(scores[positive])
+        self._below = np.searchsorted(self._all, self._found)
+
+    def _positives_and_items_ahead(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of each positive, counting itself and its ties."""
+        return len(self._found) - np.searchsorted(self._found, self._found), len(self._all) - self._below
+
+    @property
+    def average_precision(self) -> float:
+        """NaN without a positive."""
+        return defined_mean(np.divide(*self._positives_and_items_ahead()))
+
+    @property
+    def roc_auc(self) -> float:
+        """By Mann and Whitney's sum of ranks. NaN without both classes."""
+        count = len(self._found)
+        ranks = (self._below + np.searchsorted(self._all, self._found, "right")).sum() / 2
+        return (
+            float((ranks - count**2 / 2) / (count * (len(self._all) - count))) if 0 < count < len(self._all) else np.nan
+        )
+
+    @property
+    def best_threshold(self) -> float:
+        """The least score to call positive, for the best F1. A half without a positive."""
+        found, given = self._positives_and_items_ahead()
+        return float(self._found[np.argmax(found / (given + len(found)))]) if len(found) else 0.5
 
 
-def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return np.divide(part, whole, out=np.full(len(whole), np.nan), where=whole > 0)
-
-
-def average_precision(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """For each column; NaN where it has no positive."""
-    positive, ends = _ranked(truth, scores)
-    precision = np.take_along_axis(positive.cumsum(axis=1), ends, axis=1) / (ends + 1)
-    return _share((precision * positive).sum(axis=1), positive.sum(axis=1))
-
-
-def roc_auc(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """For each column; NaN where it has one class."""
-    positive, ends = _ranked(truth, scores)
-    # Counting ties for the negatives and then for the positives, and averaging, gives each tie a half.
-    negatives_ahead = (np.take_along_axis((~positive).cumsum(axis=1), ends, axis=1) * positive).sum(axis=1)
-    positives_ahead = (np.take_along_axis(positive.cumsum(axis=1), ends, axis=1) * ~positive).sum(axis=1)
-    pairs = positive.sum(axis=1) * (~positive).sum(axis=1)
-    return _share(pairs - negatives_ahead + positives_ahead, 2 * pairs)
+def rankings(truth: np.ndarray, scores: np.ndarray) -> Iterator[Ranking]:
+    """One for each column of a 0/1 matrix."""
+    return map(Ranking, np.ascontiguousarray(truth.T != 0), np.ascontiguousarray(scores.T))
 
 
 def hits_k(test_edges: int) -> int:

@@ -11,8 +11,9 @@ from scipy.special import ndtr
 
 import graphprobe as gp
 from graphprobe.diagnostics.forecast import views
-from graphprobe.diagnostics.forecast.estimates import Z90, Estimate, borne_out, growth_needed, verdict_of
+from graphprobe.diagnostics.forecast.estimates import Estimate, borne_out, growth_needed, verdict_of
 from graphprobe.graph import NodeSplits
+from graphprobe.metrics import Z90
 
 QUANTITIES = ("features_only", "structure_only", "with_graph", "gain")
 

@@ -11,9 +11,10 @@ from sklearn.preprocessing import KernelCenterer
 import graphprobe as gp
 from graphprobe import metrics
 from graphprobe.compute.machines import open_backend
-from graphprobe.diagnostics.forecast import hops, links, measured, ridge
+from graphprobe.diagnostics.forecast import hops, measured, ridge
 from graphprobe.diagnostics.forecast.folds import Fold, Sample
 from graphprobe.graph import Labels
+from graphprobe.links.blend import fit_blend
 
 
 def labelled(metric, count, random):
@@ -80,7 +81,17 @@ def test_blend_matches_scikit_learn():
     evidence = random.normal(size=(2000, 3)) + linked[:, None] * [1, 0.5, 0]
     held = np.arange(2000) % 4 == 0
     peer = LogisticRegression().fit(evidence[~held], linked[~held]).decision_function(evidence[held])
-    np.testing.assert_allclose(links.cross_blend(evidence, linked)[held], peer, atol=0.05)
+    np.testing.assert_allclose(fit_blend(evidence, linked).held_out[held], peer, atol=0.05)
+    blend, peer = fit_blend(evidence + 5, linked), LogisticRegression().fit(evidence + 5, linked)
+    np.testing.assert_allclose([*blend.weights, blend.bias], [*peer.coef_[0], *peer.intercept_], rtol=0.01, atol=0.01)
+
+
+def test_the_blend_ranks_pairs_that_one_column_separates():
+    linked = np.arange(5000) < 12
+    evidence = np.random.default_rng(0).standard_cauchy((5000, 4))
+    evidence[:, 0] = linked
+    scores = fit_blend(evidence, linked).held_out
+    assert scores[linked].min() > 0 > scores[~linked].max()
 
 
 def test_hops_match_dense_algebra():

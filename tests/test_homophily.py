@@ -176,10 +176,10 @@ def test_per_node_keeps_the_ids(tmp_path):
     with open(tmp_path / "nodes.csv", newline="") as file:
         assert list(csv.reader(file)) == [
             ["id", "degree", "labelled_neighbours", "homophily"],
-            ["007", "1", "1", "1.0"],
+            ["007", "1", "1", "1"],
             ["7", "2", "2", "0.5"],
             ["NA", "2", "2", "0.5"],
-            ["'=1+1", "2", "1", "1.0"],
+            ["'=1+1", "2", "1", "1"],
             [ids[4], "1", "0", ""],
             [ids[5], "0", "0", ""],
         ]
@@ -193,8 +193,8 @@ def test_per_node_destroys_nothing(cli, tmp_path):
     before = data.read_bytes()
     for options, cause in [
         ([data], "is an input"),
-        ([out, "--output", out], "a file of its own"),
-        ([tmp_path / "nodes.xlsx"], "CSV or Parquet"),
+        ([out, "--output", out], "its own file"),
+        ([tmp_path / "nodes.xlsx"], ".csv, .tsv, .parquet"),
         ([tmp_path / "absent" / "nodes.csv"], "does not exist"),
     ]:
         outcome = cli("homophily", data, "--per-node", *options)

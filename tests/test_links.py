@@ -68,7 +68,7 @@ def test_matrices_match_dense_least_squares(backend, seed):
     edges, raw = graph.edges(), graph.features + np.float32(0.5)
     z = (raw / raw.std(0)).astype(float)
     z /= np.linalg.norm(z, axis=1, keepdims=True)
-    rows, fit = LinkRows(backend, backend.rows(raw)), FitEdges.of(graph, edges, seed)
+    rows, fit = LinkRows(backend, backend.rows(raw)), FitEdges.of(graph, seed)
 
     def design(pairs):
         outer = z[pairs[:, 0], :, None] * z[pairs[:, 1], None, :]
@@ -83,6 +83,19 @@ def test_matrices_match_dense_least_squares(backend, seed):
     both = np.concatenate([edges, edges[:, ::-1]])
     ridge = np.linalg.lstsq(np.vstack([z[both[:, 0]], np.eye(5)]), np.vstack([z[both[:, 1]], np.zeros((5, 5))]))[0]
     np.testing.assert_allclose(compatibility(rows, fit, "h"), ridge, atol=1e-4)
+
+
+def test_sampled_edges_are_distinct_and_a_hubs_are_no_likelier_than_others(monkeypatch):
+    monkeypatch.setattr("graphprobe.links.compatibility.FIT_EDGES", 400)
+    star = [(0, leaf) for leaf in range(1, 1000)]
+    graph = gp.Graph.from_edges(np.vstack([star, np.random.default_rng(0).integers(1, 1000, size=(1000, 2))]))
+    counts = []
+    for seed in range(100):
+        fit = FitEdges.of(graph, seed)
+        pairs = np.column_stack([fit.sources.repeat(np.diff(fit.pattern.indptr)), fit.targets[fit.pattern.indices]])
+        assert len(as_set(pairs) & as_set(graph.edges())) == len(fit)
+        counts.append(np.bincount((pairs == 0).any(axis=1)))
+    assert np.mean(counts, axis=0) == pytest.approx([200, 200], rel=0.08)
 
 
 def test_h_star_beats_h_and_no_matrix_when_unlike_connects_to_unlike():

@@ -14,17 +14,18 @@ def test_ranking_metrics_equal_scikit_learns_with_ties(levels):
     random = np.random.default_rng(levels)
     truth = random.random((200, 6)) < np.linspace(0.05, 0.9, 6)
     scores = (random.integers(levels, size=truth.shape) + truth * random.integers(2, size=truth.shape)).astype("f")
-    assert metrics.average_precision(truth, scores) == pytest.approx(
+    ranked = list(metrics.rankings(truth, scores))
+    assert [each.average_precision for each in ranked] == pytest.approx(
         average_precision_score(truth, scores, average=None)
     )
-    assert metrics.roc_auc(truth, scores) == pytest.approx(roc_auc_score(truth, scores, average=None))
+    assert [each.roc_auc for each in ranked] == pytest.approx(roc_auc_score(truth, scores, average=None))
 
 
 def test_a_label_without_positives_is_left_out_of_the_mean_and_of_chance():
     truth, scores = np.array([[1, 0], [0, 0], [0, 0], [0, 0]]), np.array([[2, 1], [3, 2], [1, 3], [0, 4]])
     assert metrics.node_score("macro_ap", truth, scores) == 0.5
     assert metrics.node_chance("macro_ap", truth) == 0.25
-    assert np.isnan(metrics.roc_auc(truth, scores)[1])
+    assert np.isnan(metrics.Ranking(truth[:, 1] > 0, scores[:, 1]).roc_auc)
 
 
 def test_ties_count_against_hits_and_rank():

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,9 +11,9 @@ import typer
 import graphprobe as gp
 from graphprobe import progress
 from graphprobe.cli import options
-from graphprobe.cli.console import TerminalListener, output_format, show
+from graphprobe.cli.console import TerminalListener, show
 from graphprobe.errors import InputError
-from graphprobe.files import check_output
+from graphprobe.files import check_output, output_format
 
 if TYPE_CHECKING:
     from graphprobe.results import Result
@@ -82,7 +83,13 @@ def result_command(function: Callable[..., "Result"]) -> Callable[..., "Result"]
         format = output_format(format, output)
         graph = gp.load(data, **{name: given.pop(name) for name in options.READING if name in given})
         if output is not None:
-            check_output(output, graph.files)
+            others = {name: path for name, path in given.items() if isinstance(path, Path)}
+            check_output(output, [*graph.files, *others.values()])
+            for name, path in others.items():
+                if path.resolve() == output.resolve():
+                    raise InputError(
+                        f"--output and --{name.replace('_', '-')} both name {path}. Give each its own file."
+                    )
         show(function(graph, **given), format, output)
 
     _register(run, _extend(function, options.READING | options.PRINTING))

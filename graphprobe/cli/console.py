@@ -11,15 +11,12 @@ from rich.console import Console
 from rich.progress import Progress
 
 from graphprobe import progress
-from graphprobe.errors import InputError, require_choice
 from graphprobe.files import writing
 from graphprobe.render import terminal
 from graphprobe.render.table import printable
 
 if TYPE_CHECKING:
     from graphprobe.results import Result
-
-_FORMATS = {".txt": "table", ".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
 
 
 class TerminalListener(progress.Listener):
@@ -43,17 +40,6 @@ class TerminalListener(progress.Listener):
                 self._bars.remove_task(bar)
                 if not self._bars.tasks and self._console.is_terminal:
                     self._bars.stop()
-
-
-def output_format(format: str | None, output: Path | None) -> str:
-    if format is not None:
-        require_choice("format", format.lower(), dict.fromkeys(_FORMATS.values()))
-        return format.lower()
-    if output is None or not output.suffix:
-        return "table"
-    if output.suffix.lower() not in _FORMATS:
-        raise InputError(f"The suffix of {output} implies no format. Use one of {', '.join(_FORMATS)}, or --format.")
-    return _FORMATS[output.suffix.lower()]
 
 
 def show(result: "Result", format: str, output: Path | None) -> None:

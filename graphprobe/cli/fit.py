@@ -6,11 +6,8 @@ from typing import Annotated, Any
 import typer
 
 import graphprobe as gp
-from graphprobe import progress
 from graphprobe.cli import options
 from graphprobe.cli.app import result_command
-from graphprobe.errors import InputError
-from graphprobe.files import check_output
 
 _MODELS = "netinfof, lpa, deepwalk, mlp, gcn, sage, gat, h2gcn, gcn-lpa, lanc or corgcn; several with commas."
 
@@ -26,7 +23,6 @@ def _neural(help: str, *names: str, **more: Any) -> Any:
 @result_command
 def fit(
     data: options.Data,
-    context: typer.Context,
     model: Annotated[list[str] | None, typer.Option(metavar="NAMES", help=_MODELS, show_default="netinfof")] = None,
     task: options.Task = "node",
     split: options.SplitOfRuns = "auto",
@@ -55,13 +51,4 @@ def fit(
     device: options.Device = "cpu",
 ) -> Any:
     """What a trained model reaches."""
-    given = {name: value for name, value in locals().items() if name != "context"}
-    given.update(split=options.split_choice(split), model=",".join(model or ["netinfof"]))
-    if (output := context.params["output"]) is not None:
-        check_output(output, [pairs] if pairs else [])
-        if predictions is not None and Path(output).resolve() == predictions.resolve():
-            raise InputError(f"--output and --predictions both name {predictions}. Give each its own file.")
-    result = gp.fit(**given)
-    if predictions is not None:
-        progress.note(f"Wrote {predictions}.")
-    return result
+    return gp.fit(**dict[str, Any](locals(), model=",".join(model or ["netinfof"])))

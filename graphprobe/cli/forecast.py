@@ -9,8 +9,8 @@ import graphprobe as gp
 from graphprobe import progress
 from graphprobe.cli import options
 from graphprobe.cli.app import command, result_command
-from graphprobe.cli.console import output_format, show
-from graphprobe.files import check_output
+from graphprobe.cli.console import show
+from graphprobe.files import check_output, output_format
 
 
 @command
@@ -34,8 +34,7 @@ def forecast(
     format, graph = output_format(format, output), gp.load(data, **reading)
     if output is not None:
         check_output(output, graph.files)
-    chosen = options.split_choice(split)
-    result = gp.forecast(graph, task, split=chosen, min_gain=min_gain, seed=seed, threads=threads, device=device)
+    result = gp.forecast(graph, task, split=split, min_gain=min_gain, seed=seed, threads=threads, device=device)
     show(replace(result, source=source_words(data, reading)), format, output)
     if not result.passed:
         gain = "There is no signal, so the gain of 0" if result.verdict == "no_signal" else "The forecast gain"
@@ -55,7 +54,7 @@ def validate(
     device: options.Device = "cpu",
 ) -> Any:
     """Train the models, and set the scores and the forecast beside what they reach."""
-    return gp.validate(**locals() | {"split": options.split_choice(split)})
+    return gp.validate(**locals())
 
 
 @command
@@ -71,10 +70,9 @@ def report(
     **reading: Any,
 ) -> None:
     """All diagnostics on one page; several graphs side by side."""
-    format = format and format.lower()
-    chosen: dict[str, Any] = {"split": options.split_choice(split), "seed": seed, "threads": threads, "device": device}
-    result = gp.report(*data, task=task, output=output, format=format, **chosen, **reading)
+    given = dict(locals())
+    result = gp.report(*given.pop("data"), **given.pop("reading"), **given)
     if output is None:
-        show(result, format or "table", None)
+        show(result, (format or "table").lower(), None)
     else:
         progress.note(f"{result.headline()}\nWrote {output}.")

@@ -13,4 +13,4 @@ if TYPE_CHECKING:
 @result_command
 def inspect(data: options.Data, split: options.Split = "none") -> "Result":
     """What was read, what was dropped, and what looks wrong."""
-    return gp.inspect(data, split=options.split_choice(split))
+    return gp.inspect(data, split=split)

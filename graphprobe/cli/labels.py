@@ -7,21 +7,20 @@ import typer
 
 import graphprobe as gp
 from graphprobe.cli.app import result_command
-from graphprobe.cli.options import Data, Scheduler, Seed, Split, Threads, split_choice
-from graphprobe.errors import InputError
+from graphprobe.cli.options import Data, Scheduler, Seed, Split, Threads
 
 if TYPE_CHECKING:
     from graphprobe.results import Result
 
 PerNode = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write each node's degree and local homophily, as CSV or Parquet.")
+    Path | None,
+    typer.Option(metavar="FILE", help="Write each node's degree and local homophily: .csv, .tsv or .parquet."),
 ]
 
 
 @result_command
 def homophily(
     data: Data,
-    context: typer.Context,
     split: Split = "none",
     per_node: PerNode = None,
     seed: Seed = 0,
@@ -29,12 +28,7 @@ def homophily(
     scheduler: Scheduler = None,
 ) -> "Result":
     """Do linked nodes share labels? Seven measures, each beside its chance level."""
-    output = context.params["output"]
-    if per_node and output and per_node.resolve() == Path(output).resolve():
-        raise InputError(f"--per-node and --output both name {per_node}. Give each a file of its own.")
-    return gp.homophily(
-        data, split=split_choice(split), per_node=per_node, seed=seed, threads=threads, scheduler=scheduler
-    )
+    return gp.homophily(**locals())
 
 
 @result_command
@@ -42,7 +36,7 @@ def ccns(
     data: Data, split: Split = "none", seed: Seed = 0, threads: Threads = None, scheduler: Scheduler = None
 ) -> "Result":
     """Can classes be told apart by their neighbourhoods?"""
-    return gp.ccns(data, split=split_choice(split), seed=seed, threads=threads, scheduler=scheduler)
+    return gp.ccns(**locals())
 
 
 @result_command
@@ -50,10 +44,10 @@ def labels(
     data: Data, split: Split = "none", seed: Seed = 0, threads: Threads = None, scheduler: Scheduler = None
 ) -> "Result":
     """How are the labels distributed, and which metric should be trusted?"""
-    return gp.labels(data, split=split_choice(split), seed=seed, threads=threads, scheduler=scheduler)
+    return gp.labels(**locals())
 
 
 @result_command
 def influence(data: Data, split: Split = "none", seed: Seed = 0, threads: Threads = None) -> "Result":
     """Which labels drown each other under propagation?"""
-    return gp.influence(data, split=split_choice(split), seed=seed, threads=threads)
+    return gp.influence(**locals())

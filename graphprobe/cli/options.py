@@ -5,15 +5,24 @@ from typing import Annotated, Any
 
 import typer
 
-from graphprobe.errors import InputError
+
+def _split_choice(text: str) -> int | str:
+    if text.lower() in ("auto", "none"):
+        return text.lower()
+    if not text.isdecimal():
+        raise typer.BadParameter(f"Give the number of a stored split, or none, not {text!r}.")
+    return int(text)
+
+
+def _split(help: str) -> Any:
+    return typer.Option(metavar="N|none", parser=_split_choice, help=help)
+
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder, or example:SCENARIO.")]
 Task = Annotated[str, typer.Option(metavar="node|link", help="Classify nodes, or predict links.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result, whatever --threads is.")]
-Split = Annotated[str, typer.Option(metavar="N|none", help="The stored split whose test labels stay unread.")]
-SplitOfRuns = Annotated[
-    str, typer.Option(metavar="N|none", help="A stored split, or none to draw one. Runs take them in turn.")
-]
+Split = Annotated[Any, _split("The stored split whose test labels stay unread.")]
+SplitOfRuns = Annotated[Any, _split("A stored split, or none to draw one. Runs take them in turn.")]
 Dim = Annotated[int, typer.Option("--dim", "--width", help="Columns in each component.")]
 Steps = Annotated[int, typer.Option(help="Steps of each walk and of propagation.")]
 Walks = Annotated[int, typer.Option(help="Random walks from each node.")]
@@ -52,11 +61,3 @@ Output = Annotated[
     typer.Option("--output", "-o", metavar="FILE", help="Its suffix implies the format.", rich_help_panel="Output"),
 ]
 PRINTING = {"format": Format, "output": Output}
-
-
-def split_choice(text: str) -> Any:
-    if text.lower() in ("auto", "none"):
-        return text.lower()
-    if not text.isdecimal():
-        raise InputError(f"--split takes the number of a stored split, or none, not {text!r}.")
-    return int(text)

@@ -18,6 +18,7 @@ MATRICES = ("hstar", "h", "none")
 FIT_EDGES = 200_000
 RANDOM_PAIRS_PER_EDGE = 2
 
+_RUN = 16
 _MOMENT_ROWS = 32_768
 _MOST_STEPS = 30
 
@@ -32,19 +33,29 @@ class FitEdges:
     everyone: np.ndarray  # the nodes, or a uniform sample, that random pairs are drawn from
 
     @classmethod
-    def of(cls, graph: Graph, edges: np.ndarray, seed: int) -> "FitEdges":
-        # Dense work is per source, so each edge starts from its busier end.
-        flip = graph.degrees[edges[:, 0]] < graph.degrees[edges[:, 1]]
-        start, end = np.where(flip, edges[:, 1], edges[:, 0]), np.where(flip, edges[:, 0], edges[:, 1])
-        start, end = np.divmod(np.sort(start.astype(np.int64) << 32 | end), 2**32)
+    def of(cls, graph: Graph, seed: int) -> "FitEdges":
+        """All the graph's edges, or about `FIT_EDGES` of them, each with the same chance.
+
+        Dense work is per source. So each edge starts from its busier end, and a sample takes runs of neighbours.
+        """
+        random, count = np.random.default_rng([seed, 2]), len(graph.indices)
+        runs = -(-count // _RUN)
+        chosen = np.sort(random.choice(runs, min(runs, 2 * FIT_EDGES // _RUN), replace=False))
+        entries = (_RUN * chosen[:, None] + np.arange(_RUN)).ravel()
+        entries = entries[entries < count]
+        start, end = np.searchsorted(graph.indptr, entries, side="right") - 1, graph.indices[entries]
+        busier = graph.degrees[start] + (start < end) > graph.degrees[end]
+        start, end = start[busier], end[busier]
         first = np.flatnonzero(np.diff(start, prepend=-1))
         reached = np.zeros(graph.num_nodes, bool)
         reached[end] = True
         columns = (np.cumsum(reached, dtype=np.int32) - 1)[end]
         pattern = Sparse(np.append(first, len(start)), columns, int(reached.sum()))
-        random = np.random.default_rng([seed, 2])
         everyone = np.sort(random.choice(graph.num_nodes, min(graph.num_nodes, _MOMENT_ROWS), replace=False))
         return cls(start[first], np.flatnonzero(reached), pattern, everyone)
+
+    def __len__(self) -> int:
+        return len(self.pattern.indices)
 
 
 class LinkRows:
@@ -82,7 +93,7 @@ def compatibility(z: LinkRows, edges: FitEdges, matrix: str = "hstar", tolerance
     """H* ("hstar"), the ridge regression of each node on its neighbours ("h"), or the identity ("none")."""
     if matrix == "none" or z.width == 0:
         return np.eye(z.width, dtype=np.float32)
-    local, count = z.backend.local, len(edges.pattern.indices)
+    local, count = z.backend.local, len(edges)
     sources, targets, pattern = z.take(edges.sources), z.take(edges.targets), local.matrix(edges.pattern)
     across = local.sum(linalg.cross, sources, local.product(pattern, targets))
     across += across.T

@@ -10,19 +10,19 @@ import numpy as np
 
 from graphprobe import io, progress
 from graphprobe.compute.machines import open_backend
-from graphprobe.diagnostics.score.run import TASKS
-from graphprobe.embeddings import EmbeddingSettings, load_embedding_kernels
+from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
+from graphprobe.embeddings import EmbeddingSettings
 from graphprobe.errors import InputError, require_choice, require_count
-from graphprobe.files import PathLike
+from graphprobe.files import PathLike, check_output
 from graphprobe.graph import Graph, SplitChoice
 from graphprobe.io import ReadOptions, load
-from graphprobe.links import load_link_kernels
 from graphprobe.models.catalog import Model, load_model, model_names
 from graphprobe.models.evaluation import evaluate
 from graphprobe.models.options import FitOptions
-from graphprobe.models.predictions import check_predictions, prediction_columns, write_predictions
+from graphprobe.models.predictions import prediction_columns
 from graphprobe.models.result import FitResult, ModelResult, ModelRun
 from graphprobe.models.tasks import LinkAnswers, LinkTask, NodeAnswers, NodeTask, link_task, node_task
+from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
 
 
@@ -71,16 +71,14 @@ def fit(
     graph = load(data, **reading)
     inputs = (*graph.files, pairs) if isinstance(pairs, str | os.PathLike) else graph.files
     if predictions is not None:
-        check_predictions(predictions, inputs)
+        check_output(predictions, inputs, COLUMN_SUFFIXES)
     asked = None if pairs is None else io.read_pairs(pairs, graph)
     models = {name: load_model(name, task) for name in names}
 
     done: dict[str, list[ModelRun]] = {name: [] for name in names}
     columns = {}
     with open_backend(threads, device) as backend, progress.stage("Models", runs * len(names)) as advance:
-        load_embedding_kernels()
-        if task == "link":
-            load_link_kernels()
+        load_task_kernels(graph, task)
         clock = Run(graph)
         for run in range(runs):
             seeded, first = replace(embedding, seed=seed + run), run == 0
@@ -112,7 +110,7 @@ def fit(
         best, task=task, metric=metric, models=results, predictions=columns[best.model], **clock.record(**settings)
     )
     if predictions is not None:
-        write_predictions(result.predictions, predictions, inputs)
+        write_columns(result.predictions, predictions, inputs)
     return result
 
 

@@ -3,20 +3,19 @@
 from collections.abc import Mapping
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from graphprobe import metrics
 from graphprobe.compute import linalg
 from graphprobe.compute.backend import Backend
 from graphprobe.links import non_edges
-from graphprobe.links.compatibility import FIT_EDGES, FitEdges, LinkRows, Pairs, compatibility, similarities
+from graphprobe.links.blend import fit_blend
+from graphprobe.links.compatibility import FitEdges, LinkRows, Pairs, compatibility, similarities
 from graphprobe.models.lasso import GroupLasso, Layout, Linear
 from graphprobe.models.tasks import LinkTask
 
 _LASSO_EDGES = 16_000
 _AMPLE_NEGATIVES = 8_000  # fewer edges than this get up to three random pairs each, and more get one
 _SEARCH_EDGES, _SEARCH_NEGATIVES = 5_000, 20_000
-_FOLDS = 4
 
 
 def _sample(pairs: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
@@ -36,7 +35,7 @@ def fit_pairs(
     The lasso learns to tell training edges from random pairs, with one group for each embedding.
     """
     graph, names, random = task.graph, list(embeddings), np.random.default_rng([seed, 7])
-    fit_edges = FitEdges.of(graph, _sample(task.train_edges, FIT_EDGES, random), seed)
+    fit_edges = FitEdges.of(graph, seed)
     edges = _sample(task.train_edges, _LASSO_EDGES, random)
     negatives = int(np.clip(_AMPLE_NEGATIVES, len(edges), 3 * len(edges)))
     train = np.concatenate([edges, non_edges(graph, negatives, random)])
@@ -69,10 +68,10 @@ def fit_pairs(
     k = max(1, round(task.val_k * len(val_negatives) / len(task.val_negatives)))
 
     def score(model: Linear) -> float:
-        logits = backend.collect(backend.map(model.logits, backend.rows(inputs[len(train) :])))
-        is_edge = np.arange(len(logits))[:, None] < len(val_edges)
+        logits = backend.collect(backend.map(model.logits, backend.rows(inputs[len(train) :])))[:, 0]
+        is_edge = np.arange(len(logits)) < len(val_edges)
         # Hits@K hangs on a single negative, and ROC-AUC steadies it.
-        return metrics.hits(logits[is_edge], logits[~is_edge], k) + float(metrics.roc_auc(is_edge, logits)[0])
+        return metrics.hits(logits[is_edge], logits[~is_edge], k) + metrics.Ranking(is_edge, logits).roc_auc
 
     targets = (np.arange(len(train)) < len(edges)).astype(np.float32)[:, None]
     model = GroupLasso(backend, inputs[: len(train)], targets, layout).search(score, stride=3)
@@ -102,20 +101,13 @@ def blend(task: LinkTask, evidence: Mapping[str, np.ndarray]) -> tuple[np.ndarra
     Each of those is scored by a fit that left it out, which keeps the validation figure honest.
     """
     count = len(task.val_pairs)
-    inputs = np.hstack([columns[:count] for columns in evidence.values()], dtype=np.float64)
-    centre, spread = inputs.mean(axis=0), inputs.std(axis=0)
-    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6)
-    inputs, truth = (inputs - centre) * scale, np.arange(count) < len(task.val_edges)
-
-    model = LogisticRegression(solver="newton-cholesky", warm_start=True).fit(inputs, truth)
-    weights = model.coef_[0] * scale
-    scores = np.full(len(task.pairs), model.intercept_[0] - centre @ weights, np.float32)
-    moved = {}
+    fitted = fit_blend(
+        np.hstack([columns[:count] for columns in evidence.values()]), np.arange(count) < len(task.val_edges)
+    )
+    scores, moved = np.full(len(task.pairs), fitted.bias, np.float32), {}
     for name, rows in zip(evidence, Layout([each.shape[1] for each in evidence.values()]).rows(), strict=True):
-        part = evidence[name] @ weights[rows].astype(np.float32)
+        part = evidence[name] @ fitted.weights[rows]
         scores += part
         moved[name] = float(part[:count].std())
-    for fold in range(_FOLDS):
-        held = np.arange(count) % _FOLDS == fold
-        scores[:count][held] = model.fit(inputs[~held], truth[~held]).decision_function(inputs[held])
+    scores[:count] = fitted.held_out
     return scores, moved

@@ -1,13 +1,13 @@
 """NetInfoF_Act (Lee et al., ICLR 2024): one linear model over all components, which keeps those that help."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.embeddings.components import COMPONENTS, available_components
-from graphprobe.errors import InputError, require_choice
+from graphprobe.embeddings.components import COMPONENTS, STRUCTURAL, available_components
 from graphprobe.links.pair_features import count_paths, pair_features
 from graphprobe.models.linear_links import blend, cosines, fit_pairs
 from graphprobe.models.linear_nodes import fit_nodes
@@ -16,12 +16,15 @@ from graphprobe.models.options import FitOptions
 from graphprobe.models.tasks import Fitted, LinkTask, NodeTask
 from graphprobe.render.table import Table
 
+_EDGES_ONLY = (*STRUCTURAL, "degree", "labels", "pairs")
+
 KERNELS = {"link": [count_paths]}
 
 
 def fit_netinfof(task: NodeTask | LinkTask, options: FitOptions, seed: int) -> Fitted:
     """The components come from the task's device; the linear model is small, and is fitted on the processor."""
-    names = _group_names(task, options)
+    extras = () if options.paper else NODE_EXTRAS if isinstance(task, NodeTask) else ("pairs",)
+    names = available_components(task.graph, options.components, (*COMPONENTS, *extras), _EDGES_ONLY)
     with open_backend(options.threads) as backend:
         if isinstance(task, NodeTask):
             fitted, moved = fit_nodes(backend, task, node_groups(backend, task, names, options.paper), seed)
@@ -33,22 +36,8 @@ def fit_netinfof(task: NodeTask | LinkTask, options: FitOptions, seed: int) -> F
     return replace(fitted, details={"weights": weights}, tables=[table])
 
 
-def _group_names(task: NodeTask | LinkTask, options: FitOptions) -> list[str]:
-    extras = () if options.paper else NODE_EXTRAS if isinstance(task, NodeTask) else ("pairs",)
-    featured = task.graph.features is not None
-    present = [*available_components(task.graph), *(name for name in extras if featured or name != "one_hop")]
-    if (chosen := options.components) is None:
-        return present
-    names = [name.strip() for name in chosen.split(",")] if isinstance(chosen, str) else list(chosen)
-    for name in names or [""]:
-        require_choice("component", name, (*COMPONENTS, *extras))
-        if name not in present:
-            raise InputError(f"The component {name} needs features, and the graph has none.")
-    return [name for name in present if name in names]
-
-
 def _fit_links(
-    backend: Backend, task: LinkTask, names: list[str], options: FitOptions, seed: int
+    backend: Backend, task: LinkTask, names: Sequence[str], options: FitOptions, seed: int
 ) -> tuple[Fitted, dict[str, float]]:
     evidence: dict[str, np.ndarray] = {}
     settings: dict[str, float] = {}

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from graphprobe.metrics import defined_mean
+from graphprobe.metrics import defined_mean, metric_name
 from graphprobe.render.table import Table
 from graphprobe.results import NOT_IN_JSON, Result, plain
-
-_METRIC_NAMES = {"roc_auc": "ROC-AUC", "macro_ap": "macro average precision"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +109,7 @@ class FitResult(Result):
         return {**super().to_dict(), "lip": None, **plain(self.details), **pairs}
 
     def headline(self) -> str:
-        metric = _METRIC_NAMES.get(self.metric, self.metric.replace("hits", "Hits"))
+        metric = metric_name(self.metric)
         count = len(self.models)
         who = self.model if count == 1 else f"Of {count} models, {self.model} is best on validation, and"
         if np.isnan(self.test):

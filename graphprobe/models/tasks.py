@@ -13,7 +13,7 @@ import numpy as np
 
 from graphprobe import metrics
 from graphprobe.compute.backend import Backend
-from graphprobe.diagnostics.score.probes import require_varied
+from graphprobe.diagnostics.tasks import require_varied
 from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.embeddings.components import available_components
 from graphprobe.errors import InputError

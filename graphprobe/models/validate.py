@@ -8,7 +8,8 @@ import numpy as np
 
 from graphprobe.diagnostics.forecast.estimates import borne_out
 from graphprobe.diagnostics.forecast.run import forecast, source_words
-from graphprobe.diagnostics.score.run import TASKS, score
+from graphprobe.diagnostics.score.run import score
+from graphprobe.diagnostics.tasks import TASKS
 from graphprobe.embeddings.components import STRUCTURAL
 from graphprobe.errors import InputError, require_choice, require_count, require_extra
 from graphprobe.graph import Graph, NodeSplits, SplitChoice

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from graphprobe.diagnostics.forecast.result import ForecastResult, metric_name, points
+from graphprobe.diagnostics.forecast.result import ForecastResult, points
+from graphprobe.metrics import metric_name
 from graphprobe.render import markup
 from graphprobe.render.table import Table
 from graphprobe.results import Result

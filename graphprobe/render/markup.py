@@ -1,12 +1,11 @@
 """Pages as CSV, Markdown and HTML. Users' text stays text in each."""
 
 import csv
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from html import escape
 from types import SimpleNamespace
-from typing import Any, TextIO
+from typing import Any
 
 from graphprobe.render.html_matrix import html_matrix
 from graphprobe.render.table import Page, Table, cell_text, is_numeric, overflow_note
@@ -24,17 +23,12 @@ def inert(value: Any) -> Any:
     return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
 
 
-def write_csv(file: TextIO, columns: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
-    # The writer quotes a carriage return only if its own line ending has one, so the ending is changed afterwards.
-    writer = csv.writer(SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n")), lineterminator="\r\n")
-    writer.writerow(map(inert, columns))
-    writer.writerows(map(inert, row) for row in rows)
-
-
 def csv_text(table: Table) -> str:
-    file = io.StringIO()
-    write_csv(file, table.columns, table.rows)
-    return file.getvalue()
+    lines: list[str] = []
+    # The writer quotes a carriage return only if its own line ending has one, so the ending is changed afterwards.
+    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n")
+    writer.writerows(map(inert, row) for row in (table.columns, *table.rows))
+    return "".join(f"{line[:-2]}\n" for line in lines)
 
 
 def _markdown_text(value: Any) -> str:

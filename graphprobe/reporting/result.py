@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from graphprobe.diagnostics.forecast.result import ForecastResult, metric_name, points
+from graphprobe.diagnostics.forecast.result import ForecastResult, points
 from graphprobe.diagnostics.inspect.problems import Problem
 from graphprobe.diagnostics.labels.ccns_result import CcnsResult
 from graphprobe.diagnostics.labels.homophily_result import HomophilyResult
 from graphprobe.diagnostics.labels.statistics_result import LabelsResult
 from graphprobe.diagnostics.score.result import ScoreResult
+from graphprobe.metrics import metric_name
 from graphprobe.render.table import Table
 from graphprobe.reporting.page import render
 from graphprobe.results import NOT_IN_JSON, Result

@@ -2,29 +2,28 @@
 
 import os
 import shlex
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
 from graphprobe.compute.machines import open_backend
 from graphprobe.diagnostics.forecast.run import source_words
-from graphprobe.diagnostics.score.run import TASKS, load_score_kernels
+from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
 from graphprobe.embeddings import EmbeddingSettings
 from graphprobe.errors import InputError, require_choice
-from graphprobe.files import PathLike, check_output, writing
+from graphprobe.files import FORMATS, PathLike, check_output, output_format, writing
 from graphprobe.graph import Graph, SplitChoice
 from graphprobe.io import ReadOptions, load
 from graphprobe.reporting.result import Comparison, Report
 from graphprobe.reporting.survey import survey
 
-FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
-FORMATS |= {".json": "json", ".csv": "csv", ".txt": "table", "": "table"}
+_FORMATS = FORMATS | {".html": "html", ".htm": "html"}
+_MARKS = ("adj", "edge_index", "columns")  # of NetworkX, PyTorch Geometric and a table of edges
 MOST_GRAPHS = 100
 
 
 def _is_graph(item: Any) -> bool:
-    return isinstance(item, Graph | str | os.PathLike) or hasattr(item, "adj") or hasattr(item, "edge_index")
+    return isinstance(item, Graph | str | os.PathLike) or any(hasattr(item, mark) for mark in _MARKS)
 
 
 def _named(data: Sequence[Any]) -> list[tuple[str, Any]]:
@@ -37,15 +36,6 @@ def _named(data: Sequence[Any]) -> list[tuple[str, Any]]:
     full = [os.fspath(p) if isinstance(p, str | os.PathLike) else f"graph {n}" for n, p in enumerate(paths, 1)]
     short = [Path(name).name or name for name in full]
     return list(zip(short if len(set(short)) == len(short) else full, data, strict=True))
-
-
-def _format(format: str | None, output: PathLike | None) -> str:
-    if format is not None:
-        require_choice("format", format, dict.fromkeys(FORMATS.values()))
-        return format
-    if (suffix := Path(output or "").suffix.lower()) not in FORMATS:
-        raise InputError(f"The suffix of {output} implies no format. Use .html, .md, .json, .csv or .txt, or --format.")
-    return FORMATS[suffix]
 
 
 def report(
@@ -68,7 +58,7 @@ def report(
     'example:random-diag'
     """
     require_choice("task", task, TASKS)
-    format, settings, named = _format(format, output), EmbeddingSettings(seed=seed), _named(data)
+    format, settings, named = output_format(format, output, _FORMATS), EmbeddingSettings(seed=seed), _named(data)
     if not 1 <= len(named) <= MOST_GRAPHS:
         raise InputError(f"A report takes from 1 to {MOST_GRAPHS} graphs, not {len(named)}.")
     graphs = [load(item, **reading) for _, item in named]  # a bad last file should not waste the work on the first
@@ -77,10 +67,9 @@ def report(
         check_output(output, files)
     reports = []
     with open_backend(threads, device) as backend:
-        load_score_kernels(task)
-        started = time.perf_counter()
         for (name, item), graph in zip(named, graphs, strict=True):
             try:
+                load_task_kernels(graph, task)
                 reports.append(survey(backend, graph, name, source_words(item, reading), task, split, settings))
             except InputError as error:
                 raise InputError(f"{name}: {error}") if len(named) > 1 else error from None
@@ -89,7 +78,7 @@ def report(
         words = [shlex.split(each.forecast.source) for each in reports]
         source = shlex.join([*(each[0] for each in words), *words[0][1:]])
         reports.sort(key=lambda each: (each.verdict == "no_signal", -each.forecast.gain.estimate))
-        seconds, best = time.perf_counter() - started, reports[0]
+        seconds, best = sum(each.seconds for each in reports), reports[0]
         result = Comparison(reports=reports, source=source, graph=best.graph, settings=best.settings, seconds=seconds)
     if output is not None:
         with writing(output, files) as draft:

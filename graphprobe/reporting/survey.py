@@ -3,10 +3,8 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
-
 from graphprobe.compute.backend import Backend, Rows
-from graphprobe.diagnostics.forecast.hops import columns
+from graphprobe.compute.linalg import columns
 from graphprobe.diagnostics.forecast.links import LinkForecaster
 from graphprobe.diagnostics.forecast.result import ForecastResult
 from graphprobe.diagnostics.forecast.run import forecaster
@@ -18,12 +16,12 @@ from graphprobe.diagnostics.labels.homophily_result import HomophilyResult
 from graphprobe.diagnostics.labels.statistics import describe_labels
 from graphprobe.diagnostics.labels.statistics_result import LabelsResult
 from graphprobe.diagnostics.labels.tables import MAX_MATRIX_CLASSES
-from graphprobe.diagnostics.score.information import ComponentScore
+from graphprobe.diagnostics.score.information import ComponentScore, shuffled_entropies
 from graphprobe.diagnostics.score.probes import LinkProbe, NodeProbe
 from graphprobe.diagnostics.score.result import ScoreResult
 from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.graph import Graph, SplitChoice
-from graphprobe.links.compatibility import FIT_EDGES, FitEdges, LinkRows, compatibility
+from graphprobe.links.compatibility import FitEdges, LinkRows, compatibility
 from graphprobe.render.figures import H_COLUMNS
 from graphprobe.reporting.result import Report
 from graphprobe.results import Run
@@ -31,17 +29,10 @@ from graphprobe.results import Run
 _BINS = 8
 
 
-def _some_edges(graph: Graph, seed: int) -> np.ndarray:
-    entries = np.random.default_rng([seed, 13]).choice(
-        len(graph.indices), min(len(graph.indices), 2 * FIT_EDGES), replace=False
-    )
-    pairs = np.column_stack([np.searchsorted(graph.indptr, entries, side="right") - 1, graph.indices[entries]])
-    return pairs[pairs[:, 0] < pairs[:, 1]]
-
-
 def survey(
     backend: Backend, graph: Graph, name: str, source: str, task: str, split: SplitChoice, settings: EmbeddingSettings
 ) -> Report:
+    shuffled_entropies.load()
     run, seed = Run(graph), settings.seed
     seer = forecaster(backend, graph, task, split, seed)
     probe: NodeProbe | LinkProbe
@@ -49,7 +40,7 @@ def survey(
         probe, edges = LinkProbe(backend, seer.split, _BINS, "hstar", seed), None
     else:
         probe = NodeProbe(backend, graph, split, None, seed)
-        edges = FitEdges.of(graph, some, seed) if len(some := _some_edges(graph, seed)) else None
+        edges = FitEdges.of(graph, seed) if graph.num_edges else None
     matrices = {}
 
     def use(component_name: str, component: Rows) -> ComponentScore:

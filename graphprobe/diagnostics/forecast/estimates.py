@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
 from graphprobe.diagnostics.forecast.measured import Measured
+from graphprobe.metrics import Z90
 
 WORTHWHILE, NEGLIGIBLE = 0.01, 0.03  # a gain surely above the first helps; one surely below the second is not needed
 SIGNIFICANT = 2.6  # standard errors, for the best of several related models; pure noise passes about once in 100
-Z90 = NormalDist().inv_cdf(0.95)
 
 
 @dataclass(frozen=True)

@@ -59,14 +59,10 @@ def _dense(backend: Backend, matrix: sp.csr_array) -> Rows:
     return backend.product(backend.matrix(Sparse.from_scipy(matrix)), identity)
 
 
-def columns(block: Any, start: int, stop: int) -> Any:
-    return block[:, start:stop] * 1  # a copy, since a back end may keep the result and later overwrite it
-
-
 def _chunks(backend: Backend, graph: Graph, features: Rows | sp.csr_array, seed: int) -> Iterator[Rows]:
     if isinstance(features, Rows):
         spans = block_ranges(features.shape[1], _COLUMNS_AT_ONCE)
-        yield from (backend.map(columns, features, *span) if len(spans) > 1 else features for span in spans)
+        yield from (backend.map(linalg.columns, features, *span) if len(spans) > 1 else features for span in spans)
         return
     width = int(np.clip(_SPARSE_WORK // (len(graph.indices) + graph.num_nodes), *_SPARSE_COLUMNS))
     by_column = _hashed(features, width, seed).tocsc()

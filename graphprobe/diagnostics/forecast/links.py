@@ -14,14 +14,13 @@ from graphprobe.diagnostics.forecast.measured import Measured, hits, roc_auc
 from graphprobe.embeddings.components import STRUCTURAL, available_components
 from graphprobe.graph import Graph, SplitChoice
 from graphprobe.links import split_edges
-from graphprobe.links.compatibility import FIT_EDGES, FitEdges, LinkRows, Pairs, compatibility, similarities
+from graphprobe.links.blend import fit_blend
+from graphprobe.links.compatibility import FitEdges, LinkRows, Pairs, compatibility, similarities
 from graphprobe.links.negatives import count_non_edges
 
 _SCORED_EDGES = 20_000
 _NEGATIVES = (5_000, 400_000)
 _NEGATIVES_AHEAD = 400  # of the K-th best, where there are enough
-_FOLDS = 4
-_NEWTON_STEPS = 8
 _NETWORK_ODDS = 2 / 3  # of finding an edge, against the blend's
 
 # An MLP that can tell nodes apart learns their links by heart, as far as its weights suffice.
@@ -48,7 +47,7 @@ class LinkForecaster:
         pairs = np.concatenate([edges, parts.negatives(max(wanted, len(edges)))[0][: _NEGATIVES[1]]])
         self._linked, self._ends = np.arange(len(pairs)) < len(edges), pairs
         self._pairs = Pairs.of(pairs, graph.num_nodes)
-        self._fit = FitEdges.of(parts.train, parts.edges("train", FIT_EDGES), seed)
+        self._fit = FitEdges.of(parts.train, seed)
         degrees = np.log1p(parts.train.degrees, dtype=np.float32)[pairs]
         self._evidence = {"degree": np.column_stack([degrees.sum(axis=1), degrees.prod(axis=1)])}
         self._memory = 0.0
@@ -57,7 +56,7 @@ class LinkForecaster:
             "training": parts.train.num_edges,
             "available": parts.count("val"),
             "used": len(edges),
-            "fitted": len(self._fit.pattern.indices),
+            "fitted": len(self._fit),
             "negatives": len(pairs) - len(edges),
         }
         self.settings["sampled"] = self.settings["fitted"] < parts.train.num_edges
@@ -95,16 +94,18 @@ class LinkForecaster:
     def findings(self) -> Findings:
         chance = Measured(self._chance, np.zeros(len(self._linked)))
         featureless = "features" not in self.components
-        features, features_signal = (chance, False) if featureless else self._blend(["features"])
-        structure, structure_signal = self._blend(STRUCTURAL)
-        blend, signal = self._blend([*self.components, "degree"])
+        inputs: dict[str, Sequence[str]] = {"blend": [*self.components, "degree"], "structure": STRUCTURAL}
+        if not featureless:
+            inputs |= {"seen": [name for name in inputs["blend"] if name not in STRUCTURAL], "features": ["features"]}
+        found = dict(zip(inputs, self._backend.each(self._blend, list(inputs.values()), 0), strict=True))
+        (blend, signal), (structure, structure_signal) = found["blend"], found["structure"]
+        features, features_signal = found.get("features", (chance, False))
         # A network learns little by heart from features that say nothing of the links, or from many dense ones.
         x = self.graph.features
         foothold = features_signal and not (isinstance(x, np.ndarray) and x.shape[1] > NARROW_COLUMNS)
         memory, seen = self._memory * foothold, blend
         if not featureless:
-            seen = self._blend([*(name for name in self.components if name not in STRUCTURAL), "degree"])[0]
-            seen = seen.plus(blend.plus(seen, -1), memory)
+            seen = found["seen"][0].plus(blend.plus(found["seen"][0], -1), memory)
         kept = _NETWORK_ODDS / (1 - (1 - _NETWORK_ODDS) * seen.value)
         gnn = Measured(max(kept * seen.value, min(seen.value, features.value)), kept * seen.influence)
         gap, recalled, adrift = gnn.plus(features, -1), _RECALL * memory, 0.0
@@ -131,7 +132,7 @@ class LinkForecaster:
 
     def _blend(self, names: Sequence[str]) -> tuple[Measured, bool]:
         """Hits@K, and whether it is more than chance."""
-        scores = cross_blend(np.hstack([self._evidence[name] for name in names]), self._linked)
+        scores = fit_blend(np.hstack([self._evidence[name] for name in names]), self._linked).held_out
         area = roc_auc(self._linked, scores)
         return hits(self._linked, scores, self._chance), area.value - 0.5 > SIGNIFICANT * 2**0.5 * area.error
 
@@ -139,19 +140,3 @@ class LinkForecaster:
 def _doubt(measured: Measured) -> float:
     """It is greatest at a half, since a share has little room to err near 0 or 1."""
     return _DOUBT * 2 * max(measured.value * (1 - measured.value), 0) ** 0.5
-
-
-def cross_blend(evidence: np.ndarray, linked: np.ndarray) -> np.ndarray:
-    """Each pair's logit, from a logistic regression on a few columns that was solved without that pair."""
-    spread = evidence.std(axis=0)
-    varies = spread > 1e-6
-    inputs = np.column_stack([(evidence - evidence.mean(axis=0))[:, varies] / spread[varies], np.ones(len(linked))])
-    scores, folds = np.zeros(len(linked)), np.arange(len(linked)) % _FOLDS
-    for fold in range(_FOLDS if varies.any() else 0):
-        x, y, weights = inputs[folds != fold], linked[folds != fold], np.zeros(inputs.shape[1])
-        for _ in range(_NEWTON_STEPS):
-            chances = (1 + np.tanh(x @ weights / 2)) / 2
-            curvature = (x.T * (chances * (1 - chances))) @ x + np.eye(len(weights))
-            weights += np.linalg.solve(curvature, x.T @ (y - chances) - weights)
-        scores[folds == fold] = inputs[folds == fold] @ weights
-    return scores

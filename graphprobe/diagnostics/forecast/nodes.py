@@ -15,7 +15,7 @@ from graphprobe.diagnostics.forecast.folds import Sample
 from graphprobe.diagnostics.forecast.hops import NARROW_COLUMNS, OwnVectors, evened, sample_hops
 from graphprobe.diagnostics.forecast.judge import Judge
 from graphprobe.diagnostics.forecast.measured import Measured
-from graphprobe.diagnostics.score.probes import require_varied
+from graphprobe.diagnostics.tasks import require_varied
 from graphprobe.embeddings import scaled_features
 from graphprobe.embeddings.components import STRUCTURAL
 from graphprobe.errors import InputError

@@ -12,6 +12,7 @@ from graphprobe.diagnostics.forecast.estimates import (
     growth_needed,
     verdict_of,
 )
+from graphprobe.metrics import metric_name
 from graphprobe.render import figures, markup
 from graphprobe.render.table import Table
 from graphprobe.results import Result
@@ -28,10 +29,6 @@ TITLES = {
     "no_signal": "No signal",
     "unclear": "Unclear",
 }
-
-
-def metric_name(metric: str) -> str:
-    return {"roc_auc": "ROC-AUC", "macro_ap": "macro average precision"}.get(metric, metric.replace("hits", "Hits"))
 
 
 def points(value: float) -> str:

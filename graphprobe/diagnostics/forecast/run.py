@@ -12,13 +12,12 @@ from graphprobe.compute.machines import open_backend
 from graphprobe.diagnostics.forecast.links import LinkForecaster
 from graphprobe.diagnostics.forecast.nodes import NodeForecaster
 from graphprobe.diagnostics.forecast.result import ForecastResult
-from graphprobe.diagnostics.score.run import TASKS
-from graphprobe.embeddings import Embedder, EmbeddingSettings, load_embedding_kernels
+from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
+from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.errors import InputError, require_choice
 from graphprobe.graph import Graph, SplitChoice
 from graphprobe.graph.parts import flag
 from graphprobe.io import ReadOptions, load
-from graphprobe.links import load_link_kernels
 from graphprobe.results import Run
 
 
@@ -68,9 +67,7 @@ def forecast(
     settings = EmbeddingSettings(seed=seed)
     graph = load(data, **reading)
     with open_backend(threads, device) as backend:
-        load_embedding_kernels()
-        if task == "link":
-            load_link_kernels()
+        load_task_kernels(graph, task)
         run = Run(graph)
         seer = forecaster(backend, graph, task, split, seed)
         Embedder(backend, seer.graph, settings).each(seer.use, seer.components)

@@ -1,13 +1,12 @@
 """Homophily: do linked nodes share labels, and does a neighbour's label say anything about a node's own?"""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import scipy.sparse as sp
 
-from graphprobe import io, progress
+from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
 from graphprobe.diagnostics.labels import kernels
@@ -22,15 +21,14 @@ from graphprobe.diagnostics.labels.homophily_result import (
 )
 from graphprobe.diagnostics.labels.sets import LabelSets
 from graphprobe.diagnostics.labels.tables import optional, ratio
-from graphprobe.errors import InputError, require_count
-from graphprobe.files import PathLike, check_output, writing
+from graphprobe.errors import require_count
+from graphprobe.files import PathLike, check_output
 from graphprobe.graph import Graph, Labels, SplitChoice
-from graphprobe.render.markup import write_csv
+from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
 
 _NO_EDGES = "no edge has two labelled ends"
 _RELATED_SHARE = 0.25  # of the labels' edge ends; with less, label sets as a whole count as unrelated to the edges
-_ROWS_AT_ONCE = 2**16
 
 
 def homophily(
@@ -45,8 +43,8 @@ def homophily(
 ) -> HomophilyResult:
     """Seven measures of homophily (Platonov et al., 2023; Zhao et al., 2023), each beside its chance level.
 
-    Only edges with two labelled ends count. `per_node` names a .csv or .parquet file for each node's degree and local
-    homophily. `seed` matters only to the chance level of `jaccard`, where there are too many label sets to enumerate.
+    Only edges with two labelled ends count. `per_node` names a .csv, .tsv or .parquet file for each node's degree and
+    local homophily. `seed` matters only to the chance level of `jaccard`, where label sets are too many to enumerate.
 
     >>> from graphprobe import Graph
     >>> result = homophily(Graph.from_edges([(0, 1), (1, 2), (2, 3), (3, 0)], labels=[0, 1, 0, 1]))
@@ -56,17 +54,15 @@ def homophily(
     require_count("seed", seed, least=0)
     graph = io.load(data, **reading)
     labels = graph.visible_labels(split)
-    if per_node is not None and check_output(per_node, graph.files).suffix.lower() not in ("", ".csv", ".parquet"):
-        raise InputError(f"--per-node writes CSV or Parquet, not {per_node}. End the name in .csv or .parquet.")
+    if per_node is not None:
+        check_output(per_node, graph.files, COLUMN_SUFFIXES)
     with open_backend(threads, scheduler=scheduler) as backend:
         load_homophily_kernels(labels)
         run = Run(graph)
         found = measure_homophily(backend, graph, labels, seed)
     result = HomophilyResult(**found, **run.record(split=graph.split_number(split), seed=seed))
     if per_node is not None:
-        with writing(per_node, graph.files) as draft:
-            _write_nodes(result.per_node, draft)
-        progress.note(f"Wrote {per_node}.")
+        write_columns(vars(result.per_node), per_node, graph.files)
     return result
 
 
@@ -158,16 +154,3 @@ def _overall_verdict(measured: Measured, counts: EdgeCounts) -> str:
     return (
         "no_relation" if weights.pop("no_relation", 0) > (1 - _RELATED_SHARE) * total else weights.most_common()[0][0]
     )
-
-
-def _write_nodes(nodes: NodeHomophily, path: Path) -> None:
-    if path.suffix.lower() == ".parquet":
-        nodes.to_frame().to_parquet(path, index=False)
-        return
-    columns = vars(nodes)
-    blocks = (
-        zip(*(column[start : start + _ROWS_AT_ONCE].tolist() for column in columns.values()), strict=True)
-        for start in range(0, len(nodes.id), _ROWS_AT_ONCE)
-    )
-    with path.open("w", encoding="utf-8", newline="") as file:
-        write_csv(file, list(columns), (row for block in blocks for row in block))

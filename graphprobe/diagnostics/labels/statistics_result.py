@@ -13,16 +13,14 @@ from graphprobe.diagnostics.labels.tables import (
     reasons_note,
     shown,
 )
+from graphprobe.metrics import metric_name
 from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result
 
-_METRICS = {
-    "accuracy": ("accuracy", "Chance is the share of the largest class."),
-    "roc_auc": ("ROC-AUC", "It does not depend on the class shares; average precision is for the rarer class."),
-    "macro_ap": (
-        "macro average precision",
-        "Its chance level is the mean prevalence. With sparse labels, ROC-AUC flatters a model that finds few.",
-    ),
+_ADVICE = {
+    "accuracy": "Chance is the share of the largest class.",
+    "roc_auc": "It does not depend on the class shares; average precision is for the rarer class.",
+    "macro_ap": "Its chance level is the mean prevalence. With sparse labels, ROC-AUC flatters a model that finds few.",
 }
 
 
@@ -90,7 +88,7 @@ class LabelsResult(Result):
         level = self.chance["average_precision" if self.metric == "macro_ap" else self.metric]
         return (
             f"{found}, the largest {self.imbalance:,.1f} times the smallest{gaps}; "
-            f"judge models by {_METRICS[self.metric][0]}, where chance is {cell_text(level)}."
+            f"judge models by {metric_name(self.metric)}, where chance is {cell_text(level)}."
         )
 
     def tables(self) -> list[Table]:
@@ -114,7 +112,9 @@ class LabelsResult(Result):
                 "Metrics",
                 ["metric", "chance"],
                 list(self.chance.items()),
-                "Use {}. {}".format(*_METRICS[self.metric]) if self.metric else reasons_note(self.undefined),
+                f"Use {metric_name(self.metric)}. {_ADVICE[self.metric]}"
+                if self.metric
+                else reasons_note(self.undefined),
             ),
         ]
         if self.missing:

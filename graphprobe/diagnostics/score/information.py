@@ -1,20 +1,19 @@
 """NetInfoF_Score, 2^-H(T|G), of a grouping G for a target T, and how far it stands above chance."""
 
 from dataclasses import dataclass, field
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from graphprobe.compute.jit import Doubles, Int32s, Int64s, inline, kernel
 from graphprobe.graph import Labels
+from graphprobe.metrics import Z90
 from graphprobe.results import NOT_IN_JSON
 
 # A component is usable if fewer than _BEATEN_BY of _SHUFFLES shuffles match it. That is a level of 0.004, so noise
 # passes any of the five tests in at most 2% of runs.
 _SHUFFLES, _BEATEN_BY = 999, 4
 _DECISIVE = 8  # standard deviations above the first shuffles, past which more of them cannot change the verdict
-_Z90 = NormalDist().inv_cdf(0.95)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +28,14 @@ class ComponentScore:
 
 
 @inline
-def _add_entropies(table: Any, sizes: Any, x_log_x: Any, binary: bool, out: Any) -> None:
-    for group, size in enumerate(sizes):
-        if binary:
-            for label in range(table.shape[1]):
-                count = table[group, label]
-                out[label] += x_log_x[size] - x_log_x[count] - x_log_x[size - count]
-        else:
-            total = x_log_x[size]
-            for label in range(table.shape[1]):
-                total -= x_log_x[np.uint32(table[group, label])]
-            out[0] += total
+def _take_cell(table: Any, group: Any, label: Any, sizes: Any, x_log_x: Any, binary: bool, out: Any) -> None:
+    """Move a cell's term into `out`. An empty cell has none, so a cell may be taken twice, or never."""
+    count, size = table[group, label], sizes[group]
+    table[group, label] = 0
+    if binary:
+        out[label] += x_log_x[size] - x_log_x[size - count] - x_log_x[count]
+    else:
+        out[0] -= x_log_x[np.uint32(count)]
 
 
 @kernel
@@ -56,13 +52,20 @@ def shuffled_entropies(
 ) -> np.ndarray:
     """n H(T|G) in nats: as it is in row 0, then after each shuffle of G. `binary` makes each label a target."""
     out = np.zeros((shuffles + 1, classes if binary else 1))
-    table = np.empty((len(sizes), classes), np.int32)
+    table = np.zeros((len(sizes), classes), np.int32)
     order, state = groups.copy(), np.uint64(seed)
     for draw in range(shuffles + 1):
-        table[:] = 0
         for entry in range(len(rows)):
             table[np.uint32(order[np.uint32(rows[entry])]), np.uint32(labels[entry])] += 1
-        _add_entropies(table, sizes, x_log_x, binary, out[draw])
+        terms = out[draw]
+        for size in sizes[: 0 if binary else len(sizes)]:
+            terms[0] += x_log_x[size]
+        if table.size > len(rows):
+            for entry in range(len(rows)):
+                _take_cell(table, order[rows[entry]], labels[entry], sizes, x_log_x, binary, terms)
+        else:
+            for group, label in np.ndindex(table.shape):
+                _take_cell(table, group, label, sizes, x_log_x, binary, terms)
         for place in range(len(order) - 1 if draw < shuffles else 0, 0, -1):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             other = ((state >> np.uint64(32)) * np.uint64(place + 1)) >> np.uint64(32)
@@ -94,13 +97,13 @@ class Target:
         expected = shuffled.sum(axis=1).mean()  # n (H(T) − E[I])
         information = round(float(1 - observed.sum() / expected), 12) + 0.0 if expected > 1e-9 * self.size else 0.0
         score = float(scores.mean())
-        margin = float(np.exp(_Z90 * self._standard_error(groups, scores) / score))
+        margin = float(np.exp(Z90 * self._standard_error(groups, scores) / score))
         interval = (score / margin, min(score * margin, 1.0))
         return ComponentScore(score, float(chances.mean()), information, interval, usable, scores, chances)
 
     def _test(self, groups: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, bool]:
         """A permutation test that stops as soon as its verdict is plain."""
-        work = len(self._rows) + self.size + (int(groups.max()) + 1) * self._classes
+        work = len(self._rows) + self.size + min(len(self._rows), (int(groups.max()) + 1) * self._classes)
         batch = int(np.clip(400_000 // work, 3, 48))
         drawn: list[np.ndarray] = []
         while True:

@@ -7,11 +7,11 @@ import numpy as np
 from graphprobe.compute import kmeans
 from graphprobe.compute.backend import Backend, Rows
 from graphprobe.diagnostics.score.information import ComponentScore, Target
+from graphprobe.diagnostics.tasks import require_varied
 from graphprobe.errors import InputError
 from graphprobe.graph import Graph, Labels, SplitChoice
 from graphprobe.links import EdgeSplit
 from graphprobe.links.compatibility import (
-    FIT_EDGES,
     RANDOM_PAIRS_PER_EDGE,
     FitEdges,
     LinkRows,
@@ -25,17 +25,6 @@ _NODES_PER_CLUSTER = 8
 _MOST_CELLS = 2**27  # clusters times classes
 _SCORED_EDGES = 50_000
 _BINNING_EDGES = 8_000
-
-
-def require_varied(labels: Labels) -> None:
-    """Refuse labels that leave nothing to predict."""
-    if not labels.multilabel and len(labels.classes) < 2:
-        raise InputError(
-            f"Only one class ({labels.classes[0]}) is among the labels used, so there is nothing to predict. "
-            "Check the labels and --unlabelled, or use --task link."
-        )
-    if not ((labels.counts > 0) & (labels.counts < np.count_nonzero(labels.known))).any():
-        raise InputError("Every node has the same label set, which is one class, so there is nothing to predict.")
 
 
 class NodeProbe:
@@ -82,18 +71,16 @@ class LinkProbe:
             edges = random.permutation(edges)[: len(others)]
         self._target = Target(Labels.from_codes(np.repeat([1, 0], len(edges)), np.arange(2)))
 
-        fit = split.edges("train", FIT_EDGES)
-        self._fit = FitEdges.of(split.train, fit, seed)
-        seen = fit[random.choice(len(fit), min(len(fit), max(_BINNING_EDGES, 100 * bins)), replace=False)]
+        self._fit, seen = FitEdges.of(split.train, seed), split.edges("train", max(_BINNING_EDGES, 100 * bins))
         strangers = random.integers(nodes, size=(RANDOM_PAIRS_PER_EDGE * len(seen), 2))
         self._pairs = Pairs.of(np.concatenate([edges, others, seen, strangers]), nodes)
         self.settings: dict[str, Any] = {
             "split": "stored" if split.stored else None,
             "bins": bins,
             "matrix": matrix,
-            "fit_edges": len(fit),
+            "fit_edges": len(self._fit),
             "scored_edges": len(edges),
-            "sampled": len(fit) < split.train.num_edges,
+            "sampled": len(self._fit) < split.train.num_edges,
         }
 
     def score(self, name: str, component: Rows) -> ComponentScore:

@@ -8,22 +8,14 @@ from graphprobe.compute.machines import open_backend
 from graphprobe.diagnostics.score.information import shuffled_entropies
 from graphprobe.diagnostics.score.probes import LinkProbe, NodeProbe
 from graphprobe.diagnostics.score.result import ScoreResult
-from graphprobe.embeddings import Embedder, EmbeddingSettings, load_embedding_kernels
+from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
+from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.errors import require_choice, require_count
 from graphprobe.graph import SplitChoice
 from graphprobe.io import ReadOptions, load
-from graphprobe.links import load_link_kernels, split_edges
+from graphprobe.links import split_edges
 from graphprobe.links.compatibility import MATRICES
 from graphprobe.results import Run
-
-TASKS = ("node", "link")
-
-
-def load_score_kernels(task: str) -> None:
-    load_embedding_kernels()
-    shuffled_entropies.load()
-    if task == "link":
-        load_link_kernels()
 
 
 def score(
@@ -59,7 +51,8 @@ def score(
     settings = EmbeddingSettings(dim, steps, walks, seed)
     graph = load(data, **reading)
     with open_backend(threads, device, scheduler) as backend:
-        load_score_kernels(task)
+        load_task_kernels(graph, task)
+        shuffled_entropies.load()
         run = Run(graph)
         probe: NodeProbe | LinkProbe
         if task == "node":

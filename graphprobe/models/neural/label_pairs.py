@@ -81,7 +81,8 @@ def _precisions(network: NodeNetwork, labels: np.ndarray) -> np.ndarray:
         if step in _CHECKED_STEPS:
             with torch.no_grad():
                 probabilities = network.eval().validation_probabilities()
-            found.append(metrics.average_precision(network.task.val_labels[:, labels], probabilities[:, labels]))
+            ranked = metrics.rankings(network.task.val_labels[:, labels], probabilities[:, labels])
+            found.append([each.average_precision for each in ranked])
     return np.mean(found, axis=0)
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 
 from graphprobe import progress
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, require_room
 from graphprobe.models.options import FitOptions
 from graphprobe.models.tasks import LinkTask, NodeTask
 
@@ -32,11 +32,9 @@ def choose_batch_size(name: str, task: NodeTask | LinkTask, options: FitOptions,
     room = torch.cuda.mem_get_info()[1] // 2 if options.device == "cuda" else _FULL_BATCH_BYTES
     sampled = batch_size is not None or (name not in WHOLE_GRAPH_ONLY and step > room)
     needed = _BYTES_PER_WEIGHT * width * (inputs + 3 * width) + (0 if sampled else step)
-    if needed > (free := task.backend.free_memory()):
-        raise InputError(
-            f"The model {name} needs about {needed / 2**30:,.1f} GiB, and {free / 2**30:,.1f} are free. "
-            f"{'Lower --hidden' if sampled else _way_out(name)}."
-        )
+    require_room(
+        f"The model {name}", needed, task.backend.free_memory(), "Lower --hidden." if sampled else f"{_way_out(name)}."
+    )
     if sampled and batch_size is None:
         progress.note(f"A full batch is too large, so {name} trains on sampled batches of {BATCH_SIZE}.")
         return BATCH_SIZE
