@@ -79,6 +79,24 @@ def test_the_search_returns_the_penalties_that_scored_best(backend):
     assert len({group for _, group in scores}) > 3 and len({round(l1 / group, 6) for l1, group in scores}) == 3
 
 
+def test_a_brief_search_takes_fewer_fits_and_still_finds_the_best(backend):
+    inputs, targets = lasso_case(exclusive=False)
+
+    def errors(brief):
+        seen = []
+
+        def score(model):
+            seen.append(np.mean((model.probabilities(inputs[400:]) - targets[400:]) ** 2))
+            return -seen[-1]
+
+        score(GroupLasso(backend, inputs[:400], targets[:400], Layout([9, 9])).search(score, brief=brief))
+        return seen
+
+    brief, full = errors(True), errors(False)
+    assert len(brief) < len(full) - 2
+    assert brief[-1] == min(brief) == pytest.approx(full[-1], abs=0.005)
+
+
 def test_propagated_labels_follow_their_definition_without_a_nodes_own(backend):
     random = np.random.default_rng(0)
     graph = gp.Graph.from_edges([*random.integers(50, size=(90, 2)), (50, 51)], num_nodes=53)

@@ -20,8 +20,10 @@ _MOST_STEPS = 500
 _MEMORY = 4  # a step may raise the objective, but not above the worst of this many before it
 _LEAST_GROUP = 1e-4  # as a share of the penalty that drops every group
 _PATIENCE = 2
+_LITTLE_GAIN = 0.005
 # Factors on an even share of the group penalty for each weight: on the way down, then a milder and a harsher one.
 _USUAL_L1, _MILD_L1, _HARSH_L1 = 0.5, 0.05, 2.0
+_EVEN_L1 = 1.0  # the only one in a brief search
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def _gradient_and_loss(inputs: np.ndarray, targets: np.ndarray, model: Linear) -
     layout, logits = model.layout, model.logits(inputs)
     errors = _probabilities(logits, layout.exclusive)
     if layout.exclusive:
-        losses = -targets * np.log(errors)
+        losses = -np.log(np.einsum("ik,ik->i", targets, errors))[:, None] / targets.shape[1]
     else:
         losses = logits.clip(min=0) - targets * logits - np.log(np.maximum(errors, 1 - errors))
     errors -= targets
@@ -163,8 +165,11 @@ class GroupLasso:
                 break
         return Linear(self._layout, best, l1, group)
 
-    def search(self, score: Callable[[Linear], float], stride: float = 2) -> Linear:
-        """Divide the penalties by `stride` until `score` stops rising, then try two other L1 penalties there."""
+    def search(self, score: Callable[[Linear], float], stride: float = 2, brief: bool = False) -> Linear:
+        """Divide the penalties by `stride` until `score` stops rising, then try two other L1 penalties there.
+
+        A `brief` search keeps to one L1 penalty, and ends with the first step that gains little.
+        """
         groups = (self._largest / stride ** np.arange(1, np.log(_LEAST_GROUP) / -np.log(stride))).tolist()
         tried: list[tuple[float, Linear]] = []
         with progress.stage("Penalties", len(groups) + 2) as advance:
@@ -176,7 +181,9 @@ class GroupLasso:
                 return max(tried, key=lambda each: each[0])[1]
 
             for group in groups:
-                best = attempt(_USUAL_L1, group, tried[-1][1] if tried else None)
+                best = attempt(_EVEN_L1 if brief else _USUAL_L1, group, tried[-1][1] if tried else None)
+                if brief and len(tried) > _PATIENCE and tried[-1][0] < tried[-2][0] + _LITTLE_GAIN:
+                    return best
                 if all(model is not best for _, model in tried[-_PATIENCE:]):
                     break
             attempt(_MILD_L1, best.group, best)

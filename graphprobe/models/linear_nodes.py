@@ -1,7 +1,6 @@
 """Classifying nodes from groups of columns."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +12,8 @@ from graphprobe.models.tasks import Fitted, NodeTask
 _SEARCH_NODES = 16_384  # the penalties are searched on this many training nodes,
 _VALIDATION_NODES = 16_384
 _FINAL_VALUES = 2**27  # and the last fit takes as many as fill this many input values
+_COSTLY_STEP = 2**30  # nodes times weights, past which the search is brief
+_WEIGHED_NODES = 2048
 
 
 def fit_nodes(backend: Backend, task: NodeTask, groups: Sequence[Group], seed: int) -> tuple[Fitted, dict[str, float]]:
@@ -30,7 +31,7 @@ def fit_nodes(backend: Backend, task: NodeTask, groups: Sequence[Group], seed: i
 
     random = np.random.default_rng([seed, 6])
     order, sample = random.permutation(len(task.train)), random.permutation(len(task.val))[:_VALIDATION_NODES]
-    judge = replace(task, val=task.val[sample], val_labels=task.val_labels[sample])
+    judge = task.part(slice(0), sample)
     val_inputs, val_matrix = inputs(judge.val), judge.val_matrix
     guessing = np.mean((val_matrix - task.train_matrix.mean(axis=0)) ** 2) + 1e-9
 
@@ -42,7 +43,8 @@ def fit_nodes(backend: Backend, task: NodeTask, groups: Sequence[Group], seed: i
     def lasso(count: int) -> GroupLasso:
         return GroupLasso(backend, inputs(task.train[order[:count]]), task.train_matrix[order[:count]], layout)
 
-    model = lasso(_SEARCH_NODES).search(score)
+    costly = min(len(order), _SEARCH_NODES) * layout.free * len(task.classes) > _COSTLY_STEP
+    model = lasso(_SEARCH_NODES).search(score, stride=3 if costly else 2, brief=costly)
     fitted_nodes = min(len(order), max(_SEARCH_NODES, _FINAL_VALUES // max(1, sum(widths))))
     if fitted_nodes > _SEARCH_NODES:
         shrink = (_SEARCH_NODES / fitted_nodes) ** 0.5  # as the noise in the gradient does
@@ -51,7 +53,7 @@ def fit_nodes(backend: Backend, task: NodeTask, groups: Sequence[Group], seed: i
     everyone = backend.rows(np.arange(task.graph.num_nodes))
     probabilities = backend.collect(backend.map(lambda nodes: model.probabilities(take(nodes)), everyone))
     parts: dict[str, np.ndarray] = {}
-    for group, part in zip(groups, model.parts(val_inputs), strict=True):
+    for group, part in zip(groups, model.parts(val_inputs[:_WEIGHED_NODES]), strict=True):
         parts[group.name] = parts.get(group.name, 0) + part
     settings = {"l1_penalty": model.l1, "group_penalty": model.group, "fitted_nodes": fitted_nodes}
     return Fitted(probabilities, settings), {name: float(part.var(axis=0).sum() ** 0.5) for name, part in parts.items()}

@@ -83,6 +83,16 @@ class NodeTask(Task):
     def val_matrix(self) -> np.ndarray:
         return self._matrix(self.val_labels)
 
+    def part(self, train: np.ndarray | slice, val: np.ndarray | slice) -> "NodeTask":
+        """The task on these places among its training and its validation nodes."""
+        return replace(
+            self,
+            train=self.train[train],
+            val=self.val[val],
+            train_labels=self.train_labels[train],
+            val_labels=self.val_labels[val],
+        )
+
     def _matrix(self, labels: np.ndarray) -> np.ndarray:
         return labels if self.multilabel else (labels[:, None] == np.arange(len(self.classes))).astype(np.float32)
 

@@ -95,8 +95,7 @@ class NodeNetwork(Network):
             shares = (task.train_labels.sum(axis=0) + 0.5) / (len(task.train) + 1)
             self.head.bias = nn.Parameter(machine.tensor(np.log(shares / (1 - shares))))
         if feeder.batch_size is not None:
-            chosen = _thinned(len(task.val), _SAMPLED_VALIDATION)
-            self.task = replace(task, val=task.val[chosen], val_labels=task.val_labels[chosen])
+            self.task = task.part(slice(None), _thinned(len(task.val), _SAMPLED_VALIDATION))
         self._checked_nodes = self.task.val
 
     def loss(self) -> Tensor:
