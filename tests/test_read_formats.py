@@ -216,6 +216,19 @@ def test_ogb_nodes(tmp_path):
     assert graph.labels.multilabel and graph.features.tolist() == [[0, 1], [1, 2], [3, 4], [5, 6], [6, 7], [0, 0]]
 
 
+def test_ogb_in_its_binary_form(tmp_path):
+    write_ogb(tmp_path, split__time__train=[0, 1, 2], split__time__valid=[3], split__time__test=[5, 4])
+    for table in (tmp_path / "raw").iterdir():
+        table.unlink()
+    np.savez_compressed(
+        tmp_path / "raw" / "data.npz", edge_index=PAIRS.T, num_nodes_list=[6], num_edges_list=[4], node_feat=X
+    )
+    np.savez_compressed(tmp_path / "raw" / "node-label.npz", node_label=Y.astype(np.float32)[:, None])
+    check(gp.load(tmp_path))
+    np.savez_compressed(tmp_path / "raw" / "node-label.npz", node_label=np.where(TEST, np.nan, Y)[:, None])
+    assert gp.load(tmp_path).labels.codes.tolist() == [0, 0, 1, 1, -1, -1]
+
+
 @pytest.mark.parametrize("is_zip", [True, False])
 def test_ogb_links(tmp_path, is_zip):
     import torch

@@ -2,15 +2,18 @@ import bz2
 import gzip
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
+from io import StringIO
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 import pytest
 import scipy.sparse as sp
 
 import graphprobe as gp
 from graphprobe import io
-from graphprobe.graph.parts import Choices, Parts
+from graphprobe.graph import blocks
 
 EDGES = "source,target\na,b\nb,c\nc,d\nd,e\ne,f\n"
 NUMBERS = "0,1\n1,2\n2,3\n3,4\n4,5\n"
@@ -102,6 +105,9 @@ VARIANTS = {
     "joined files": lambda text: text + text.partition("\n")[0] + "\n",
     "total": lambda text: text + "Total" + "," * text.partition("\n")[0].count(",") + "\n",
     "code fence": lambda text: f"```csv\n{text}```\n",
+    "markdown": lambda text: by_line(lambda line: f"| {line.replace(',', ' | ')} |")(text).replace(
+        "\n", "\n|" + "---|" * len(text.split()[0].split(",")) + "\n", 1
+    ),
     "stray spellings": lambda text: text.replace("Oslo,val", "OSLO,Validation"),
 }
 
@@ -378,10 +384,30 @@ def test_pairs_under_the_users_ids(read, tmp_path):
         io.read_pairs([("a", "z")], graph)
 
 
-def test_edge_chunks_give_every_row(tmp_path):
-    ends = np.random.default_rng(0).integers(10**12, size=(100_000, 2))
-    text = "# note\nweight\tsource\ttarget\n" + "".join(f"1\t{a}\t{b}\n" for a, b in ends.tolist())
-    (tmp_path / "e.tsv.gz").write_bytes(gzip.compress(text.encode(), 1))
-    pieces = io.edge_chunks(tmp_path / "e.tsv.gz", Choices(), Parts(None), chunk_bytes=2**19)
-    chunks = [np.column_stack(chunk) for chunk in pieces]
-    assert len(chunks) > 2 and np.array_equal(np.concatenate(chunks), ends)
+def test_reading_keeps_to_the_threads_it_is_given(read, monkeypatch):
+    pools, parsers, parse = [], [], pyarrow.csv.read_csv
+    monkeypatch.setattr(blocks, "ThreadPoolExecutor", lambda size: pools.append(size) or ThreadPoolExecutor(size))
+    monkeypatch.setattr(pyarrow.csv, "read_csv", lambda *given: parsers.append(pyarrow.cpu_count()) or parse(*given))
+    text, before = "".join(f"{n},{n + 1}\n" for n in range(300_000)), pyarrow.cpu_count()
+    pyarrow.set_cpu_count(5)
+    try:
+        assert read(text, threads=1).num_edges == 300_000 and (pools, parsers) == ([], [1])
+        assert read(text, threads=3).num_edges == 300_000 and (set(pools), parsers) == ({3}, [1, 3])
+        assert pyarrow.cpu_count() == 5
+    finally:
+        pyarrow.set_cpu_count(before)
+
+
+def test_the_header_option_is_about_the_edges_alone(tmp_path):
+    edges = pd.read_csv(StringIO(EDGES))
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        edges.to_excel(book, sheet_name="edges", index=False, header=False)
+        pd.read_csv(StringIO(NODES)).to_excel(book, sheet_name="nodes", index=False)
+    check_clean(gp.load(tmp_path / "book.xlsx", header="no"))
+    edges.to_feather(tmp_path / "edges.feather")
+    with pytest.raises(gp.InputError, match="--header no does not apply"):
+        gp.load(tmp_path / "edges.feather", header="no")
+
+
+def test_a_very_long_cell(read):
+    assert read("0,1\n", nodes=f'id,text,label\n0,"{"a, b " * 30_000}",x\n1,"c",y\n').labels.codes.tolist() == [0, 1]

@@ -1,5 +1,6 @@
 """A store holds the same graph as its input, whether it was built in memory or in chunks."""
 
+import gzip
 import json
 from dataclasses import fields, replace
 from pathlib import Path
@@ -65,6 +66,26 @@ def test_an_edge_list_streams_to_the_same_graph(tmp_path, in_chunks, spacing, wi
     options = {"nodes": pd.DataFrame(nodes)} if with_nodes else {}
     stored = gp.convert(tmp_path / "edges.csv", tmp_path / "store", **options)
     assert_same(stored, gp.load(tmp_path / "edges.csv", **options))
+
+
+def test_a_compressed_edge_list_streams_in_many_pieces(tmp_path, in_chunks, monkeypatch):
+    monkeypatch.setattr(chunked, "CHUNK", 2**15)
+    ends = np.random.default_rng(0).integers(10**12, size=50_000)[
+        np.random.default_rng(1).integers(50_000, size=(10**5, 2))
+    ]
+    text = "# note\nweight\tsource\ttarget\n" + "".join(f"1\t{a}\t{b}\n" for a, b in ends.tolist())
+    (tmp_path / "e.tsv.gz").write_bytes(gzip.compress(text.encode(), 1))
+    stored = gp.convert(tmp_path / "e.tsv.gz", tmp_path / "store")
+    assert set(map(tuple, stored.ids[stored.edges()].tolist())) == {
+        (min(e), max(e)) for e in ends.tolist() if e[0] != e[1]
+    }
+    assert_same(stored, gp.load(tmp_path / "e.tsv.gz"))
+
+
+def test_a_store_names_the_columns_that_could_be_labels(tmp_path):
+    graph = gp.load([(0, 1), (1, 2)], nodes=pd.DataFrame({"id": range(3), "party": list("lrl")}))
+    with pytest.raises(gp.InputError, match="Candidate columns: party"):
+        gp.convert(graph, tmp_path / "store", features=np.eye(3)).visible_labels(None)
 
 
 def test_a_large_edge_list_keeps_its_link_split(tmp_path, monkeypatch):

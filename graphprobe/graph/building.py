@@ -93,7 +93,7 @@ def build_fields(parts: Parts, choices: Choices, unlabelled: Any) -> dict[str, A
         },
         "files": tuple(dict.fromkeys(parts.files)),
         "origins": tuple(parts.origins),
-        "label_candidates": tuple(parts.label_candidates),
+        "label_candidates": tuple(parts.label_candidates if labels is None else ()),
     }
 
 

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from graphprobe.errors import InputError
 from graphprobe.graph.arrays import as_array, comes_from
-from graphprobe.graph.blocks import BLOCK, WORKERS, in_blocks, in_threads
+from graphprobe.graph.edge_keys import dropped_rows, rows_of_keys, sorted_keys
 from graphprobe.graph.memory import require_memory
 
 MAX_NODES = 2**31 - 1
@@ -79,10 +79,14 @@ def _matrix_ends(matrix: Any) -> Ends:
     return Ends(entries.row[kept], entries.col[kept], matrix.shape[0], int(np.count_nonzero(entries.data[kept] != 1)))
 
 
-def require_in_range(source: np.ndarray, target: np.ndarray, nodes: int) -> None:
+def require_room_for(nodes: int) -> None:
     if nodes > MAX_NODES:
         raise InputError(f"The graph has {nodes:,} nodes; the limit is {MAX_NODES:,}.")
     require_memory(nodes * _BYTES_PER_NODE, f"A graph of {nodes:,} nodes")
+
+
+def require_in_range(source: np.ndarray, target: np.ndarray, nodes: int) -> None:
+    require_room_for(nodes)
     if len(source):
         low, high = min(source.min(), target.min()), max(source.max(), target.max())
         if low < 0 or high >= nodes:
@@ -98,67 +102,8 @@ def simple_adjacency(
 ) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
     """Sorted CSR offsets and neighbours, with the counts of the rows that were dropped or merged."""
     require_in_range(source, target, nodes)
-    rows = len(source)
-    # Two sortable keys for each row: one end, the other end, and in the last bit whether that is back to front.
-    pairs = np.empty((2, rows), np.int64)
-
-    def fill(block: slice) -> int:
-        first, second = (end[block].astype(np.int64, copy=False) for end in (source, target))
-        np.bitwise_or(first << 32, second << 1, out=pairs[0, block])
-        np.bitwise_or(second << 32, first << 1 | 1, out=pairs[1, block])
-        loops = np.flatnonzero(first == second)
-        pairs[:, loops + block.start] = -1
-        return len(loops)
-
-    loops = sum(in_blocks(fill, rows))
-    keys = pairs.reshape(-1)
-    _sort(keys)
-    keys = keys[2 * loops :]
-
-    def seen_before(block: slice) -> tuple[np.ndarray, int]:
-        """The places of the keys whose two ends come again, and how many of those have the same direction too."""
-        start = max(block.start, 1)
-        change = keys[start : block.stop] ^ keys[start - 1 : block.stop - 1]
-        again = np.flatnonzero(change <= 1)
-        return again + start, int(np.count_nonzero(change[again] == 0))
-
-    found = in_blocks(seen_before, len(keys))
-    again = np.concatenate([np.empty(0, np.int64), *(places for places, _ in found)])
-    repeated = sum(count for _, count in found) // 2
-    indptr, indices = np.empty(nodes + 1, np.int64), np.empty(len(keys) - len(again), np.int32)
-
-    def neighbours(block: slice) -> None:
-        first, last = np.searchsorted(again, [block.start, block.stop])
-        gone, written = again[first:last] - block.start, indices[block.start - first : block.stop - last]
-        low_words = keys[block].astype(np.uint32)
-        if len(gone) < 64:  # copying a few long runs beats a mask
-            head, *runs = np.split(low_words, gone)
-            low_words = np.concatenate([head, *(run[1:] for run in runs)])
-        else:
-            low_words = np.delete(low_words, gone)
-        np.right_shift(low_words, np.uint32(1), out=written.view(np.uint32))
-
-    def offsets(block: slice) -> None:
-        lowest = np.arange(block.start, block.stop, dtype=np.int64) << 32
-        first, last = np.searchsorted(keys, lowest[[0, -1]])
-        starts = first + np.searchsorted(keys[first:last], lowest)
-        indptr[block] = starts - np.searchsorted(again, starts)
-
-    in_blocks(neighbours, len(keys))
-    in_blocks(offsets, nodes + 1, BLOCK // 32)
-    dropped = {"self_loops": loops, "repeated_edges": repeated, "merged_directions": len(again) // 2 - repeated}
-    return indptr, indices, dropped
-
-
-def _sort(keys: np.ndarray) -> None:
-    def halve(piece: np.ndarray) -> list[np.ndarray]:
-        piece.partition(len(piece) // 2)
-        return np.split(piece, [len(piece) // 2])
-
-    pieces = [keys]
-    while len(pieces) < WORKERS and len(pieces[0]) > 4 * BLOCK:
-        pieces = [half for halves in in_threads(halve, pieces) for half in halves]
-    in_threads(np.ndarray.sort, pieces)
+    indptr, indices, counts = rows_of_keys(sorted_keys(source, target), 0, nodes)
+    return indptr, indices, dropped_rows(len(source), counts)
 
 
 def pair_keys(source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -61,13 +61,16 @@ def _fill_missing(matrix: Any) -> tuple[Any, int]:
     entries = matrix.data if sparse else matrix
     broken = np.nonzero(~np.isfinite(entries))
     columns = matrix.indices[broken] if sparse else broken[1]
-    infinite = np.isinf(entries[broken])
-    if infinite.any():
-        raise InputError(
-            f"Feature column {columns[infinite][0]} holds infinity, or a number beyond 3e38. "
-            "Replace it with a finite number, or leave it empty."
-        )
+    refuse_infinity(columns[np.isinf(entries[broken])])
     entries[broken] = 0
     given = matrix.shape[0] - np.bincount(columns, minlength=matrix.shape[1])
     entries[broken] = (matrix.sum(axis=0, dtype=np.float64) / np.maximum(given, 1))[columns]
     return matrix, len(columns)
+
+
+def refuse_infinity(columns: np.ndarray) -> None:
+    if len(columns):
+        raise InputError(
+            f"Feature column {columns[0]} holds infinity, or a number beyond 3e38. "
+            "Replace it with a finite number, or leave it empty."
+        )

@@ -1,6 +1,5 @@
 """Cleaning edges and features that do not fit in memory, a chunk at a time, straight into a store's files."""
 
-import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -11,64 +10,60 @@ import scipy.sparse as sp
 from graphprobe import progress
 from graphprobe.compute.backend import balanced_ranges, block_ranges
 from graphprobe.graph import Features
-from graphprobe.graph.edges import require_in_range, simple_adjacency
-from graphprobe.graph.features import SPARSE_BELOW, clean_features
+from graphprobe.graph.edge_keys import dropped_rows, first_keys, rows_of_keys, sort_in_place, sorted_keys
+from graphprobe.graph.edges import require_in_range
+from graphprobe.graph.features import SPARSE_BELOW, float_matrix, refuse_infinity
 
 CHUNK = 2**22  # edges, or feature values, held at once
 _MOST_BUCKETS = 512
 
 
-def _append(path: Path, array: np.ndarray) -> None:
-    with path.open("ab") as file:
-        array.tofile(file)
+class _GrowingArray:
+    """An .npy file that is written in pieces. NumPy pads the header so that it can be rewritten for more rows."""
 
+    def __init__(self, path: Path, dtype: type, *width: int) -> None:
+        self.path, self.dtype, self.width, self.rows = path, np.dtype(dtype), width, 0
+        np.save(path, np.empty((0, *width), dtype))
 
-def _finish(raw: Path, dtype: type, shape: tuple[int, ...]) -> np.ndarray:
-    """Turn a file of bare values, NAME.raw, into NAME.npy, and map it."""
-    target = raw.with_suffix(".npy")
-    with target.open("wb") as file, raw.open("rb") as values:
-        header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
-        shutil.copyfileobj(values, file, 2**24)
-    raw.unlink()
-    return np.load(target, mmap_mode="r")
+    def append(self, values: np.ndarray) -> None:
+        self.rows += len(values)
+        with self.path.open("r+b") as file:
+            header = {"descr": self.dtype.str, "fortran_order": False, "shape": (self.rows, *self.width)}
+            np.lib.format.write_array_header_1_0(file, header)
+            file.seek(0, 2)
+            np.ascontiguousarray(values, self.dtype).tofile(file)
+
+    def mapped(self) -> np.ndarray:
+        return np.load(self.path, mmap_mode="r")
 
 
 def write_adjacency(
     numbered: Callable[[], Iterable[np.ndarray]], nodes: int, folder: Path
 ) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
     """`simple_adjacency` for one range of nodes at a time. `numbered` gives the edges, in chunks of pairs, twice."""
-    require_in_range(np.empty(0), np.empty(0), nodes)
     ends = np.zeros(nodes + 1, np.int64)
     for pairs in numbered():
         require_in_range(pairs[:, 0], pairs[:, 1], nodes)
         ends[1:] += np.bincount(pairs.ravel("K").astype(np.int64, copy=False), minlength=nodes)
     spans = balanced_ranges(np.cumsum(ends), max(2 * CHUNK, int(ends.sum()) // _MOST_BUCKETS))
-    bucket_of = np.repeat(np.arange(len(spans), dtype=np.uint16), [stop - start for start, stop in spans])
-    buckets = [folder / f"bucket{number}.raw" for number in range(len(spans))]
-    for path in buckets:
-        path.touch()
-    for chunk in numbered():  # a row goes to the buckets of both its ends
-        pairs = np.ascontiguousarray(chunk, np.int32)
-        first, second = bucket_of[pairs.T]
-        apart = first != second
-        homes = np.concatenate([first, second[apart]])
-        ordered = np.concatenate([pairs, pairs[apart]]).view(np.int64)[np.argsort(homes, kind="stable")]
-        for path, rows in zip(buckets, np.split(ordered, np.cumsum(np.bincount(homes))), strict=False):
-            _append(path, rows)
+    buckets = [_GrowingArray(folder / f"bucket{start}.npy", np.int64) for start, _ in spans]
+    bounds = first_keys(np.array([start for start, _ in spans[1:]]))
+    for pairs in numbered():
+        keys = sorted_keys(pairs[:, 0], pairs[:, 1])
+        for bucket, own in zip(buckets, np.split(keys, np.searchsorted(keys, bounds)), strict=True):
+            bucket.append(own)
 
-    indptr, dropped = np.zeros(nodes + 1, np.int64), Counter[str]()
+    indptr, indices = np.zeros(nodes + 1, np.int64), _GrowingArray(folder / "indices.npy", np.int32)
+    counts = Counter[str]()
     with progress.stage("Sorting edges", len(spans)) as advance:
-        for path, (start, stop) in zip(buckets, spans, strict=True):
-            source, target = np.fromfile(path, np.int32).reshape(-1, 2).T
-            path.unlink()
-            offsets, neighbours, _ = simple_adjacency(source, target, nodes)
-            _append(folder / "indices.raw", neighbours[offsets[start] : offsets[stop]])
-            indptr[start : stop + 1] = indptr[start] + offsets[start : stop + 1] - offsets[start]
-            own = np.minimum(source, target) >= start  # count each row once, with its lower end
-            dropped.update(simple_adjacency(source[own], target[own], nodes)[2])
+        for bucket, (start, stop) in zip(buckets, spans, strict=True):
+            offsets, neighbours, found = rows_of_keys(sort_in_place(np.load(bucket.path)), start, stop)
+            bucket.path.unlink()
+            indptr[start : stop + 1] = indices.rows + offsets
+            indices.append(neighbours)
+            counts.update(found)
             advance()
-    return indptr, _finish(folder / "indices.raw", np.int32, (int(indptr[-1]),)), dict(dropped)
+    return indptr, indices.mapped(), dropped_rows(int(ends.sum()) // 2, counts)
 
 
 def write_features(values: np.ndarray, folder: Path) -> tuple[Features, int]:
@@ -77,30 +72,28 @@ def write_features(values: np.ndarray, folder: Path) -> tuple[Features, int]:
     spans = block_ranges(nodes, max(1, CHUNK // width))
     sums, gaps, present = np.zeros(width), np.zeros(width, np.int64), 0
     for start, stop in spans:
-        block = values[start:stop]
-        clean_features(block)  # refuses what is not a finite number
-        missing = np.isnan(block)
-        sums += np.nansum(block, axis=0, dtype=np.float64)
-        gaps += missing.sum(axis=0)
-        present += int(np.count_nonzero((block != 0) & ~missing))
+        block = float_matrix(values[start:stop])
+        if not np.isfinite(block).all():
+            refuse_infinity(np.nonzero(np.isinf(block))[1])
+            gaps += np.isnan(block).sum(axis=0)
+            block = np.nan_to_num(block)
+        sums += block.sum(axis=0, dtype=np.float64)
+        present += int(np.count_nonzero(block != 0))
     means = (sums / np.maximum(nodes - gaps, 1)).astype(np.float32)
-    sparse = present + gaps[means != 0].sum() < SPARSE_BELOW * nodes * width
+    blocks = (float_matrix(values[start:stop]) for start, stop in spans)
+    filled = (np.where(np.isnan(block), means, block) if gaps.any() else block for block in blocks)
+    if present + gaps[means != 0].sum() >= SPARSE_BELOW * nodes * width:
+        dense = _GrowingArray(folder / "features.npy", np.float32, width)
+        for block in filled:
+            dense.append(block)
+        return dense.mapped(), int(gaps.sum())
 
-    sizes = [np.zeros(1, np.int64)]
     kind = np.int32 if present + gaps.sum() < 2**31 else np.int64
-    for start, stop in spans:
-        block = np.ascontiguousarray(values[start:stop], np.float32)
-        block = np.where(np.isnan(block), means, block) if gaps.any() else block
-        if sparse:
-            entries = sp.csr_array(block)
-            _append(folder / "features.data.raw", entries.data)
-            _append(folder / "features.indices.raw", entries.indices.astype(kind))
-            sizes.append(np.diff(entries.indptr))
-        else:
-            _append(folder / "features.raw", block)
-    if not sparse:
-        return _finish(folder / "features.raw", np.float32, (nodes, width)), int(gaps.sum())
+    data = _GrowingArray(folder / "features.data.npy", np.float32)
+    indices, sizes = _GrowingArray(folder / "features.indices.npy", kind), [np.zeros(1, np.int64)]
+    for entries in map(sp.csr_array, filled):
+        data.append(entries.data)
+        indices.append(entries.indices)
+        sizes.append(np.diff(entries.indptr))
     indptr = np.cumsum(np.concatenate(sizes)).astype(kind)
-    data = _finish(folder / "features.data.raw", np.float32, (int(indptr[-1]),))
-    indices = _finish(folder / "features.indices.raw", kind, (int(indptr[-1]),))
-    return sp.csr_array((data, indices, indptr), (nodes, width)), int(gaps.sum())
+    return sp.csr_array((data.mapped(), indices.mapped(), indptr), (nodes, width)), int(gaps.sum())

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphprobe.errors import InputError
+from graphprobe.graph.blocks import arrow_within_limit
 from graphprobe.graph.memory import require_memory
-from graphprobe.graph.names import end_columns, is_id_name, is_known_name, split_part
-from graphprobe.graph.parts import Parts, listing
+from graphprobe.graph.parts import Choices, Parts, listing
 from graphprobe.io.named_arrays import NamedArrays
 from graphprobe.io.npz import load_npy, open_npz
 from graphprobe.io.opening import is_compressed, kind_of, read_bytes, reading
-from graphprobe.io.roles import role_of
 from graphprobe.io.torch_files import load_torch_file
 
 if TYPE_CHECKING:
@@ -32,11 +31,12 @@ _UNREAD = {
 }
 
 
-def read_contents(path: Path, role: str, header: bool | None = None) -> Any:
+def read_contents(path: Path, role: str, choices: Choices | None = None) -> Any:
+    """`choices` is given for the edge table, whose header the user may have settled."""
     kind = kind_of(path)
-    if path.is_dir():
-        return _read_columnar(path)
-    if kind in _UNREAD and path.exists():
+    if path.is_dir() and kind not in COLUMNAR:
+        raise InputError(f"{path} is a folder, where a table is needed.")
+    if kind in _UNREAD:
         raise InputError(f"{path} {_UNREAD[kind]}")
     if is_compressed(path) and kind in (".npz", ".npy", ".mat", *PICKLES, *WORKBOOKS, *COLUMNAR):
         raise InputError(f"{path} is compressed. Unpack it first.")
@@ -53,14 +53,14 @@ def read_contents(path: Path, role: str, header: bool | None = None) -> Any:
 
         return load_mat(path) if kind == ".mat" else load_matrix_market(path)
     if kind in (".json", ".jsonl", ".ndjson"):
-        return load_json(path)
+        return _load_json(path)
     if kind in COLUMNAR:
-        with reading(path, "a Parquet or Arrow file"):
-            return _read_columnar(path)
+        return _read_columnar(path)
+    header = choices.switch("header") if choices else None
     if kind in WORKBOOKS:
         from graphprobe.io.workbooks import read_workbook
 
-        return choose_sheet(read_workbook(path, header), role, path)
+        return read_workbook(path, role, header)[0]
     from graphprobe.io.delimited import read_delimited
 
     sheet = read_delimited(path, header)
@@ -85,7 +85,7 @@ def _with_leading_ids(sheet: "Sheet") -> "Sheet":
     return sheet
 
 
-def load_json(path: Path) -> Any:
+def _load_json(path: Path) -> Any:
     with reading(path, "JSON"):
         text = read_bytes(path, growth=10).decode("utf-8-sig")
         if kind_of(path) == ".json":
@@ -107,34 +107,11 @@ def _read_columnar(path: Path) -> "Sheet":
 
     from graphprobe.graph.tables import as_sheet
 
-    if path.is_dir() and kind_of(path) not in COLUMNAR:
-        raise InputError(f"{path} is a folder, where a table is needed.")
-    try:
+    with reading(path, "a Parquet or Arrow file"), arrow_within_limit():
         dataset = pyarrow.dataset.dataset(path, format="parquet" if kind_of(path) in COLUMNAR[:2] else "feather")
         rows = dataset.count_rows()
-    except pyarrow.ArrowException as error:
-        raise InputError(f"Cannot read {path}: {error} It may be cut off; export it again.") from error
-    require_memory(16 * rows * len(dataset.schema), f"The {rows:,} rows of {path}")
-    return as_sheet(dataset.to_table(), str(path))
-
-
-def choose_sheet(sheets: "dict[str, Sheet]", role: str, path: Path) -> "Sheet":
-    """The sheet with that role in its name, or else the only one that looks the part."""
-
-    def has_names(sheet: "Sheet") -> bool:
-        is_edges = end_columns(sheet.names) is not None
-        return is_edges if role == "edges" else not is_edges and any(map(is_known_name, sheet.names))
-
-    for fits in (
-        lambda title, sheet: role_of(title) == role,
-        lambda title, sheet: has_names(sheet),
-        lambda title, sheet: has_names(sheet) and any(map(is_id_name, sheet.names)),
-        lambda title, sheet: len(sheet.names) > 1 and len(sheet) > 1,
-        lambda title, sheet: True,
-    ):
-        if len(found := [sheet for title, sheet in sheets.items() if fits(title, sheet)]) == 1:
-            return found[0]
-    raise InputError(f"It is not clear which sheet of {path} holds the {role}: {listing(sheets)}. Name one '{role}'.")
+        require_memory(16 * rows * len(dataset.schema), f"The {rows:,} rows of {path}")
+        return as_sheet(dataset.to_table(), str(path))
 
 
 def as_node_data(content: Any, name: str) -> Any:
@@ -149,7 +126,3 @@ def as_node_data(content: Any, name: str) -> Any:
     elif isinstance(content, list) and content and all(isinstance(row, Mapping) for row in content):
         return replace(records_sheet(name, content), typed=False)
     return replace(as_sheet(content, name), typed=False) if isinstance(content, Mapping) else content
-
-
-def is_split_dict(content: Any) -> bool:
-    return isinstance(content, Mapping) and any(split_part(str(name)) for name in content)

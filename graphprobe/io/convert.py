@@ -19,6 +19,7 @@ from graphprobe.compute.backend import block_ranges
 from graphprobe.errors import InputError
 from graphprobe.files import PathLike
 from graphprobe.graph import Graph
+from graphprobe.graph.blocks import limited_to
 from graphprobe.graph.building import build_fields
 from graphprobe.graph.parts import Choices, Parts
 from graphprobe.io import chunked
@@ -26,17 +27,17 @@ from graphprobe.io.loading import ReadOptions, load
 from graphprobe.io.named_arrays import read_named_arrays
 from graphprobe.io.npz import open_npz
 from graphprobe.io.opening import kind_of, reading
-from graphprobe.io.pairs import edge_chunks, read_pairs
+from graphprobe.io.pairs import read_pairs
 from graphprobe.io.store import drafting, read_store, save_graph
 
 STREAM_FROM_BYTES = 2**27
 _TEXT = (".csv", ".tsv", ".txt", ".edges", ".edgelist", ".el")
 
 
-def convert(data: Any, output: PathLike, **options: Unpack[ReadOptions]) -> Graph:
+def convert(data: Any, output: PathLike, *, threads: int | None = None, **options: Unpack[ReadOptions]) -> Graph:
     """Write a store, a folder that every command opens at once, and return its graph."""
     target = Path(output)
-    with drafting(target) as draft:
+    with limited_to(threads), drafting(target) as draft:
         scratch = draft / "scratch"
         scratch.mkdir()
         graph = None
@@ -89,26 +90,49 @@ def _stream_npz(path: Path, options: dict[str, Any], draft: Path, scratch: Path)
 
 
 def _stream_text(path: Path, options: dict[str, Any], draft: Path, scratch: Path) -> Graph | None:
+    """None where the file must be read whole: it has text ids, a link split, or a fault that `load` will name."""
     import pyarrow as pa
-    import pyarrow.compute as pc
+
+    from graphprobe.graph.tables.ids import union
 
     if options.get("ignore_columns") is not None:
         return None  # only `load` sees every table that a name may belong to
     choices, read = Choices(**{name: options.pop(name, None) for name in ("header", "edge_columns")}), Parts(None)
     ids, pieces = pa.array([], pa.int64()), []
     try:
-        for number, ends in enumerate(edge_chunks(path, choices, read)):
-            ids = pc.unique(pa.chunked_array([ids, *ends]))
-            pieces.append(scratch / f"{number}.npy")
-            np.save(pieces[-1], pc.index_in(pa.array(np.concatenate(ends)), ids).to_numpy().reshape(2, -1).T)
+        for number, (own, piece) in enumerate(_edge_pieces(path, choices)):
+            if piece.held_out or own.type != pa.int64():
+                return None
+            ids = union([ids, own])
+            pieces.append(scratch / f"{number}.npz")
+            np.savez(pieces[-1], ids=own.to_numpy(), ends=np.array(piece.edges[:2], np.int32))
+            read.counts.update(piece.counts, weights=piece.edges.weights)
+            read.origins = piece.origins
     except InputError:
-        return None  # text ids, a link split, or a fault that `load` will name
+        return None
     loops = pa.table({"source": ids, "target": ids})
     graph = load(loops, **options)
     numbers = read_pairs(loops, graph)[:, 0]
+
+    def numbered() -> Iterator[np.ndarray]:
+        for file in pieces:
+            with np.load(file) as saved:
+                yield numbers[np.searchsorted(ids.to_numpy(), saved["ids"])][saved["ends"]].T
+
     origins = (*read.origins, *(origin for origin in graph.origins if origin.use != "edges"))
-    graph = replace(graph, origins=origins, dropped={**graph.dropped, **+read.counts})
-    return _with_edges(graph, lambda: (numbers[np.load(piece)] for piece in pieces), draft)
+    return _with_edges(replace(graph, origins=origins, dropped={**graph.dropped, **+read.counts}), numbered, draft)
+
+
+def _edge_pieces(path: Path, choices: Choices) -> Iterator[tuple[Any, Parts]]:
+    """For each piece of a text edge list, its own sorted ids, and its edges as places among them."""
+    from graphprobe.graph.tables.edge_columns import find_ends, read_edge_rows, settle_header
+    from graphprobe.io.delimited import delimited_chunks
+
+    ends = None
+    for sheet in filter(len, delimited_chunks(path, choices.switch("header"), 16 * chunked.CHUNK)):
+        sheet, piece = sheet if ends else settle_header(sheet, choices), Parts(None)
+        ends = ends or find_ends(sheet, choices)
+        yield read_edge_rows(sheet, ends, piece, choices), piece
 
 
 def _with_edges(graph: Graph, numbered: Callable[[], Iterator[np.ndarray]], draft: Path) -> Graph:

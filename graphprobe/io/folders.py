@@ -4,28 +4,19 @@ from pathlib import Path
 from typing import Any, cast
 
 from graphprobe.errors import InputError
-from graphprobe.graph.names import LABEL_NAMES, SPLIT_WORDS, end_columns, is_id_name, key, words
+from graphprobe.graph.names import LABEL_NAMES, SPLIT_WORDS, end_columns, is_id_name, key, vocabulary, words
 from graphprobe.graph.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role, listing
-from graphprobe.io.benchmarks import is_ogb, planetoid_graphs, read_ogb, read_planetoid
-from graphprobe.io.contents import COLUMNAR, PICKLES, WORKBOOKS, read_contents
+from graphprobe.io.contents import COLUMNAR, PICKLES, WORKBOOKS, as_node_data, read_contents
+from graphprobe.io.ogb import is_ogb, read_ogb
 from graphprobe.io.opening import kind_of
+from graphprobe.io.planetoid import read_planetoid
 from graphprobe.io.roles import role_of
 from graphprobe.io.single_files import GRAPH_FILES, add_node_file, read_file, read_object
 
 _WHOLE_GRAPHS = (".npz", ".mat", *PICKLES, *GRAPH_FILES)
 _TEXT_TABLES = (".csv", ".tsv", ".txt", ".tab", ".dat")
 _TABLES = (*_TEXT_TABLES, ".json", ".jsonl", *WORKBOOKS, *COLUMNAR)
-_NAMED_BY_SUFFIX = (
-    ".edgelist",
-    ".edges",
-    ".cites",
-    ".content",
-    ".nodes",
-    ".labels",
-    ".node_labels",
-    ".features",
-    ".mtx",
-)
+_NAMED_BY_SUFFIX = vocabulary(".edgelist .edges .cites .content .nodes .labels .node_labels .features .mtx")
 _READ = (*_WHOLE_GRAPHS, *_TABLES, *_NAMED_BY_SUFFIX, ".npy", "")
 _DEEPEST = 3
 
@@ -33,7 +24,7 @@ _DEEPEST = 3
 def read_folder(folder: Path, choices: Choices, parts: Parts, depth: int = 0) -> None:
     if is_ogb(folder):
         return read_ogb(folder, choices, parts)
-    if graphs := planetoid_graphs(folder):
+    if graphs := sorted(folder.glob("ind.*.graph")):
         return read_planetoid(_only(graphs, "Planetoid graph", "Give the .graph file of one as DATA."), parts)
     try:
         entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__")))
@@ -45,7 +36,7 @@ def read_folder(folder: Path, choices: Choices, parts: Parts, depth: int = 0) ->
     roles = _roles(files)
     if edges := _edge_files(roles):
         if len(edges) > 1:
-            read_object(_stacked(edges, "edges", parts), str(folder), choices, parts)
+            read_object(_stacked(edges, "edges", parts, choices), str(folder), choices, parts)
         else:
             read_file(edges[0], choices, parts)
         return _add_node_files({path: role for path, role in roles.items() if path not in edges}, choices, parts)
@@ -73,7 +64,7 @@ def _roles(files: list[Path]) -> dict[Path, str | None]:
     named = set(roles.values())
     for path, role in roles.items():
         if kind_of(path) in _TEXT_TABLES and role in (None, *SPLIT_PARTS):
-            from graphprobe.io.delimited import column_names
+            from graphprobe.io.layout import column_names
 
             names = column_names(path)
             found = "edges" if end_columns(names) else "nodes" if len(names) > 1 and is_id_name(names[0]) else None
@@ -93,11 +84,12 @@ def _are_parts(paths: list[Path]) -> bool:
     return len(found) == len(paths) > 1
 
 
-def _stacked(paths: list[Path], role: str, parts: Parts) -> Any:
+def _stacked(paths: list[Path], role: str, parts: Parts, choices: Choices | None = None) -> Any:
     from graphprobe.graph.tables.sheet import as_sheet, stack_parts
 
     parts.files += paths
-    return stack_parts({str(_part(path)): as_sheet(read_contents(path, role), str(path)) for path in paths})
+    contents = {path: as_node_data(read_contents(path, role, choices), str(path)) for path in paths}
+    return stack_parts({str(_part(path)): as_sheet(content, str(path)) for path, content in contents.items()})
 
 
 def _edge_files(roles: dict[Path, str | None]) -> list[Path]:

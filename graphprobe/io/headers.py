@@ -22,8 +22,15 @@ class Heading:
     headed: bool | None
 
 
-def find_heading(rows: list[list[str]]) -> Heading:
-    """From the first rows of a table, all of one length, with their cells stripped."""
+def find_heading(rows: list[list[str]], header: bool | None) -> Heading:
+    """From the first rows of a table, all of one length, with their cells stripped. `header` is the user's word."""
+    heading = _likely_heading(rows)
+    if header in (None, heading.headed):
+        return heading
+    return Heading(1, rows[0], True) if header else Heading(0, numbered_names(len(rows[0])), False)
+
+
+def _likely_heading(rows: list[list[str]]) -> Heading:
     width = len(rows[0])
     narrow = [row[:_COLUMNS_LOOKED_AT] for row in rows]
     start = next((number for number, row in enumerate(rows) if any(row)), 0)

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from graphprobe.errors import InputError
 from graphprobe.graph import Graph
 from graphprobe.graph.arrays import comes_from, is_table
+from graphprobe.graph.blocks import limited_to
 from graphprobe.graph.building import build_fields
 from graphprobe.graph.edges import Ends
 from graphprobe.graph.labels import without_class
@@ -40,14 +41,19 @@ class ReadOptions(TypedDict, total=False):
     unlabelled: Any
 
 
-def load(data: Any, **options: Unpack[ReadOptions]) -> Graph:
+def load(data: Any, *, threads: int | None = None, **options: Unpack[ReadOptions]) -> Graph:
     """Read a graph from a file, a folder, an object in memory, or `example:SCENARIO`.
 
     `nodes`, `labels` and `features` are files, tables or arrays that go with it. The other options settle what the
-    data leaves open; docs/input.md describes them.
+    data leaves open; docs/input.md describes them. `threads` limits the cores that reading uses.
     """
     if unknown := sorted(set(options) - set(ReadOptions.__annotations__)):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    with limited_to(threads):
+        return _load(data, dict(options))
+
+
+def _load(data: Any, options: dict[str, Any]) -> Graph:
     unlabelled = options.pop("unlabelled", -1)
     given = [name for name, value in options.items() if value is not None]
     given += [] if str(unlabelled) == "-1" else ["unlabelled"]
@@ -139,4 +145,5 @@ def _taken_apart(graph: Graph, choices: Choices, unlabelled: Any) -> Parts:
         counts=Counter(graph.dropped),
         origins=list(graph.origins),
         files=list(graph.files),
+        label_candidates=list(graph.label_candidates),
     )

@@ -52,6 +52,8 @@ def not_text(path: Path) -> InputError:
 def _check(path: Path) -> None:
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
+    if path.is_dir():  # of Parquet parts
+        return
     if not path.is_file():
         raise InputError(f"{path} is not a regular file. Give the path of one that is saved on disk.")
     with path.open("rb") as file:

@@ -1,7 +1,6 @@
-"""Tables of node pairs that are not a whole graph: pairs to score, and edge lists too large to hold."""
+"""Pairs of nodes to score, given under the user's ids."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from graphprobe.errors import InputError
 from graphprobe.graph import Graph
 from graphprobe.graph.arrays import is_table
 from graphprobe.graph.edges import edge_array
-from graphprobe.graph.parts import Choices, Parts
+from graphprobe.graph.parts import Choices
 from graphprobe.io.contents import as_node_data, read_contents
 
 
@@ -36,27 +35,3 @@ def read_pairs(pairs: Any, graph: Graph) -> np.ndarray:
     if not len(spelled):
         raise InputError(f"{name} has no rows of pairs.")
     return known_places(spelled, ids, name)[np.column_stack(codes)].astype(np.int64)
-
-
-def edge_chunks(path: Path, choices: Choices, parts: Parts, chunk_bytes: int = 2**26) -> Iterator[list[np.ndarray]]:
-    """The two ends of the rows of a text edge list with integer ids, as int64 ids, a piece of the file at a time.
-
-    What was read and dropped is noted in `parts`.
-    """
-    from graphprobe.graph.tables.cells import is_text
-    from graphprobe.graph.tables.edge_columns import find_ends, read_edge_rows, settle_header
-    from graphprobe.io.delimited import delimited_chunks
-
-    ends = None
-    for sheet in delimited_chunks(path, choices.switch("header"), chunk_bytes):
-        if not len(sheet):
-            continue
-        sheet, piece = sheet if ends else settle_header(sheet, choices), Parts(None)
-        ends = ends or find_ends(sheet, choices)
-        ids, _ = read_edge_rows(sheet, ends, piece, choices)
-        if piece.held_out or (len(ids) and is_text(ids)):
-            raise InputError(f"{path} has a split column, or ids that are not whole numbers, so it must be read whole.")
-        parts.counts.update(piece.counts, weights=piece.edges.weights)
-        parts.origins = piece.origins
-        numbers = ids.cast("int64").to_numpy()
-        yield [numbers[end] for end in piece.edges[:2]]

@@ -8,12 +8,13 @@ import numpy as np
 
 from graphprobe.errors import InputError
 from graphprobe.graph.arrays import is_table
+from graphprobe.graph.names import split_part
 from graphprobe.graph.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role
-from graphprobe.io.benchmarks import read_planetoid
-from graphprobe.io.contents import WORKBOOKS, as_node_data, choose_sheet, is_split_dict, read_contents
+from graphprobe.io.contents import WORKBOOKS, as_node_data, read_contents
 from graphprobe.io.named_arrays import NamedArrays, read_named_arrays
 from graphprobe.io.npz import open_npz
 from graphprobe.io.opening import kind_of
+from graphprobe.io.planetoid import read_planetoid
 from graphprobe.io.roles import role_of
 
 GRAPH_FILES = (".graphml", ".gml", ".gexf")
@@ -34,9 +35,7 @@ def read_file(path: Path, choices: Choices, parts: Parts) -> None:
     elif path.suffix.lower() in WORKBOOKS:
         _read_workbook(path, choices, parts)
     else:
-        is_text = kind not in (".mat", ".mtx", ".npy", ".pt", ".pth", ".json", ".parquet")
-        content = read_contents(path, "edges", choices.switch("header") if is_text else None)
-        read_object(content, name, choices, parts)
+        read_object(read_contents(path, "edges", choices), name, choices, parts)
         parts.counts_from_one = kind == ".mtx"
 
 
@@ -67,21 +66,20 @@ def read_object(content: Any, name: str, choices: Choices, parts: Parts) -> None
 def _read_workbook(path: Path, choices: Choices, parts: Parts) -> None:
     from graphprobe.io.workbooks import read_workbook
 
-    sheets = read_workbook(path, choices.switch("header"))
-    edges = choose_sheet(sheets, "edges", path)
+    edges, sheets = read_workbook(path, "edges", choices.switch("header"))
     read_object(edges, edges.name, choices, parts)
     for title, sheet in sheets.items():
         role = role_of(title)
-        if role in ("nodes", "labels", "features", "split") and sheet is not edges and choices.peek(role) is None:
+        if role in ("nodes", "labels", "features", "split") and choices.peek(role) is None:
             parts.to_join.append(NodeData(cast(Role, role), sheet, sheet.name))
-        elif sheet is not edges:
+        else:
             parts.note(sheet.name, "all", "not used")
 
 
 def add_node_file(path: Path, role: str, parts: Parts) -> None:
     content, name = read_contents(path, role), str(path)
     parts.files += sorted(path.rglob("*")) if path.is_dir() else [path]
-    if role == "split" and is_split_dict(content):
+    if role == "split" and isinstance(content, Mapping) and any(split_part(str(name)) for name in content):
         for part, nodes in NamedArrays(content, name, parts).splits().items():
             parts.splits[part] = [parts.splits[part], nodes] if part in parts.splits else nodes
     elif role in SPLIT_PARTS and (not is_table(content) or len(getattr(content, "names", ())) == 1):

@@ -59,6 +59,7 @@ def _graph(manifest: dict[str, Any], arrays: dict[str, np.ndarray], files: tuple
         dropped=manifest["dropped"],
         files=files,
         origins=tuple(Origin(*origin) for origin in manifest["origins"]),
+        label_candidates=tuple(manifest["label_candidates"]),
     )
 
 
@@ -85,6 +86,7 @@ def save_graph(graph: Graph, folder: Path) -> None:
         "multilabel": graph.labels is not None and graph.labels.multilabel,
         "dropped": {name: int(count) for name, count in graph.dropped.items()},
         "origins": [astuple(origin) for origin in graph.origins],
+        "label_candidates": graph.label_candidates,
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 

@@ -10,15 +10,18 @@ import pyarrow as pa
 
 from graphprobe.errors import InputError
 from graphprobe.graph.memory import require_memory
-from graphprobe.graph.tables.sheet import Sheet, numbered_names
-from graphprobe.io.headers import Heading, find_heading, without_totals
+from graphprobe.graph.names import end_columns, is_id_name, is_known_name
+from graphprobe.graph.parts import listing
+from graphprobe.graph.tables.sheet import Sheet
+from graphprobe.io.headers import find_heading, without_totals
 from graphprobe.io.opening import reading, require_room_to_unzip
+from graphprobe.io.roles import role_of
 
 _EXACT_UP_TO = 10**15  # Excel keeps 15 digits
 
 
-def read_workbook(path: Path, header: bool | None = None) -> dict[str, Sheet]:
-    """The visible sheets that hold anything, by name."""
+def read_workbook(path: Path, role: str, header: bool | None) -> tuple[Sheet, dict[str, Sheet]]:
+    """The sheet that has this role, and by name the others that are visible and hold anything."""
     import openpyxl
 
     with reading(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"), path.open("rb") as file:
@@ -31,7 +34,30 @@ def read_workbook(path: Path, header: bool | None = None) -> dict[str, Sheet]:
     grids = {title: rows for title, rows in grids.items() if any(map(any, rows))}
     if not grids:
         raise InputError(f"{path} has no rows of data.")
-    return {t: _sheet(f"{path}, sheet {t}" if len(grids) > 1 else str(path), rows, header) for t, rows in grids.items()}
+    names = {title: f"{path}, sheet {title}" if len(grids) > 1 else str(path) for title in grids}
+    sheets = {title: _sheet(names[title], rows, None) for title, rows in grids.items()}
+    title = _title_for(role, sheets, path)
+    chosen = sheets.pop(title)
+    return chosen if header is None else _sheet(names[title], grids[title], header), sheets
+
+
+def _title_for(role: str, sheets: dict[str, Sheet], path: Path) -> str:
+    """The sheet with that role in its name, or else the only one that looks the part."""
+
+    def has_names(sheet: Sheet) -> bool:
+        is_edges = end_columns(sheet.names) is not None
+        return is_edges if role == "edges" else not is_edges and any(map(is_known_name, sheet.names))
+
+    for found in (
+        [title for title in sheets if role_of(title) == role],
+        [title for title, sheet in sheets.items() if has_names(sheet)],
+        [title for title, sheet in sheets.items() if has_names(sheet) and any(map(is_id_name, sheet.names))],
+        [title for title, sheet in sheets.items() if len(sheet.names) > 1 and len(sheet) > 1],
+        list(sheets),
+    ):
+        if len(found) == 1:
+            return found[0]
+    raise InputError(f"It is not clear which sheet of {path} holds the {role}: {listing(sheets)}. Name one '{role}'.")
 
 
 def _text(cell: Any) -> str:
@@ -45,8 +71,6 @@ def _sheet(name: str, rows: list[list[str]], header: bool | None) -> Sheet:
     require_memory(16 * len(rows) * max(map(len, rows), default=0), f"The cells of {name}")
     columns = [column for column in zip_longest(*rows, fillvalue="") if any(column)] or [("",)]
     first = [list(row) for row in zip(*(column[:200] for column in columns), strict=True)]
-    heading = find_heading(first)
-    if header is not None and header != heading.headed:
-        heading = Heading(1, first[0], True) if header else Heading(0, numbered_names(len(columns)), False)
+    heading = find_heading(first, header)
     cells = [pa.array(column[heading.rows :], pa.string()) for column in columns]
     return without_totals(Sheet(name, heading.names, cells, heading.headed, typed=False))

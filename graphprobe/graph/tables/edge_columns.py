@@ -118,10 +118,11 @@ def read_edge_sheet(sheet: Sheet, parts: Parts, choices: Choices) -> tuple[Colum
         parts.edges = Ends(places[found.source], places[found.target], weights=found.weights)
         parts.note(sheet.name, "all columns", "adjacency matrix")
         return ids, False
-    return read_edge_rows(sheet, find_ends(sheet, choices), parts, choices)
+    ends = find_ends(sheet, choices)
+    return read_edge_rows(sheet, ends, parts, choices), sheet.typed and all(is_text(sheet.columns[end]) for end in ends)
 
 
-def read_edge_rows(sheet: Sheet, ends: tuple[int, int], parts: Parts, choices: Choices) -> tuple[Column, bool]:
+def read_edge_rows(sheet: Sheet, ends: tuple[int, int], parts: Parts, choices: Choices) -> Column:
     sheet, ids, (source, target) = number_ends(sheet, ends)
     parts.note(sheet.name, sheet.title(ends), "edges")
     skipped = {*ends, *ignored_columns(sheet, choices)}
@@ -142,7 +143,7 @@ def read_edge_rows(sheet: Sheet, ends: tuple[int, int], parts: Parts, choices: C
     parts.note(
         sheet.name, sheet.title(p for p in range(len(sheet.names)) if p not in {*ends, *splits, *weights}), "not used"
     )
-    return ids, sheet.typed and all(is_text(sheet.columns[place]) for place in ends)
+    return ids
 
 
 def ignored_columns(sheet: Sheet, choices: Choices) -> list[int]:

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from graphprobe.errors import InputError
 from graphprobe.graph.arrays import as_array, is_table
-from graphprobe.graph.edges import Ends, require_in_range
+from graphprobe.graph.edges import Ends, require_in_range, require_room_for
 from graphprobe.graph.node_count import count_nodes, number_of_rows
 from graphprobe.graph.parts import Choices, NodeData, Parts, listing
 from graphprobe.graph.splits import holds_several
@@ -191,7 +191,7 @@ def _all_nodes(
     )
     order = next((keyed[n] for n in lists if rows in (None, len(keyed[n].codes))), None)
     if rows is not None and are_row_numbers(ids, rows):
-        require_in_range(np.empty(0), np.empty(0), rows)
+        require_room_for(rows)
         return pa.array(np.arange(rows)), np.arange(rows)
     if order is not None and not (rows is None and are_row_numbers(ids, len(ids))):
         return ids, places_in(order.ids, ids)[order.codes]

@@ -1,11 +1,10 @@
-"""Benchmark folders with a layout of their own: OGB and Planetoid."""
+"""Folders of the Open Graph Benchmark."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from graphprobe.errors import InputError
 from graphprobe.graph.edges import Ends, read_ends, require_in_range
@@ -17,7 +16,6 @@ from graphprobe.io.opening import reading, unpacked
 from graphprobe.io.torch_files import load_torch_file
 
 _OGB_PARTS = dict(zip(SPLIT_PARTS, ("train", "valid", "test"), strict=True))
-_PLANETOID_VALIDATION_NODES = 500
 
 
 def _table(folder: Path, stem: str) -> Path | None:
@@ -128,42 +126,3 @@ def _read_link_split(folder: Path, parts: Parts) -> None:
                 negatives = np.column_stack([stored["source_node"], np.asarray(stored["target_node_neg"])[:, 0]])
         parts.held_out |= {part: pairs} | ({} if negatives is None else {f"{part}_negatives": negatives})
         parts.note(str(path), "pairs" if negatives is None else "pairs and negatives", f"link split: {part}")
-
-
-def planetoid_graphs(folder: Path) -> list[Path]:
-    return sorted(folder.glob("ind.*.graph"))
-
-
-def read_planetoid(graph: Path, parts: Parts) -> None:
-    """`allx` and `ally` cover the first nodes; the rows of `tx` and `ty` belong to the nodes in `test.index`."""
-    uses = {
-        "graph": "edges",
-        "allx": "features",
-        "tx": "features",
-        "ally": "labels",
-        "ty": "labels",
-        "y": "split: train",
-    }
-    stored = {}
-    for name, use in uses.items():
-        stored[name] = load_torch_file(graph.with_suffix(f".{name}"))
-        parts.note(str(graph.with_suffix(f".{name}")), "all", use)
-    test = _numbers(graph.with_suffix(".test.index"), np.int64, parts, "split: test").ravel()
-    parts.files += [graph.with_suffix(f".{name}") for name in (*uses, "x")]
-    with reading(graph, "a Planetoid graph"):
-        pairs = [(node, other) for node, others in stored["graph"].items() for other in others]
-        listed = np.concatenate([np.arange(stored["allx"].shape[0]), test])
-        parts.edges, parts.num_nodes = read_ends(pairs), int(max(listed.max(), *stored["graph"])) + 1
-        require_in_range(listed, listed, parts.num_nodes)
-        place = sp.csr_array(
-            (np.ones(len(listed), np.float32), (listed, np.arange(len(listed)))), (parts.num_nodes, len(listed))
-        )
-        parts.features = place @ sp.vstack([sp.csr_array(stored["allx"]), sp.csr_array(stored["tx"])])
-        parts.labels = place @ np.vstack([stored["ally"], stored["ty"]])
-        training = len(stored["y"])
-    validation = np.arange(training, min(training + _PLANETOID_VALIDATION_NODES, len(stored["ally"])))
-    parts.splits = {
-        part: np.isin(np.arange(parts.num_nodes), nodes)
-        for part, nodes in zip(SPLIT_PARTS, (np.arange(training), validation, test), strict=True)
-    }
-    parts.counts["absent_nodes"] += parts.num_nodes - len(listed)

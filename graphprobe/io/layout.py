@@ -1,0 +1,131 @@
+"""The layout of a table in text, found from its first lines: the separator, the header, and where the data starts."""
+
+import csv
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from graphprobe.errors import InputError
+from graphprobe.graph.names import end_columns, is_known_name
+from graphprobe.graph.parts import listing
+from graphprobe.graph.summary import counted
+from graphprobe.graph.tables.cells import SPREADSHEET_ERROR, looks_numeric
+from graphprobe.io.headers import MOST_TITLE_ROWS, Heading, find_heading
+from graphprobe.io.opening import not_text, reading, unpacked
+
+_SEPARATORS = ("\t", ";", ",", "|", " ")  # the first wins a tie
+_ONE_COLUMN = "\x1f"
+HEAD_BYTES, _HEAD_LINES = 2**20, 100
+COMMENT = r"(?:[#%]+(?:\s|$)|```)"
+_RULE = r"[\s|+:]*---[-\s|+:]*"  # under the header of a Markdown table
+# An edge's attributes as NetworkX writes them, or a comment, and the spaces before the end of a line.
+_LINE_TAIL = re.compile(rb"[ \t]+(?:\{[^\r\n]*\}|#[ \t][^\r\n]*)?(?=[\r\n]|\Z)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    offset: int  # bytes above the data
+    heading: Heading
+    line_bytes: int
+    is_padded: bool  # runs of spaces and tabs separate the cells
+    has_hashtags: bool  # a cell may start with #
+
+
+def column_names(path: Path) -> list[str]:
+    """The header alone, or nothing if the file is no table."""
+    with suppress(InputError), reading(path, "a table"), unpacked(path) as (file, _):
+        return find_layout(file.read(HEAD_BYTES), path).heading.names
+    return []
+
+
+def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
+    raw = [line.group() for line in islice(re.finditer(rb"[^\r\n]*(?:\r\n?|\n|\Z)", head), 5 * _HEAD_LINES)]
+    raw = raw[:-2] if len(head) == HEAD_BYTES and len(raw) > 2 else raw  # the last line may be cut
+    lines = [line.decode("utf-8-sig").rstrip("\r\n") for line in raw]
+    if lines and "\0" in lines[0]:
+        raise not_text(path)
+    content = [n for n, line in enumerate(lines) if not re.match(rf'\s*(?:$|{COMMENT})|"?sep=."?$|{_RULE}$', line)]
+    plain = [n for n in content if lines[n].lstrip()[0] not in "#%" or re.match(SPREADSHEET_ERROR, lines[n])] or content
+    if not plain:
+        raise InputError(f"{path} has no rows of data.")
+    plain = plain[: max(5, min(_HEAD_LINES, 2**16 // len(lines[plain[0]])))]
+    separator, width = _separator([lines[n] for n in plain], path)
+    rows = {n: _split(lines[n], separator) for n in content if n <= plain[-1]}
+    has_hashtags = not all(looks_numeric(rows[n][0]) for n in plain[1:] or plain if rows[n]) and (
+        any(cell.startswith("#") and cell[1:2].isalnum() for row in rows.values() for cell in row[1:2])
+        or sum(len(rows[n]) == width for n in rows if n not in plain) > 1
+        or plain[0] == content[0]
+        or lines[plain[0]].startswith("#")
+    )
+    fitting = [n for n, row in rows.items() if len(row) == width and (has_hashtags or n in plain)]
+    heading = find_heading([rows[n] for n in fitting], header)
+    start = fitting[heading.rows - 1] + 1 if heading.rows else fitting[0]
+    start += bool(heading.rows and re.fullmatch(_RULE, "".join(lines[start : start + 1])))
+    if not heading.headed and header is None:
+        heading = _heading_above(lines[: fitting[0]], separator, width, heading)
+    titles = [n for n in plain if n < fitting[0]]
+    if titles and (len(titles) > MOST_TITLE_ROWS or not (heading.headed or _are_titles([rows[n] for n in titles]))):
+        raise ragged(path, lines[titles[-1]], len(rows[titles[-1]]), width)
+    if width == 1 and start == fitting[0] and not any(lines[:start]):
+        start = 0  # an empty line is an empty cell
+    is_padded = separator == " " and any(lines[n].count(" ") != width - 1 or "\t" in lines[n] for n in fitting)
+    line_bytes = max(len(raw[n]) for n in fitting)
+    return Layout(separator, sum(map(len, raw[:start])), heading, line_bytes, is_padded, has_hashtags)
+
+
+def _are_titles(rows: list[list[str]]) -> bool:
+    """Neither data nor a header that lacks a column."""
+    return not any(looks_numeric(row[0]) or (len(row) > 1 and any(map(is_known_name, row))) for row in rows if row)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = unpadded(line.encode()).decode()
+    line = re.sub(r'("[^"]{0,4000})[^"]*"', r'\1"', line)  # the csv module refuses a very long cell
+    cells = (
+        next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if '"' in line else line.split(separator)
+    )
+    return [cell.strip() for cell in cells]
+
+
+def unpadded(text: bytes) -> bytes:
+    return re.sub(rb"(?<![^\r\n]) ", b"", re.sub(rb"[ \t]+", b" ", _LINE_TAIL.sub(b"", text)))
+
+
+def _separator(lines: list[str], path: Path) -> tuple[str, int]:
+    """The separator that gives the most lines one width, and that width."""
+    best = (0, _ONE_COLUMN, 1)
+    for separator in _SEPARATORS:
+        widths = Counter(len(_split(line, separator)) for line in lines if separator in line or separator == " ")
+        width, count = max(((w, c) for w, c in widths.items() if w > 1), key=lambda pair: pair[1], default=(1, 0))
+        # Spaces and bars also come inside the cells of a single column, and then not in its header.
+        is_one_heading = separator in " |" and len(_split(lines[0], separator)) == 1
+        if is_one_heading and (count < len(lines) - 1 or is_known_name(lines[0])):
+            continue
+        if count >= (0.8 if separator in " |" else 0.5) * len(lines) and count > best[0]:
+            best = (count, separator, width)
+    return best[1:]
+
+
+def _heading_above(lines: list[str], separator: str, width: int, otherwise: Heading) -> Heading:
+    """A header in the last comment, as SNAP and NumPy write it, or one that lacks a name for R's row names."""
+    last = next((line for line in reversed(lines) if line.strip()), "")
+    names = _split(last.lstrip("#% "), separator)
+    is_named = end_columns(names) is not None or any(map(is_known_name, names))
+    if last.lstrip().startswith(("#", "%")):
+        is_named = is_named and len(names) == width and not any(map(looks_numeric, names)) and ":" not in last
+        return Heading(0, names, True) if is_named else otherwise
+    if len(names) == width - 1 and last.startswith('"') and (is_named or width > 2):
+        return Heading(0, ["", *names], True)
+    return otherwise
+
+
+def ragged(path: Path, line: str, found: int, width: int) -> InputError:
+    return InputError(
+        f"In {path}, the row {listing([repr(line)])} has {counted(found, 'cell')}, where the others have {width}. "
+        "The file may be cut off, or a cell may need quotes. Give every row the same columns."
+    )
