@@ -61,16 +61,18 @@ def test_kernel_is_the_tangent_kernel():
 
 def test_solvers_match_scikit_learn():
     random = np.random.default_rng(0)
-    x, y = random.standard_normal((90, 10), np.float32), random.standard_normal((60, 3), np.float32)
-    fold = Fold(*np.split(random.permutation(90), [60]))
+    x, y = random.standard_normal((90, 10), np.float32), random.standard_normal((90, 3), np.float32)
+    *pieces, held = np.split(random.permutation(90), [25, 60])
+    fold, truth = Fold(pieces, held), y
+    y = truth[fold.fit] - truth[fold.fit].mean(axis=0)
     lengths = np.linalg.norm(x, axis=1)
     kernel = KernelCenterer().fit_transform(ridge.tangent_kernel(x @ x.T, np.outer(lengths, lengths)))
     kernel /= np.diag(kernel).mean()
     peer = KernelRidge(alpha=0.5, kernel="precomputed").fit(kernel[np.ix_(fold.fit, fold.fit)], y)
-    ours = ridge.KernelRidge([part @ part.T for part in np.hsplit(x, 2)]).path(fold, y)(0.5)
+    ours = ridge.KernelRidge([part @ part.T for part in np.hsplit(x, 2)]).path(fold, truth)(0.5)
     np.testing.assert_allclose(ours, peer.predict(kernel[np.ix_(fold.held, fold.fit)]), atol=2e-3)
     with open_backend() as backend:
-        ours = ridge.FeatureRidge(backend.local, x, 0, 0).path(fold, y)(0.5)
+        ours = ridge.FeatureRidge(backend.local, x, 0, 0).path(fold, truth)(0.5)
     np.testing.assert_allclose(
         ours, Ridge(0.5, fit_intercept=False).fit(x[fold.fit], y).predict(x[fold.held]), atol=1e-4
     )
@@ -117,17 +119,19 @@ def test_folds_hold_out_what_they_do_not_fit(nodes, training, most):
     assert sample.fit_size == min(training, 7 * len(sample.nodes) // 8)
     for folds in sample.rounds:
         assert sorted(np.concatenate([fold.held for fold in folds])) == list(range(len(sample.nodes)))
-        for fit, held in folds:
-            assert not set(fit) & set(held)
-            assert abs(sample.truth[fit, 1].sum() - len(fit) * sample.truth[:, 1].mean()) < 2.5
+    for fold, half in zip(sample.folds, sample.halves, strict=True):
+        assert len(set(fold.fit) - set(fold.held)) == len(fold.fit) == sample.fit_size
+        assert abs(sample.truth[fold.fit, 1].sum() - len(fold.fit) * sample.truth[:, 1].mean()) < 2.5
+        assert (list(half.fit), list(half.held)) == (list(fold.fit[: sample.fit_size // 2]), list(fold.held))
 
 
 def test_own_vectors_spread_the_fitted_labels_four_steps():
     random = np.random.default_rng(0)
     graph, nodes = gp.Graph.from_edges(random.integers(80, size=(150, 2)), num_nodes=80), np.arange(0, 80, 2)
     smooth = (graph.adjacency.toarray() + np.eye(80)) / np.sqrt(np.outer(graph.degrees + 1, graph.degrees + 1))
-    fold, targets = Fold(*np.split(random.permutation(40), [30])), random.standard_normal((30, 130), np.float32)
+    fit, held = np.split(random.permutation(40), [30])
+    fold, truth = Fold([fit], held), random.standard_normal((40, 130), np.float32)
     with open_backend() as backend:
-        found = hops.OwnVectors(backend, graph, nodes).path(fold, targets)(1)
+        found = hops.OwnVectors(backend, graph, nodes).path(fold, truth)(1)
     kernel = np.linalg.matrix_power(smooth, 4)[np.ix_(nodes[fold.held], nodes[fold.fit])]
-    np.testing.assert_allclose(found, kernel @ targets, atol=1e-5)
+    np.testing.assert_allclose(found, kernel @ (truth[fit] - truth[fit].mean(axis=0)), atol=1e-5)

@@ -1,8 +1,8 @@
 """The labelled nodes that a forecast works on, and their folds."""
 
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from functools import cached_property
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -14,11 +14,21 @@ _REPEATED_UP_TO = 6_000  # a small sample is folded again and again, until this 
 _MOST_REPEATS = 8
 
 
-class Fold(NamedTuple):
-    """Places in the sample. Every leading part of `fit` has the classes in proportion."""
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Places in the sample. The nodes to fit on come in pieces that other folds share, so sums can be reused."""
 
-    fit: np.ndarray
+    pieces: list[np.ndarray]
     held: np.ndarray
+
+    @cached_property
+    def fit(self) -> np.ndarray:
+        return np.concatenate(self.pieces)
+
+    def targets(self, truth: np.ndarray) -> np.ndarray:
+        """Those of `fit`, centred."""
+        rows = truth[self.fit]
+        return rows - rows.mean(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +36,7 @@ class Sample:
     nodes: np.ndarray
     truth: np.ndarray  # a float32 0/1 row for each node
     rounds: list[list[Fold]]  # within a round, no node is held out twice
+    halves: list[Fold]  # the same folds, with half the nodes to fit on
 
     @classmethod
     def draw(cls, labels: Labels, training: int, most: int, seed: int) -> "Sample":
@@ -37,13 +48,9 @@ class Sample:
         count = min(_MOST_FOLDS, max(2, int(np.ceil(size / (size - fit) - 0.05))))
         fit = max(1, min(fit, size - -(-size // count)))
         classes = np.zeros(size, np.int64) if labels.multilabel else labels.codes[nodes]
-        rounds = []
-        for _ in range(min(_MOST_REPEATS, max(1, _REPEATED_UP_TO // size))):
-            order = _interleaved(classes, random)
-            cuts = np.arange(count + 1) * size // count
-            spans = [(start, stop) for start, stop in pairwise(cuts) if start < _ENOUGH_HELD]
-            rounds.append([Fold(np.roll(order, -stop)[:fit], order[start:stop]) for start, stop in spans])
-        return cls(nodes, labels.matrix[nodes].toarray(), rounds)
+        repeats = min(_MOST_REPEATS, max(1, _REPEATED_UP_TO // size))
+        rounds, halves = zip(*(_round(_interleaved(classes, random), count, fit) for _ in range(repeats)), strict=True)
+        return cls(nodes, labels.matrix[nodes].toarray(), list(rounds), list(chain(*halves)))
 
     @property
     def folds(self) -> list[Fold]:
@@ -53,9 +60,24 @@ class Sample:
     def fit_size(self) -> int:
         return len(self.rounds[0][0].fit)
 
-    def halves(self) -> list[Fold]:
-        """The same folds with half the nodes to fit on."""
-        return [Fold(fit[: max(1, len(fit) // 2)], held) for fit, held in self.folds]
+
+def _round(order: np.ndarray, count: int, fit: int) -> tuple[list[Fold], list[Fold]]:
+    """Each fold holds out a stretch of `order`, and fits on the `fit` nodes that follow it, or on half as many."""
+    size, lengths = len(order), (fit, max(1, fit // 2))
+    spans = [
+        (start, stop)
+        for start, stop in pairwise(cut * size // count for cut in range(count + 1))
+        if start < _ENOUGH_HELD
+    ]
+    starts = np.unique([0, *((stop + length) % size for _, stop in spans for length in (0, *lengths))])
+    pieces = np.split(order, starts[1:])
+
+    def fold(start: int, stop: int, length: int) -> Fold:
+        distances = (starts - stop) % size
+        return Fold([pieces[place] for place in np.argsort(distances) if distances[place] < length], order[start:stop])
+
+    whole, halves = ([fold(*span, length) for span in spans] for length in lengths)
+    return whole, halves
 
 
 def _interleaved(classes: np.ndarray, random: np.random.Generator) -> np.ndarray:

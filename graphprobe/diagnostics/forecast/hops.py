@@ -31,6 +31,7 @@ def sample_hops(
     steps = {"smooth": operators.smoother(graph), "mean": operators.neighbour_mean(graph)}
     matrices = {kind: backend.matrix(step) for kind, step in steps.items()}
     depths = {kind: max((int(name[-1]) for name in names if name.startswith(kind)), default=0) for kind in steps}
+    last = {kind: backend.matrix(operators.rows_of(step, nodes)) for kind, step in steps.items()}
     pieces = defaultdict(list)
 
     def keep(name: str, rows: Rows) -> None:
@@ -40,9 +41,11 @@ def sample_hops(
     def spread(chunk: Rows) -> None:
         for kind, matrix in matrices.items():
             rows = chunk
-            for depth in range(1, depths[kind] + 1):
+            for depth in range(1, depths[kind]):
                 rows = backend.product(matrix, rows)
                 keep(f"{kind}{depth}", rows)
+            if depths[kind]:
+                pieces[f"{kind}{depths[kind]}"].append(backend.collect(backend.product(last[kind], rows)))
 
     if not isinstance(features, Rows) and features.shape[1] <= NARROW_COLUMNS:
         features = _dense(backend, features)
@@ -119,8 +122,8 @@ class OwnVectors:
     graph: Graph
     nodes: np.ndarray
 
-    def path(self, fold: Fold, targets: np.ndarray) -> Callable[[float], np.ndarray]:
-        backend, pieces = self.backend, []
+    def path(self, fold: Fold, truth: np.ndarray) -> Callable[[float], np.ndarray]:
+        backend, targets, pieces = self.backend, fold.targets(truth), []
         smoother = backend.matrix(operators.smoother(self.graph))
         for start, stop in block_ranges(targets.shape[1], _COLUMNS_AT_ONCE):
             known = np.zeros((self.graph.num_nodes, stop - start), np.float32)

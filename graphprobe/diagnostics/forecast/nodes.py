@@ -158,10 +158,12 @@ class NodeForecaster:
         if self.graph.features is None:
             vectors = OwnVectors(self._backend, self.graph, sample.nodes)
             predicted["own_vectors"] = ridge.cross_predict(vectors, sample, recipe.least_penalty, steps > 0)
-        forms = {name: judge.measure(judge.blend([each.full])).value for name, each in predicted.items()}
+        each, mlp_steps = self._backend.each, _steps_ahead(sample, recipe.mlp_worth * self._training)
+        values = each(lambda form: judge.measure(judge.blend([form.full])).value, list(predicted.values()), 0)
+        forms = dict(zip(predicted, values, strict=True))
         best = max((name for name in forms if name != "mlp"), key=forms.__getitem__)
-        mlp = _level(judge, [predicted["mlp"]], _steps_ahead(sample, recipe.mlp_worth * self._training))
-        single, blended = (_level(judge, parts, steps) for parts in ([predicted[best]], list(predicted.values())))
+        jobs = [(list(predicted.values()), steps), ([predicted[best]], steps), ([predicted["mlp"]], mlp_steps)]
+        blended, single, mlp = each(lambda job: _level(judge, *job), jobs, 0)
         share = min(_BLEND_SHARE, self._training / _BLEND_LABELS)
         measured = single.measured.plus(blended.measured.plus(single.measured, -1), share)
         gnn = _Level(measured, blended.growth, blended.significance)

@@ -7,10 +7,11 @@ from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve
 
 from graphprobe.compute import linalg
 from graphprobe.compute.backend import LocalBackend, block_ranges, namespace
+from graphprobe.compute.jit import FloatRows, kernel
 from graphprobe.diagnostics.forecast.folds import Fold, Sample
 
 RANDOM_UNITS = 512
@@ -22,14 +23,14 @@ _CHOOSING_NODES = 1000  # held out
 
 
 class Ridge(Protocol):
-    def path(self, fold: Fold, targets: np.ndarray) -> Callable[[float], np.ndarray]:
-        """From a penalty to the predictions for the held nodes. `targets` are those of `fold.fit`, centred."""
+    def path(self, fold: Fold, truth: np.ndarray) -> Callable[[float], np.ndarray]:
+        """From a penalty to the held nodes' offsets from the mean. `truth` is the sample's, the same at every call."""
 
 
-def _solve(products: np.ndarray, penalty: float, right: np.ndarray) -> np.ndarray:
-    shifted = products.copy().T  # symmetric, and now in the order that LAPACK takes without another copy
-    shifted[np.diag_indices_from(shifted)] += penalty
-    return cho_solve(cho_factor(shifted, lower=True, overwrite_a=True, check_finite=False), right, check_finite=False)
+@kernel
+def cholesky(matrix: FloatRows) -> np.ndarray:
+    """SciPy's holds the GIL, and NumPy's works in double precision."""
+    return np.linalg.cholesky(matrix)
 
 
 class KernelRidge:
@@ -38,21 +39,27 @@ class KernelRidge:
     def __init__(self, products: Sequence[np.ndarray]) -> None:
         """`products` holds the inner products of the nodes, for each part of the input."""
         lengths = np.sqrt(reduce(np.add, map(np.diag, products)).clip(min=1e-12))
-        self._kernel = kernel = np.empty_like(products[0])
-        for start, stop in block_ranges(len(kernel), _KERNEL_ROWS):
+        self._kernel = matrix = np.empty_like(products[0])
+        for start, stop in block_ranges(len(matrix), _KERNEL_ROWS):
             summed = reduce(np.add, (part[start:stop, start:] for part in products))
-            kernel[start:stop, start:] = tangent_kernel(summed, lengths[start:stop, None] * lengths[start:])
-            kernel[stop:, start:stop] = kernel[start:stop, stop:].T
-        means = kernel.mean(axis=1)
-        kernel -= means - means.mean() / 2
-        kernel -= (means - means.mean() / 2)[:, None]
-        spread = np.diag(kernel).mean()
-        kernel *= 1 / spread if spread > 1e-2 * means.mean() else 0  # else the inputs are all alike
+            matrix[start:stop, start:] = tangent_kernel(summed, lengths[start:stop, None] * lengths[start:])
+            matrix[stop:, start:stop] = matrix[start:stop, stop:].T
+        means = matrix.mean(axis=1)
+        matrix -= means - means.mean() / 2
+        matrix -= (means - means.mean() / 2)[:, None]
+        spread = np.diag(matrix).mean()
+        matrix *= 1 / spread if spread > 1e-2 * means.mean() else 0  # else the inputs are all alike
 
-    def path(self, fold: Fold, targets: np.ndarray) -> Callable[[float], np.ndarray]:
-        rows = self._kernel[fold.fit]
-        inner = rows.take(fold.fit, axis=1)
-        return lambda penalty: (_solve(inner, penalty, targets).T @ rows).T[fold.held]
+    def path(self, fold: Fold, truth: np.ndarray) -> Callable[[float], np.ndarray]:
+        rows, targets = self._kernel[fold.fit], fold.targets(truth)
+        inner, across = rows.take(fold.fit, axis=1), rows.take(fold.held, axis=1)
+        diagonal = inner.diagonal().copy()
+
+        def predict(penalty: float) -> np.ndarray:
+            np.fill_diagonal(inner, diagonal + penalty)
+            return across.T @ cho_solve((cholesky(inner).T, False), targets, check_finite=False)
+
+        return predict
 
 
 def tangent_kernel(products: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -68,21 +75,34 @@ class FeatureRidge:
     def __init__(self, local: LocalBackend, inputs: np.ndarray, units: int, seed: int) -> None:
         """`inputs` are centred, and their rows have a mean square of 1."""
         self._local, self._rows = local, local.rows(inputs)
+        self._sums: dict[int, np.ndarray] = {}
         if units:
             hidden = local.map(relu_units, self._rows, *random_layer(inputs.shape[1], units, seed))
             hidden = linalg.centre(local, hidden)
             spread = local.sum(linalg.column_squares, hidden).sum() / len(inputs)
             self._rows = local.map(_side_by_side, self._rows, hidden, float(max(spread, 1e-6) ** -0.5))
 
-    def path(self, fold: Fold, targets: np.ndarray) -> Callable[[float], np.ndarray]:
-        local = self._local
-        fit, held = local.take(self._rows, fold.fit), local.take(self._rows, fold.held)
-        products, right = local.sum(linalg.gram, fit), local.sum(linalg.cross, fit, local.rows(targets))
+    def _sums_over(self, piece: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        if id(piece) not in self._sums:
+            rows = self._local.take(self._rows, piece), self._local.rows(truth[piece])
+            self._sums[id(piece)] = self._local.sum(_moments, *rows).astype(np.float32)
+        return self._sums[id(piece)]
+
+    def path(self, fold: Fold, truth: np.ndarray) -> Callable[[float], np.ndarray]:
+        local, width = self._local, self._rows.shape[1]
+        sums = reduce(np.add, (self._sums_over(piece, truth) for piece in fold.pieces))
+        products, totals, right = np.hsplit(sums, [width, width + 1])
+        right, held = right - totals * truth[fold.fit].mean(axis=0), local.take(self._rows, fold.held)
 
         def predict(penalty: float) -> np.ndarray:
-            return local.collect(local.map(linalg.times, held, _solve(products, penalty, right).astype(np.float32)))
+            weights = np.linalg.solve(products + penalty * np.eye(width), right).astype(np.float32)
+            return local.collect(local.map(linalg.times, held, weights))
 
         return predict
+
+
+def _moments(block: Any, truth: Any) -> Any:
+    return namespace(block).hstack([linalg.gram(block), linalg.column_sums(block)[:, None], block.T @ truth])
 
 
 def random_layer(inputs: int, units: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -112,7 +132,7 @@ def cross_predict(ridge: Ridge, sample: Sample, least_penalty: float, halves: bo
     folds, truth = sample.folds, sample.truth
 
     def path(fold: Fold) -> Callable[[float], np.ndarray]:
-        return cache(ridge.path(fold, truth[fold.fit] - truth[fold.fit].mean(axis=0)))
+        return cache(ridge.path(fold, truth))
 
     count = 1 + int(np.searchsorted(np.cumsum([len(fold.held) for fold in folds]), _CHOOSING_NODES))
     first = [path(fold) for fold in folds[:count]]
@@ -124,7 +144,7 @@ def cross_predict(ridge: Ridge, sample: Sample, least_penalty: float, halves: bo
 
     penalty = _climb(correlation, least_penalty)
     full = np.concatenate([each(penalty) for each in chain(first, map(path, folds[count:]))])
-    return Predicted(full, np.concatenate([path(fold)(penalty) for fold in sample.halves()]) if halves else None)
+    return Predicted(full, np.concatenate([path(fold)(penalty) for fold in sample.halves]) if halves else None)
 
 
 def _climb(quality: Callable[[float], float], least: float) -> float:

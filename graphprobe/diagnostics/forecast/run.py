@@ -12,6 +12,7 @@ from graphprobe.compute.machines import open_backend
 from graphprobe.diagnostics.forecast.links import LinkForecaster
 from graphprobe.diagnostics.forecast.nodes import NodeForecaster
 from graphprobe.diagnostics.forecast.result import ForecastResult
+from graphprobe.diagnostics.forecast.ridge import cholesky
 from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
 from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.errors import InputError, require_choice
@@ -68,6 +69,7 @@ def forecast(
     graph = load(data, **reading)
     with open_backend(threads, device) as backend:
         load_task_kernels(graph, task)
+        cholesky.load()
         run = Run(graph)
         seer = forecaster(backend, graph, task, split, seed)
         Embedder(backend, seer.graph, settings).each(seer.use, seer.components)
