@@ -117,7 +117,7 @@ def test_label_sets():
 
 def test_missing_features_get_the_mean_and_the_input_is_left_alone():
     values = np.array([[1, 0], [np.nan, 0], [3, 0], [8, np.nan]], np.float32)
-    for given in (values, sp.csr_array(values)):
+    for given in (values, sp.csr_array(values), np.ma.array(np.nan_to_num(values, nan=99), mask=np.isnan(values))):
         graph = gp.Graph.from_edges(PATH, given)
         assert graph.features.tolist() == [[1, 0], [4, 0], [3, 0], [8, 0]] and graph.dropped["filled_values"] == 2
     assert np.isnan(values).sum() == 2

@@ -64,6 +64,18 @@ def test_named_arrays(tmp_path, arrays):
     check(gp.load(tmp_path / "g.mat"))
 
 
+@pytest.mark.parametrize("split", [{"train": [0, 1], "test": [4, 5]}, np.where(TEST, "test", "train")])
+def test_a_split_under_one_key(tmp_path, split):
+    np.savez(tmp_path / "g.npz", edges=PAIRS, x=X, y=Y, split=split)
+    check(gp.load(tmp_path / "g.npz"))
+
+
+def test_a_plain_list_of_nodes_beside_the_edges():
+    names = np.array(list("abcdef"))
+    graph = {"nodes": names[::-1].tolist(), "edges": names[PAIRS].tolist(), "x": X[::-1], "y": Y[::-1]}
+    check(gp.load(graph), split=False)
+
+
 def test_a_matrix_with_side_files(tmp_path):
     np.save(tmp_path / "x.npy", X)
     (tmp_path / "y.txt").write_text("".join(f"{label}\n" for label in Y))

@@ -14,6 +14,7 @@ import scipy.sparse as sp
 import graphprobe as gp
 from graphprobe import io
 from graphprobe.graph import blocks
+from graphprobe.graph.tables import hashing
 
 EDGES = "source,target\na,b\nb,c\nc,d\nd,e\ne,f\n"
 NUMBERS = "0,1\n1,2\n2,3\n3,4\n4,5\n"
@@ -168,6 +169,11 @@ def test_other_table_formats(tmp_path, read):
         ('source,target\n"Lee, A","Wu\nB"\n', [["Lee, A", "Wu\nB"]]),
         ("source,target\ncafe\u0301,x\ncaf\u00e9,y\n", [["café", "x"], ["café", "y"]]),
         ("0,1,0\n1,0,1\n0,1,0\n", [[0, 1], [1, 2]]),
+        ("p,q,r\n0,1,0\n1,0,1\n0,1,0\n", [["p", "q"], ["q", "r"]]),
+        (",1,2,3\n1,0,1,0\n2,1,0,1\n3,0,1,0\n", [[1, 2], [2, 3]]),
+        ("source,target,weight\n0,1,1\n1,0,1\n1,1,0\n", [[0, 1]]),
+        ("1,0,1\n2,0,2\n3,1,3\n", [[0, 1], [0, 2], [1, 3]]),
+        ("user_id,item_id\n1,10\n2,10\n", [[1, 10], [2, 10]]),
         (",p,q,r\np,0,1,0\nq,1,0,1\nr,0,1,0\n", [["p", "q"], ["q", "r"]]),
     ],
 )
@@ -312,6 +318,8 @@ def test_options_settle_doubt(read):
     assert pairs(read("ann,bob\ncy,di\n", header="no")) == [["ann", "bob"], ["cy", "di"]]
     assert pairs(read("ann,bob\ncy,di\n", header=True)) == [["cy", "di"]]
     assert pairs(read("a,likes,b\nb,likes,c\n", edge_columns="0,2")) == [["a", "b"], ["b", "c"]]
+    assert pairs(read("txn,payer,payee\n90,1,2\n91,2,3\n", ignore_columns="txn")) == [[1, 2], [2, 3]]
+    assert pairs(read("user,item\n1,2\n2,3\n", edge_columns="user,item")) == [[1, 2], [2, 3]]
     graph = read("0,1\n", nodes="id,label\n0,a\n0,b\n1,a\n", multilabel="yes")
     assert label_sets(graph) == [["a", "b"], ["a"]]
     graph = read("0,1\n", nodes="id,is_a,is_b,size\n0,1,1,3\n1,0,1,4\n", label_column="is_*")
@@ -339,6 +347,27 @@ def test_options_settle_doubt(read):
         ("1.23457E+18,5\n", {}, "digits may be lost"),
         ("ann,bob\ncy,di\n", {}, "--header"),
         ("a,likes,b\nb,likes,c\n", {}, "--edge-columns"),
+        ("1 -> 2\n2 -> 3\n3 -> 1\n", {}, "--edge-columns"),
+        ("txn,payer,payee\n90,1,2\n91,2,3\n92,3,1\n", {}, "--edge-columns"),
+        ("5,6,7,8,9,5\n6,7,8,9,5,7\n", {}, "a row for each edge"),
+        ("1,0,0,1,0,1\n0,1,1,0,0,0\n1,1,0,0,0,1\n", {}, "a row for each edge"),
+        ('node,friends\n0,"1,2"\n1,0\n2,"0,1"\n', {}, "lists of neighbours"),
+        ("(0, 1)\n(1, 2)\n", {}, "in brackets"),
+        ("user_id,movie_id\n1,1\n2,1\n", {}, "two kinds of node"),
+        ("id,label,age\n0,a,30\n1,b,40\n", {}, "table of labels"),
+        (EDGES + "a,#N/A\n", {}, "'#N/A' in data row 6: that stands for a gap"),
+        (EDGES + "a,\\N\n", {}, "stands for a gap"),
+        (EDGES, {"nodes": NODES + "#REF!,x,1,1,Oslo,val\n"}, "stands for a gap"),
+        (EDGES, {"nodes": NODES.replace("\nc,", "\nC,")}, "written differently, such as 'C' and 'c'"),
+        ("008,009\n009,100\n", {"labels": "id,y\n8,a\n9,b\n100,a\n"}, "written differently, such as 8 and '008'"),
+        ("999,1001\n", {"labels": "id;y\n999;a\n1.001;b\n"}, "written differently"),
+        (EDGES, {"nodes": NODES.replace("split", "set").replace(",val", ",later")}, "'later'"),
+        (NUMBERS, {"labels": "id;y\n0;1,05\n1;2,5\n"}, "continuous"),
+        (
+            NUMBERS,
+            {"nodes": "id,age\n" + "".join(f"{n},{n if n % 2 else 'unknown'}\n" for n in range(40))},
+            "'unknown'",
+        ),
         ("src,dst,label\n0,1,1\n0,2,0\n", {}, "not linked"),
         ("id,label\n0,1\n1,1\n", {}, "table of labels"),
         (EDGES, {"nodes": NODES + "a,y,1100,-1.5,Oslo,train\n"}, r"node 'a' more than once \(data rows 2, 7\).*x, y"),
@@ -411,3 +440,125 @@ def test_the_header_option_is_about_the_edges_alone(tmp_path):
 
 def test_a_very_long_cell(read):
     assert read("0,1\n", nodes=f'id,text,label\n0,"{"a, b " * 30_000}",x\n1,"c",y\n').labels.codes.tolist() == [0, 1]
+
+
+ROWS = 60
+CHAIN = "source,target\n" + "".join(f"{n},{n + 1}\n" for n in range(ROWS - 1))
+
+
+def with_column(name, values, separator=","):
+    """A node table for CHAIN, with a feature and one more column, whose values come in turn."""
+    table = pd.DataFrame({"id": range(ROWS), "size": np.arange(ROWS) % 7, name: np.resize(values, ROWS)})
+    return table.to_csv(index=False, sep=separator)
+
+
+@pytest.mark.parametrize(
+    "style", ["%F", "%b %d, %Y", "%d %B %Y", "%d-%b-%y", "%a, %d %b %Y %H:%M", "%H:%M:%S", "%Y%m%d"]
+)
+def test_dates_in_any_style_are_no_features(read, style):
+    dates = [*pd.date_range("2020-01-28", periods=6, freq="25h").strftime(style), "N/A"]
+    assert read(CHAIN, nodes=with_column("joined", dates)).feature_names == ("size",)
+
+
+def test_dates_saved_as_numbers_show_by_their_name(read, tmp_path):
+    for name, values in [("Signup Date", [43840, 43872.5]), ("created_at", [1577836800, 1580515200])]:
+        assert read(CHAIN, nodes=with_column(name, values)).feature_names == ("size",)
+    for name, values in [("salary", [43840, 43872]), ("sales_to_date", [43840, 43872]), ("born", [1964, 1999])]:
+        assert read(CHAIN, nodes=with_column(name, values)).feature_names == ("size", name)
+    pd.DataFrame({"id": range(ROWS), "day": pd.date_range("2020-01-01", periods=ROWS)}).to_excel(tmp_path / "n.xlsx")
+    assert gp.load(tmp_path / "edges.csv", nodes=tmp_path / "n.xlsx").features is None
+    assert read("from,to,since\n1,2,43840\n").dropped["weights"] == 0
+
+
+@pytest.mark.parametrize(("odd", "value"), [("n/a", 129), ("1.23457E+12", 1.23457e12)])
+def test_a_column_that_is_not_the_ids_need_not_be_fit_to_be_them(read, odd, value):
+    graph = read(CHAIN, nodes=with_column("sales", [*range(100, 159), odd]))
+    assert graph.features[-1, 1] == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "classes"),
+    [
+        (["2,0", "1,0", "0,0"], {}, [2, 1, 0]),
+        (["<50,000", ">50,000"], {}, ["<50,000", ">50,000"]),
+        (["(0, 5]", "(5, 10]"], {}, ["(0, 5]", "(5, 10]"]),
+        (["Arts, old", "Arts, new"], {"multilabel": "no"}, ["Arts, old", "Arts, new"]),
+    ],
+)
+def test_a_comma_inside_one_class(read, values, options, classes):
+    graph = read(CHAIN, nodes=with_column("label", values, ";"), **options)
+    assert label_sets(graph)[: len(classes)] == [[name] for name in classes]
+
+
+def test_ranges_and_periods_from_pandas_are_categories(tmp_path):
+    nodes = pd.DataFrame(
+        {
+            "label": pd.cut([1, 7, np.nan], [0, 5, 10]),
+            "month": pd.period_range("2020-01", periods=2, freq="M")[[0, 1, 0]].astype("category"),
+        }
+    )
+    graph = gp.load([(0, 1), (1, 2), (0, 2)], nodes=nodes)
+    assert label_sets(graph) == [["(0, 5]"], ["(5, 10]"], None] and dense(graph.features) == [[1, 0], [0, 1], [1, 0]]
+
+
+def test_split_words_count_under_any_name(read):
+    assert read(CHAIN, nodes=with_column("set", ["train", "val"])).splits.val[0, :3].tolist() == [False, True, False]
+    assert read(CHAIN, nodes=with_column("split", ["", "test"])).splits.train[0, :3].tolist() == [True, False, True]
+    assert read(CHAIN, nodes=with_column("language", ["tr", "te", "en"])).splits is None
+    assert read("src,dst,set\n0,1,train\n1,2,test\n").edge_split.test.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("ids", [range(1, 4), range(3, 0, -1), range(2, -1, -1)])
+def test_an_evenly_spaced_index_in_parquet_holds_ids(tmp_path, ids):
+    pd.DataFrame({"label": list("abc")}, index=pd.RangeIndex(ids.start, ids.stop, ids.step, name="id")).to_parquet(
+        tmp_path / "n.parquet"
+    )
+    graph = gp.load(pd.DataFrame({"source": [1], "target": [2]}), nodes=tmp_path / "n.parquet")
+    assert dict(zip(graph.node_ids.tolist(), label_sets(graph), strict=True)) == {
+        n: [c] for n, c in zip(ids, "abc", strict=True)
+    }
+
+
+def test_tables_as_dicts_of_columns(tmp_path):
+    edges, nodes = pd.read_csv(StringIO(EDGES)), pd.read_csv(StringIO(NODES))
+    edges.to_json(tmp_path / "e.json")
+    nodes.to_json(tmp_path / "n.json")
+    check_clean(gp.load(tmp_path / "e.json", nodes=tmp_path / "n.json"))
+    check_clean(gp.load(edges.to_dict("list"), nodes=nodes.to_dict("list")))
+    assert gp.load([("x", "y")], features={"y": [3, 4, 5], "x": [0, 1, 2]}).features.tolist() == [[0, 1, 2], [3, 4, 5]]
+    nodes.to_json(tmp_path / "n.json", orient="split")
+    with pytest.raises(gp.InputError, match="do not match"):
+        gp.load(edges, nodes=tmp_path / "n.json")
+
+
+def test_a_square_table_of_weights_is_an_adjacency_matrix(read):
+    matrix = pd.DataFrame(np.diag([2, 3, 4, 5, 6], 1))
+    assert pairs(read(matrix.to_csv(index=False, header=False))) == [[n, n + 1] for n in range(5)]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_text_ids_are_in_sorted_order(seed):
+    random = np.random.default_rng(seed)
+    names = [
+        "é" * (seed % 3) + "".join(random.choice([*"aZé~€"], random.integers(1, 3 + 2 * seed))) for _ in range(200)
+    ]
+    graph = gp.load(pd.DataFrame({"source": names[:100], "target": names[100:]}))
+    assert graph.ids.tolist() == sorted(set(names))
+    assert set(map(frozenset, pairs(graph))) == {
+        frozenset(p) for p in zip(names[:100], names[100:], strict=True) if p[0] != p[1]
+    }
+
+
+def test_threads_that_race_for_a_slot_add_one_entry(monkeypatch):
+    """The second thread fills the table after the first has found it empty."""
+    cells, unique = pyarrow.array(np.arange(1000)), np.unique
+    table, codes = hashing._Table(2000, 1), np.empty((2, 1000), np.int32)
+
+    def overtaken(*given, **options):
+        monkeypatch.setattr(np, "unique", unique)
+        table.encode(cells[::-1], codes[1])
+        return unique(*given, **options)
+
+    monkeypatch.setattr(np, "unique", overtaken)
+    table.encode(cells, codes[0])
+    assert table.keys[codes, 0].tolist() == [list(range(1000)), list(range(999, -1, -1))] and table.size <= 2001

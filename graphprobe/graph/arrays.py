@@ -14,7 +14,9 @@ def comes_from(value: Any, *libraries: str) -> bool:
 
 
 def as_array(value: Any) -> Any:
-    """Convert a torch tensor, dense or sparse, or a `SparseTensor`. Anything else passes through."""
+    """Convert a torch tensor, dense or sparse, a `SparseTensor` or a masked array. Anything else passes through."""
+    if hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray) and value.mask.any():
+        return np.where(value.mask, np.nan if value.dtype.kind in "biuf" else None, value.data)  # type: ignore[arg-type]
     if comes_from(value, "torch_sparse"):
         rows, columns, values = map(as_array, value.coo())
         return sparse_matrix(values, (rows, columns), value.sparse_sizes())

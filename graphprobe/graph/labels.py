@@ -124,7 +124,7 @@ def _from_column(values: np.ndarray, unlabelled: Any, names: Sequence[Any] | Non
         if len(fractional):
             raise InputError(
                 f"The labels look continuous (for example {fractional[0]:g}), but classes are needed. "
-                "Cut them into ranges, or give them as text if each value is a class."
+                "Cut them into ranges, give them as text if each is a class, or read none with --label-column none."
             )
         classes = classes.astype(np.int64)
     place = np.where(marker, -1, np.cumsum(~marker) - 1)

@@ -16,7 +16,9 @@ LABEL_NAMES = vocabulary(
     "node_label node_labels node_class ml_target ground_truth"
 )
 SPLIT_NAMES = vocabulary("split splits data_split fold")
-TEXT_NAMES = vocabulary("name title description text abstract comment comments note notes remark remarks url email")
+TEXT_NAMES = vocabulary(
+    "name title description text abstract comment comments note notes remark remarks url email phone"
+)
 WEIGHT_NAMES = vocabulary("weight weights w score value count strength rating confidence distance cost amount")
 EDGE_DETAILS = WEIGHT_NAMES | vocabulary("time timestamp date year type relation label class split port lat lon")
 SPLIT_WORDS = {
@@ -26,6 +28,8 @@ SPLIT_WORDS = {
 }
 
 _NODE_WORDS = vocabulary("id node nodeid vertex idx index user protein gene")
+_DATE_WORDS = vocabulary("date datetime timestamp dob birthdate birthday")
+_DATE_ENDINGS = vocabulary("at on since created updated modified joined registered born")
 _SPLIT_FILLERS = vocabulary("mask masks idx index indices ids id is in set nodes node split")
 _END_WORDS = (
     (vocabulary("source src from fromnodeid origin"), vocabulary("target dst dest destination to tgt trg tonodeid")),
@@ -54,6 +58,14 @@ def key(name: str) -> str:
 def is_id_name(name: str) -> bool:
     ending = words(name)[-1:]
     return key(name) in ID_NAMES or (ending in (("id",), ("uid",), ("uuid",)) and key(name) not in LABEL_NAMES)
+
+
+def is_date_name(name: str) -> bool:
+    """Such as `signup_date`, `created_at` and `joined`, but not `sales_to_date`."""
+    own = words(name)
+    return (
+        bool(own) and (own[0] in _DATE_WORDS or own[-1] in _DATE_WORDS | _DATE_ENDINGS) and "to_date" not in key(name)
+    )
 
 
 def is_known_name(name: str) -> bool:

@@ -80,6 +80,11 @@ class Choices:
             raise InputError(f"{flag(name)} takes yes or no, not {value!r}.")
         return answers[str(value).lower()]
 
+    def names(self, name: str) -> list[Any]:
+        """Take an option that lists columns."""
+        wanted = self.take(name)
+        return [] if wanted is None else list(wanted) if isinstance(wanted, list | tuple) else str(wanted).split(",")
+
     def refuse_waiting(self) -> None:
         for name in sorted(self._waiting):
             raise InputError(f"{flag(name)} {self._given[name]} does not apply: the data has no such table or column.")

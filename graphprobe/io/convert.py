@@ -125,7 +125,8 @@ def _stream_text(path: Path, options: dict[str, Any], draft: Path, scratch: Path
 
 def _edge_pieces(path: Path, choices: Choices) -> Iterator[tuple[Any, Parts]]:
     """For each piece of a text edge list, its own sorted ids, and its edges as places among them."""
-    from graphprobe.graph.tables.edge_columns import find_ends, read_edge_rows, settle_header
+    from graphprobe.graph.tables.edge_columns import read_edge_rows, settle_header
+    from graphprobe.graph.tables.edge_ends import find_ends
     from graphprobe.io.delimited import delimited_chunks
 
     ends = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphprobe.graph.names import end_columns, is_known_name
 from graphprobe.graph.tables import cells
-from graphprobe.graph.tables.edge_columns import shape_of
+from graphprobe.graph.tables.cells import shape_of
 from graphprobe.graph.tables.sheet import Sheet, numbered_names
 
 MOST_TITLE_ROWS = 10
@@ -73,9 +73,9 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool | None:
         from_zero = numbers == numbered_names(len(numbers))
         counts_up = from_zero or (bool(words) and numbers == numbered_names(len(numbers) + 1)[1:])
         goes_on = bool(below) and below[0][0] == str(len(numbers))
-        is_named = bool(set(known) & {*contrasts, row[0]}) or (
-            not row[0] and from_zero and len(numbers) == len(row) - 1
-        )
+        is_square = len(row) > 3 and row[1:4] == [other[0] for other in below[:3]]  # the rows have the same names
+        has_corner = not row[0] and len(numbers) == len(row) - 1 and (from_zero or is_square)
+        is_named = has_corner or bool(set(known) & {*contrasts, row[0]})
         return is_named or (counts_up and len(numbers) > 3 and not goes_on)
     if not words:
         return False

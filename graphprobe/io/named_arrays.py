@@ -15,7 +15,7 @@ from graphprobe.graph.parts import Choices, NodeData, Parts, listing
 
 # For each use, the keys in order of preference.
 _KEYS = {
-    "edges": "edge_index edges edge_list edgelist edge",
+    "edges": "edge_index edges edge_list edgelist edge links",
     "adjacency": "adj adjacency adj_matrix adjacency_matrix adj_t adj_full a network net homo w graph",
     "features": "x features node_features node_feat node_feats feat feats feature attr attr_matrix attributes attrb",
     "labels": "y labels label node_labels node_label group gnd class classes target targets",
@@ -25,6 +25,7 @@ _KEYS = {
     "number of nodes": "num_nodes n_nodes num_nodes_list",
     "weights": "edge_weight edge_weights weights weight",
 }
+_SPLIT_KEYS = {"split", "splits", "split_idx"}
 _END_KEYS = (("src", "dst"), ("source", "target"), ("sources", "targets"), ("senders", "receivers"), ("row", "col"))
 _LINK_SPLIT_KEYS = {
     "val": "val_pos_edge_index",
@@ -78,6 +79,17 @@ class NamedArrays:
         return "format" in self.free or "indptr" in self.free
 
     def splits(self) -> dict[str, Any]:
+        for name in sorted(_SPLIT_KEYS & set(self.free)):
+            value = self.arrays[self.free[name]]
+            if isinstance(value, Mapping):
+                return NamedArrays(self.take(name, "split"), self.source, self.parts).splits()
+            if np.ndim(value) == 1 and len(value) and isinstance(value[0], str):
+                from graphprobe.graph.tables.sheet import Sheet, as_column
+
+                column = as_column(self.arrays[self.free.pop(name)])
+                self.parts.to_join.append(
+                    NodeData("split", Sheet(self.source, ["split"], [column], by_position=True), self.source)
+                )
         found: dict[str, list[Any]] = {}
         for name in sorted(self.free, key=lambda name: [word.zfill(9) for word in words(name) if word.isdecimal()]):
             part = split_part(name)

@@ -19,7 +19,8 @@ def read_pairs(pairs: Any, graph: Graph) -> np.ndarray:
     import pyarrow as pa
 
     from graphprobe.graph.tables import as_sheet
-    from graphprobe.graph.tables.edge_columns import find_ends, number_ends
+    from graphprobe.graph.tables.edge_columns import number_ends
+    from graphprobe.graph.tables.edge_ends import find_ends
     from graphprobe.graph.tables.ids import known_places, own_ids, places_in
 
     name = "the pairs"

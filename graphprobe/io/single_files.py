@@ -48,8 +48,16 @@ def read_object(content: Any, name: str, choices: Choices, parts: Parts) -> None
             raise InputError(f"{name} holds several graphs, but one graph is needed.")
         content = content[0]
     if isinstance(content, Mapping) and isinstance(content.get("nodes"), list):  # node-link JSON
-        parts.to_join.append(NodeData("nodes", as_node_data(content["nodes"], f"{name}, nodes"), f"{name}, nodes"))
-        content, name = content.get("links", content.get("edges", [])), f"{name}, edges"
+        nodes = [node if isinstance(node, Mapping) else {"id": node} for node in content["nodes"]]
+        parts.to_join.append(NodeData("nodes", as_node_data(nodes, f"{name}, nodes"), f"{name}, nodes"))
+        if nodes == content["nodes"]:
+            content, name = content.get("links", content.get("edges", [])), f"{name}, edges"
+        else:
+            content = {field: value for field, value in content.items() if field != "nodes"}
+    if isinstance(content, Mapping) and all(isinstance(column, Mapping) for column in content.values()):
+        from graphprobe.graph.tables.sheet import holds_columns
+
+        content = as_node_data(content, name) if holds_columns(content) else content  # from `DataFrame.to_json`
     if isinstance(content, Mapping):
         return read_named_arrays(content, name, choices, parts)
     if content is None or isinstance(content, str | int | float):

@@ -1,17 +1,14 @@
-"""What the cells of a column hold: text, numbers, yes or no, or lists."""
+"""What the cells of a column hold: text, numbers, or yes and no."""
 
-import ast
 import re
 import unicodedata
-from collections import Counter
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphprobe.graph.names import vocabulary
-from graphprobe.graph.tables.sheet import Column, Sheet, as_column
+from graphprobe.graph.tables.sheet import Column, Sheet
 
 # What stands for a gap among numbers. Among words, `NA` may be Namibia.
 GAPS = vocabulary(r"na n/a #n/a <na> nan -nan null none \n - ? .") | {""}
@@ -21,12 +18,13 @@ _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _POINT_STYLE = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d+)?")
 _COMMA_STYLE = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?")
 _DRESSED = re.compile(r"[(<>~]?[-+]?[$€£¥]? ?\d[\d,' ]*\.?\d*(?:[-)%]| ?[%$€£]| [^\W\d]{1,4})?")
-_MOSTLY = 0.75
+_STRAY_SHARE = 0.25
+_FEW_VALUES = 12
 SAMPLE = 200
 
 
 def is_text(column: Column) -> bool:
-    return column.type in (pa.string(), pa.large_string(), pa.string_view())
+    return column.type in (pa.string(), pa.large_string())
 
 
 def is_list(column: Column) -> bool:
@@ -45,8 +43,19 @@ def all_match(text: Column, pattern: str) -> bool:
     return bool(pc.all(pc.match_substring_regex(text, f"^(?:{pattern})$")).as_py())
 
 
+def any_match(text: Column, pattern: str) -> bool:
+    """Whether the pattern occurs anywhere in some cell."""
+    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
+
+
+def without_gaps(text: Column) -> Column:
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(GAPS)), None, text)
+
+
 def tidy(column: Column) -> Column:
     """Text without the spaces around it and with accents in one form. An empty cell is null."""
+    if pa.types.is_nested(column.type):
+        column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
     text = pc.utf8_trim_whitespace(pc.utf8_rtrim(whole(decoded(column).cast(pa.string())), "\0"))
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pa.array([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()], pa.string())
@@ -81,8 +90,7 @@ def plain_numbers(column: Column) -> np.ndarray | None:
     try:
         return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
-        text = pc.utf8_lower(tidy(column))
-    text = pc.if_else(pc.is_in(text, pa.array(GAPS)), None, text)
+        text = pc.utf8_lower(without_gaps(tidy(column)))
     truth = pc.index_in(text, pa.array(_TRUTH))
     if truth.null_count == text.null_count:
         return pa.array(_TRUTH.values()).take(truth).to_numpy(zero_copy_only=False)
@@ -133,8 +141,10 @@ def numbers(sheet: Sheet, place: int, plain: np.ndarray | None) -> np.ndarray | 
         if not has_points or not all_match(column[:SAMPLE], r"(?:-?[1-9]\d{0,2}(?:\.\d{3})*|0)?"):
             return plain
     text = tidy(column)
-    sample = [cell for cell in text.drop_null()[:SAMPLE].to_pylist() if cell.lower() not in GAPS]
-    if sum(looks_numeric(cell) or bool(_DRESSED.fullmatch(cell)) for cell in sample) < _MOSTLY * len(sample):
+    sample = without_gaps(text.drop_null()[: 50 * SAMPLE]).drop_null()[:SAMPLE].to_pylist()
+    word_cells = [cell for cell in sample if not looks_numeric(cell) and not _DRESSED.fullmatch(cell)]
+    is_one_word = len(set(word_cells)) == 1 and len(set(sample)) > _FEW_VALUES  # such as `unknown`, however often
+    if len(word_cells) > _STRAY_SHARE * len(sample) and not is_one_word:
         return None
     heads = (tidy(other[:SAMPLE]).drop_null().to_pylist() for other in sheet.columns[:30] if is_text(other))
     mark = _decimal_mark([sample, *heads], sheet.separator)
@@ -154,57 +164,11 @@ def numbers(sheet: Sheet, place: int, plain: np.ndarray | None) -> np.ndarray | 
     return values[codes]
 
 
-def lists(column: Column) -> Column | None:
-    """The cells as lists, if they are: `a|b`, `a;b`, `a,b`, `1 5 7` or `['a', 'b']`."""
-    column = decoded(column)
-    if is_list(column):
-        return whole(column)
-    if not is_text(column) or not pc.any(pc.match_substring_regex(column, r"[|;,\[]|\d \d")).as_py():
-        return None
-    text = tidy(column)
-    if all_match(text, rf"[\[(]?\s*(?:{NUMBER}(?:[\s,;|]+{NUMBER})*,?)?\s*[\])]?"):
-        inner = pc.replace_substring_regex(pc.utf8_trim(text, "[](), \n"), r"[\s,;|]+", " ")
-        return pc.if_else(pc.equal(inner, ""), pa.scalar([], pa.list_(pa.string())), pc.split_pattern(inner, " "))
-    cells, codes = distinct(text)
-    if all_match(cells, r"\[.*\]|\{.*\}|\(.*\)") and (literals := _literals(cells.to_pylist())) is not None:
-        return as_column(literals).take(pa.array(codes, mask=codes < 0))
-    for mark in "|;,":
-        pieces = [{piece.strip() for piece in cell.split(mark)} for cell in cells[: 10 * SAMPLE].to_pylist()]
-        # "Smith, John" is one name, unless its pieces also come in other company.
-        is_shared = max(Counter(piece for cell in pieces for piece in cell).values()) > 1
-        if pc.any(pc.match_substring(cells, mark)).as_py() and (mark == "|" or is_shared):
-            return pc.split_pattern(text, mark)
-    return None
-
-
-def _literals(cells: list[str]) -> list[Any] | None:
-    try:
-        values = [ast.literal_eval(re.sub(r"'\s+'", "', '", cell)) for cell in cells]  # NumPy prints no commas
-    except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
-        if not any("," in cell for cell in cells):
-            return None
-        values = [cell[1:-1].split(",") for cell in cells]
-    return values if all(isinstance(value, list | tuple | set) for value in values) else None
-
-
-def items(cells: Column) -> tuple[np.ndarray, Column]:
-    """The row and the value of each item in a column of lists."""
-    lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
-    return np.repeat(np.arange(len(cells)), lengths), cells.flatten()
-
-
-def vectors(cells: Column) -> np.ndarray | None:
-    """Lists of numbers, all of one length, as a matrix. A missing list is a row of NaN."""
-    lengths = pc.unique(pc.list_value_length(cells).drop_null())
-    values = plain_numbers(cells.flatten())
-    if len(lengths) != 1 or values is None or not len(values):
-        return None
-    matrix = np.full((len(cells), lengths[0].as_py()), np.nan, np.float32)
-    with np.errstate(over="ignore"):
-        matrix[~is_blank(cells)] = values.reshape(-1, matrix.shape[1])
-    return matrix
-
-
 def is_binary(values: np.ndarray | None) -> bool:
     """0 and 1, with -1 or NaN for gaps."""
     return values is not None and bool((np.isin(values, (0, 1, -1)) | np.isnan(values)).all())
+
+
+def shape_of(cell: str) -> str:
+    """`user_17` and `item_3` have one shape."""
+    return re.sub(r"\d+", "9", re.sub(r"[a-z]+", "a", re.sub(r"[A-Z]+", "A", cell)))

@@ -1,8 +1,6 @@
-"""Which columns of an edge table hold the ends, and what the others say."""
+"""Reading an edge table: its header, its ends as numbers, and what its other columns say."""
 
-import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,25 +11,29 @@ from graphprobe.graph.edges import Ends, read_ends
 from graphprobe.graph.names import (
     EDGE_DETAILS,
     ID_NAMES,
-    LABEL_NAMES,
     ROW_NUMBER_NAMES,
-    SPLIT_NAMES,
     WEIGHT_NAMES,
     end_columns,
+    is_date_name,
     is_known_name,
     key,
     words,
 )
 from graphprobe.graph.parts import Choices, Parts
-from graphprobe.graph.tables.cells import SAMPLE, is_binary, is_blank, is_text, looks_numeric, plain_numbers, tidy
+from graphprobe.graph.tables.cells import (
+    SAMPLE,
+    is_binary,
+    is_blank,
+    is_text,
+    looks_numeric,
+    plain_numbers,
+    shape_of,
+    tidy,
+)
+from graphprobe.graph.tables.edge_ends import MOST_PLAIN_COLUMNS, find_ends
 from graphprobe.graph.tables.ids import number_ids
-from graphprobe.graph.tables.sheet import Column, Sheet
-from graphprobe.graph.tables.split_columns import split_masks
-
-
-def shape_of(cell: str) -> str:
-    """`user_17` and `item_3` have one shape."""
-    return re.sub(r"\d+", "9", re.sub(r"[a-z]+", "a", re.sub(r"[A-Z]+", "A", cell)))
+from graphprobe.graph.tables.sheet import Column, Sheet, numbered_names
+from graphprobe.graph.tables.split_columns import holds_split_words, split_masks
 
 
 def settle_header(sheet: Sheet, choices: Choices, is_node: Callable[[str], bool | None] = lambda _: None) -> Sheet:
@@ -56,55 +58,12 @@ def settle_header(sheet: Sheet, choices: Choices, is_node: Callable[[str], bool 
     )
 
 
-def find_ends(sheet: Sheet, choices: Choices) -> tuple[int, int]:
-    everything = sheet.title(range(len(sheet.names)), most=12)
-    way_out = f"Name the two columns of node ids with --edge-columns A,B. It has: {everything}."
-    if (wanted := choices.take("edge_columns")) is not None:
-        if len(places := sheet.find(wanted)) != 2:
-            raise InputError(f"--edge-columns {wanted} does not name two columns of {sheet.name}. {way_out}")
-        return places[0], places[1]
-    if len(sheet.names) < 2:
-        raise InputError(
-            f"{sheet.name} has one column, but an edge list needs two on every row, "
-            "separated by a comma, a tab, a semicolon or spaces."
-        )
-    if sheet.headed and (named := end_columns(sheet.names)):
-        return named
-    keys = [key(name) for name in sheet.names]
-    if set(keys) & ID_NAMES and set(keys) & (LABEL_NAMES - {"target"}) and len(keys) == 2:
-        raise InputError(
-            f"{sheet.name} looks like a table of labels. Give the edge list as DATA, and this as --labels."
-        )
-    usable = [place for place in range(len(keys)) if _may_hold_ids(sheet, place)]
-    if len(usable) > 2 and keys[usable[0]] in ("id", "edge_id") and keys[usable[1]] not in ID_NAMES:
-        raise InputError(f"In {sheet.name}, {sheet.names[usable[0]]!r} may number the edges or the nodes. {way_out}")
-    if len(usable) < 2 or _third_is_an_end([sheet.columns[place] for place in usable[:3]]):
-        raise InputError(f"It is not clear which columns of {sheet.name} hold the ends of the edges. {way_out}")
-    return usable[0], usable[1]
-
-
-def _may_hold_ids(sheet: Sheet, place: int) -> bool:
-    name = key(sheet.names[place])
-    if name in EDGE_DETAILS or (name in ROW_NUMBER_NAMES and len(sheet.names) > 2):
-        return False
-    values = plain_numbers(sheet.columns[place][:SAMPLE]) if len(sheet.names) > 2 else None
-    return values is None or not (np.nan_to_num(values, posinf=0, neginf=0) % 1).any()
-
-
-def _third_is_an_end(columns: list[Column]) -> bool:
-    """As in (head, relation, tail): the first column shares its words with the third, and not with the second."""
-    if len(columns) < 3 or not is_text(columns[0]) or plain_numbers(columns[0][:SAMPLE]) is not None:
-        return False
-    first, second, third = (set(map(str, column[: 50 * SAMPLE].to_pylist())) for column in columns)
-    return bool(first & third or second & third) and not first & second
-
-
 def number_ends(sheet: Sheet, ends: tuple[int, int]) -> tuple[Sheet, Column, list[np.ndarray]]:
     """The rows that are not empty, the sorted ids, and the places of both ends among them."""
     ids, codes = number_ids([sheet.columns[place] for place in ends], sheet.name)
     if min(side.min(initial=0) for side in codes) < 0:
         if (half := np.flatnonzero((codes[0] < 0) != (codes[1] < 0))).size:
-            way_out = "an edge needs both ends. Remove the row; a node without edges belongs in the --nodes table."
+            way_out = "that stands for a gap, and an edge needs both ends. Remove the row; list lone nodes in --nodes."
             raise sheet.fault(ends[int(codes[0][half[0]] >= 0)], int(half[0]), way_out)
         sheet, codes = sheet.rows(codes[0] >= 0), [side[codes[0] >= 0] for side in codes]
     return sheet, ids, codes
@@ -128,7 +87,7 @@ def read_edge_rows(sheet: Sheet, ends: tuple[int, int], parts: Parts, choices: C
     skipped = {*ends, *ignored_columns(sheet, choices)}
     others = [place for place in range(len(sheet.names)) if place not in skipped]
     _refuse_non_edges(sheet, others)
-    splits = [place for place in others if key(sheet.names[place]) in SPLIT_NAMES - {"fold"}][:1]
+    splits = [place for place in others if holds_split_words(sheet, place)][:1]
     weights = [place for place in others if _is_weight(sheet, place)]
     weighted = int(np.count_nonzero(~is_blank(sheet.columns[weights[0]]))) if weights else 0
     for place in splits:
@@ -147,23 +106,22 @@ def read_edge_rows(sheet: Sheet, ends: tuple[int, int], parts: Parts, choices: C
 
 
 def ignored_columns(sheet: Sheet, choices: Choices) -> list[int]:
-    return [place for name in _ignored_names(choices) for place in sheet.find(name)]
+    return [place for name in choices.names("ignore_columns") for place in sheet.find(name)]
 
 
 def require_ignored_columns(sheets: list[Sheet], choices: Choices) -> None:
-    for name in _ignored_names(choices):
+    for name in choices.names("ignore_columns"):
         if not any(sheet.find(name) for sheet in sheets):
             raise InputError(f"--ignore-columns names {name!r}, but no table has such a column.")
 
 
-def _ignored_names(choices: Choices) -> list[Any]:
-    wanted = choices.take("ignore_columns")
-    return [] if wanted is None else list(wanted) if isinstance(wanted, list | tuple) else str(wanted).split(",")
-
-
 def _is_weight(sheet: Sheet, place: int) -> bool:
     name = sheet.names[place]
-    if key(name) in ROW_NUMBER_NAMES | ID_NAMES or set(words(name)) & (EDGE_DETAILS - WEIGHT_NAMES):
+    if (
+        key(name) in ROW_NUMBER_NAMES | ID_NAMES
+        or set(words(name)) & (EDGE_DETAILS - WEIGHT_NAMES)
+        or is_date_name(name)
+    ):
         return False
     head = sheet.columns[place][:SAMPLE]
     if (values := plain_numbers(head)) is None:
@@ -188,14 +146,15 @@ def _adjacency(sheet: Sheet) -> tuple[Column, np.ndarray] | None:
     rows, names = len(sheet), sheet.names
     if rows < 3 or len(names) not in (rows, rows + 1):
         return None
-    ids, places = pa.array(np.arange(rows)), list(range(len(names)))
+    is_named = bool(sheet.headed) and names != numbered_names(rows)
+    ids, places = pa.array(names if is_named else range(rows)), list(range(len(names)))
     for side in (0, rows) if len(names) > rows else ():  # a DataFrame's index comes last
         cells = [str(cell).strip() for cell in sheet.columns[side].to_pylist()]
         if sheet.headed and cells == names[:side] + names[side + 1 :]:
             ids, places = sheet.columns[side], places[:side] + places[side + 1 :]
     columns = [plain_numbers(sheet.columns[place]) for place in places]
-    if len(places) > rows or any(column is None for column in columns):
+    if len(places) > rows or any(column is None for column in columns) or (len(names) == rows and end_columns(names)):
         return None
     matrix = np.nan_to_num(np.array(columns)).T
-    is_plain = (sheet.headed is False or names[0] == "0") and (is_binary(matrix) or (matrix == matrix.T).all())
+    is_plain = is_binary(matrix) or (matrix == matrix.T).all() or (rows > MOST_PLAIN_COLUMNS and not is_named)
     return (ids, matrix) if len(names) > rows or is_plain else None

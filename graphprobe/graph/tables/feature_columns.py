@@ -10,13 +10,26 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from graphprobe.graph.memory import require_memory
-from graphprobe.graph.names import LABEL_NAMES, ROW_NUMBER_NAMES, SPLIT_NAMES, TEXT_NAMES, is_id_name, key, words
-from graphprobe.graph.tables import cells
+from graphprobe.graph.names import (
+    LABEL_NAMES,
+    ROW_NUMBER_NAMES,
+    SPLIT_NAMES,
+    TEXT_NAMES,
+    is_date_name,
+    is_id_name,
+    key,
+    words,
+)
+from graphprobe.graph.tables import cells, lists
 from graphprobe.graph.tables.sheet import Column, Sheet
 
 MOST_CATEGORIES = 10_000
 _MOST_WORD_NUMBER = 2**20  # larger numbers are names of words, and get no empty columns between them
 _FREE_TEXT_WORDS = 6
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|(?:[a-z]+,? )?(?:\d\d?\.?[- /]{_MONTH}|{_MONTH} \d\d?),?[- /]\d{{2,4}}"
+_DATE = rf"(?i)(?:{_DAY}|\d\d?:\d\d:\d\d\S*)(?:,?[ T].*)?"
+_EARLIEST_SERIAL = 10_000  # 1927 as a spreadsheet counts days; 20200105 and Unix times are larger
 _LIST_NAME = re.compile(r"features?(_feature_amount_\d+)?|words")  # in these, `4,17` is two numbers
 
 
@@ -39,9 +52,11 @@ def encode(sheet: Sheet, place: int) -> Block | str:
     values = None if pa.types.is_dictionary(column.type) else cells.plain_numbers(column)
     if values is None and key(name) in TEXT_NAMES and not cells.is_list(column):
         return "free text"
+    if _are_dates(name, cells.decoded(column), values):
+        return "dates"
     if not pa.types.is_dictionary(column.type):
         is_one_number = values is not None or (not _LIST_NAME.fullmatch(key(name)) and _are_local_numbers(column))
-        sets = None if is_one_number else cells.lists(column)
+        sets = None if is_one_number else lists.as_lists(column)
         if sets is not None:
             return _from_lists(sets, name)
         values = cells.numbers(sheet, place, values)
@@ -55,6 +70,15 @@ def encode(sheet: Sheet, place: int) -> Block | str:
     return Block(values.astype(np.float32)[:, None], [name])
 
 
+def _are_dates(name: str, column: Column, values: np.ndarray | None) -> bool:
+    """In any style. Saved as numbers, they show only by the column's name."""
+    if values is not None:
+        return is_date_name(name) and not (values < _EARLIEST_SERIAL).any()
+    if not cells.is_text(column):
+        return pa.types.is_temporal(column.type)
+    return cells.all_match(cells.without_gaps(cells.tidy(column[: 50 * cells.SAMPLE])), _DATE)
+
+
 def _are_local_numbers(column: Column) -> bool:
     """`0,5` and `1,371` are numbers; `4,17,9` is a list."""
     if not cells.is_text(column):
@@ -65,14 +89,12 @@ def _are_local_numbers(column: Column) -> bool:
 
 
 def _from_categories(column: Column, name: str, is_declared: bool) -> Block | str:
-    if pa.types.is_nested(column.type) or pa.types.is_temporal(column.type) or "binary" in str(column.type):
+    if pa.types.is_nested(column.type) or "binary" in str(column.type):
         return "not numbers or categories"
     text = cells.tidy(column)
     given, count = len(text) - text.null_count, pc.count_distinct(text).as_py()
     if count < 2 and (not given or not text.null_count):
         return "one value only" if given else "empty"
-    if cells.all_match(text, r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ T].*)?"):
-        return "dates"
     is_prose = pc.mean(pc.count_substring(text, " ")).as_py() + 1 >= _FREE_TEXT_WORDS and count > given / 10
     is_varied = count > max(given / 2, min(20, 0.8 * given)) or is_prose or words(name)[-1:] == ("text",)
     if count > MOST_CATEGORIES or (is_varied and not is_declared):
@@ -92,11 +114,11 @@ def _without_stray_spellings(text: Column) -> Column:
 
 
 def _from_lists(sets: Column, name: str) -> Block | str:
-    if (matrix := cells.vectors(sets)) is not None:
+    if (matrix := lists.vectors(sets)) is not None:
         return Block(
             matrix, [f"{name}[{place}]" for place in range(matrix.shape[1])], "features, a vector in each cell"
         )
-    rows, values = cells.items(sets)
+    rows, values = lists.items(sets)
     if pa.types.is_nested(values.type) or not len(values):
         return "not numbers or categories"
     numbers = cells.plain_numbers(values)

@@ -45,13 +45,13 @@ class _Table:
         return words
 
     def append(self, words: np.ndarray) -> np.ndarray:
-        with self.lock:
-            start, self.size = self.size, self.size + len(words)
-        self.keys[start : start + len(words)] = words
-        return np.arange(start, start + len(words), dtype=np.int32)
+        """The caller holds the lock."""
+        start, self.size = self.size, self.size + len(words)
+        self.keys[start : self.size] = words
+        return np.arange(start, self.size, dtype=np.int32)
 
     def encode(self, cells: Column, codes: np.ndarray) -> None:
-        """A race, or a full table, can only give one string two entries; never two strings one."""
+        """A full table can give one string two entries, but never two strings one, nor more entries than cells."""
         words = self.words(cells)
         mixed = np.zeros(len(words), np.uint64)
         for column in words.T:
@@ -64,7 +64,9 @@ class _Table:
             found = self.slots.take(slots)
             if (empty := np.flatnonzero(found == 0)).size:
                 free, first = np.unique(slots[empty], return_index=True)
-                self.slots[free] = self.append(words.take(empty[first], axis=0))
+                with self.lock:
+                    is_free = self.slots.take(free) == 0  # another thread may have been faster
+                    self.slots[free[is_free]] = self.append(words.take(empty[first[is_free]], axis=0))
                 found[empty] = self.slots.take(slots[empty])
             codes[waiting] = found
             difference = self.keys.take(found, axis=0) ^ words
@@ -75,16 +77,14 @@ class _Table:
             words, slots = words.take(wrong, axis=0), slots[wrong] + 1
             if not len(wrong):
                 return
-        codes[waiting] = self.append(words)
+        with self.lock:
+            codes[waiting] = self.append(words)
 
 
 def hashed_codes(columns: list[Column]) -> tuple[Column, list[np.ndarray]] | None:
-    """Values, nearly all distinct, and each cell's place among them. None where Arrow will do as well."""
-    cells, kinds = sum(map(len, columns)), {column.type for column in columns}
+    """The values of int64 or text columns, nearly all distinct, and each cell's place. None where Arrow is as good."""
+    cells, is_text = sum(map(len, columns)), columns[0].type != pa.int64()
     if not _LEAST_CELLS <= cells < 2**31 - 1 or any(column.null_count for column in columns):
-        return None
-    is_text = kinds <= {pa.string(), pa.large_string()}
-    if not is_text and kinds != {pa.int64()}:
         return None
     longest = max(in_threads(lambda column: pc.max(pc.binary_length(column)).as_py(), columns)) if is_text else 8
     if not 0 < longest <= _MOST_BYTES:

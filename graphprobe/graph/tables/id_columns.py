@@ -1,5 +1,6 @@
 """Which column of a node table holds the ids that the edges use."""
 
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from graphprobe.errors import InputError
 from graphprobe.graph.names import ID_NAMES, LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key
 from graphprobe.graph.parts import Choices, Role, listing
-from graphprobe.graph.tables.cells import SAMPLE, all_match, decoded, is_text, plain_numbers, tidy
+from graphprobe.graph.tables.cells import SAMPLE, decoded, is_text, plain_numbers, tidy
 from graphprobe.graph.tables.ids import are_row_numbers, number_ids, places_in
 from graphprobe.graph.tables.sheet import Column, Sheet
 
@@ -37,11 +38,13 @@ def settle_node_header(sheet: Sheet, known: Column) -> Sheet:
 def find_id_column(sheet: Sheet, role: Role, known: Column, choices: Choices) -> IdColumn | None:
     """The column to join on, or None to join by position."""
     wanted = choices.peek("id_column")
-    if sheet.id_column is not None or sheet.by_position:
-        return None if sheet.id_column is None else _read(sheet, sheet.id_column, known)
-    if wanted is not None and (places := sheet.find(wanted)) and (sheet.headed or len(sheet.names) > 1):
-        choices.take("id_column")
-        column = _read(sheet, places[0], known)
+    if sheet.by_position:
+        return None
+    place = sheet.id_column
+    if place is None and wanted is not None and sheet.find(wanted) and (sheet.headed or len(sheet.names) > 1):
+        place = sheet.find(choices.take("id_column"))[0]
+    if place is not None:
+        column = _read(sheet, place, known)
         if not column.hits and len(known):
             raise _no_match(sheet, column, known)
         return column
@@ -52,7 +55,12 @@ def find_id_column(sheet: Sheet, role: Role, known: Column, choices: Choices) ->
         return None
 
     taken = [] if choices.peek("label_column") is None else sheet.find(choices.peek("label_column"))
-    columns = [_read(sheet, p, known) for p in range(len(sheet.names)) if p not in taken and _may_be_ids(sheet, p)]
+    columns = []
+    for place in range(len(sheet.names)):
+        if place not in taken and _may_be_ids(sheet, place):
+            # Numbers too large to be exact are a fault among ids, and else they are data.
+            with nullcontext() if is_id_name(sheet.names[place]) else suppress(InputError):
+                columns.append(_read(sheet, place, known))
     fitting = [column for column in columns if _fits(sheet, column, known)]
     if not fitting:
         for column in columns:
@@ -87,14 +95,6 @@ def find_id_column(sheet: Sheet, role: Role, known: Column, choices: Choices) ->
 
 def _read(sheet: Sheet, place: int, known: Column) -> IdColumn:
     ids, (codes,) = number_ids([sheet.columns[place]], sheet.name)
-    text = ids if is_text(ids) else known
-    if is_text(ids) != is_text(known) and is_id_name(sheet.names[place]) and all_match(text, r"\d{1,3}(?:\.\d{3})*"):
-        dotted = text.filter(pc.match_substring(text, "."))[:1].to_pylist()
-        if dotted and min(len(ids), len(known)):
-            raise InputError(
-                f"The ids in {sheet.name} and in the edges are written differently: {dotted[0]!r} may have a point "
-                "between thousands. Write the ids without one in both."
-            )
     return IdColumn(place, ids, codes, int(np.count_nonzero(places_in(ids, known) >= 0)))
 
 
@@ -108,11 +108,7 @@ def _may_be_ids(sheet: Sheet, place: int) -> bool:
     if place and pc.count_distinct(head).as_py() < _NEARLY_ALL * len(head) and len(sheet.names) > 2:
         return False
     values = plain_numbers(head)
-    if values is None:
-        return is_text(head)
-    values = values[~np.isnan(values)]
-    is_exact = is_text(head) or pa.types.is_integer(head.type) or bool((np.abs(values) < 2**24).all())
-    return is_exact and bool(np.isfinite(values).all() and not (values % 1).any())
+    return is_text(head) if values is None else not (np.nan_to_num(values, posinf=0.5, neginf=0.5) % 1).any()
 
 
 def _is_distinct(column: IdColumn) -> bool:
@@ -140,3 +136,23 @@ def _no_match(sheet: Sheet, column: IdColumn, known: Column) -> InputError:
         f"do not match those in the edges ({listing(known[:3].to_pylist())}). "
         "Name the right column with --id-column, or join by row number with --id-column none."
     )
+
+
+def require_one_spelling(sheet: Sheet, column: IdColumn, known: Column) -> None:
+    """`7` in a table and `007` in the edges would silently be two nodes: one without edges, and one without a row."""
+    if column.hits in (len(column.ids), len(known)) or not (is_text(column.ids) or is_text(known)):
+        return
+    own, others = (a.filter(pa.array(places_in(a, b) < 0)) for a, b in ((column.ids, known), (known, column.ids)))
+    twins = places_in(_loosely(own), _loosely(others))
+    if 2 * np.count_nonzero(twins >= 0) > len(own):
+        first = int(np.argmax(twins >= 0))
+        raise InputError(
+            f"The ids in {sheet.name} and in the edges are written differently, such as {own[first].as_py()!r} and "
+            f"{others[twins[first]].as_py()!r}. Write them alike; if they are different nodes, give each its own row."
+        )
+
+
+def _loosely(ids: Column) -> Column:
+    """Without letter case, leading zeros, a last `.0` or points between thousands."""
+    text = pc.replace_substring_regex(pc.utf8_lower(ids.cast(pa.string())), r"^0+\B|\.0$", "")
+    return pc.replace_substring_regex(text, r"\.(\d{3})\b", r"\1")

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphprobe.errors import InputError
-from graphprobe.graph.blocks import in_blocks, in_threads
+from graphprobe.graph.blocks import in_blocks
 from graphprobe.graph.memory import require_memory
 from graphprobe.graph.parts import listing
-from graphprobe.graph.tables.cells import SPREADSHEET_ERROR, all_match, decoded, is_text, tidy, whole
+from graphprobe.graph.tables.cells import all_match, any_match, decoded, is_text, tidy, whole
 from graphprobe.graph.tables.hashing import hashed_codes
 from graphprobe.graph.tables.sheet import Column, as_column
 
@@ -18,38 +18,51 @@ _INTEGER = r"0|-?[1-9]\d*"
 _GROUPED = r"[1-9]\d{0,2}(?:[,\x{a0}\x{202f}]\d{3})+"
 _EXPONENT = r"-?\d(?:\.\d+[eE][-+]?|[eE]\+)\d\d?"
 _WHOLE = rf"(?:{_INTEGER})(?:\.0*)?|{_GROUPED}|{_EXPONENT}"
-_NO_ID = rf"(?i:nan|n/a|null|none|<na>|\\N|-?inf|-|\?)|{SPREADSHEET_ERROR}"
+_NO_ID = r"(?i:nan|n/a|null|none|-?inf|-|\?)"  # among numbers
+_NEVER_IDS = (r"\N", "<NA>", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!")
 _ROUNDED_FROM = 10**11  # spreadsheets write longer numbers with an exponent, and drop digits
 
 
 def number_ids(columns: list[Column], source: str) -> tuple[Column, list[np.ndarray]]:
-    """The sorted distinct ids of some columns, as int64 or text, and each cell's place among them (-1 if empty)."""
-    columns = [decoded(column) for column in columns]
-    integers = [_plain_integers(column) for column in columns]
-    if all(values is not None for values in integers):
-        arrays = [values for values in integers if values is not None]
+    """The sorted distinct ids of some columns, as int64 or text, and each cell's place among them (-1 for a gap)."""
+    columns = _same_type([_integers_or_text(decoded(column), source) for column in columns])
+    if not is_text(columns[0]) and not any(column.null_count for column in columns):
+        arrays = [column.to_numpy() for column in columns]
         top = max(int(values.max(initial=0)) for values in arrays)
-        if top < 4 * sum(map(len, arrays)):
+        if top < 4 * sum(map(len, arrays)) and all(values.min(initial=0) >= 0 for values in arrays):
             return _number_by_table(arrays, top)
-        columns = [pa.array(values, pa.int64()) for values in arrays]
-    spellings, codes = hashed_codes(columns) or _arrow_codes(columns, source)
+    columns = [column if is_text(column) else column.cast(pa.int64()) for column in columns]
+    spellings, codes = hashed_codes(columns) or _arrow_codes(columns)
     values = _canonical(spellings, source)
-    order = pc.sort_indices(values)[: len(values) - values.null_count]
-    ordered = values.take(order)
-    is_new = np.ones(len(ordered), bool)
-    is_new[1:] = pc.not_equal(ordered[1:], ordered[:-1]).to_numpy(zero_copy_only=False)
-    rank = np.full(len(values) + 1, -1, np.int32)
-    rank[order.to_numpy()] = np.cumsum(is_new) - 1
-    return ordered.filter(pa.array(is_new)), [renumber(cells, rank) for cells in codes]
+    given = values.is_valid().to_numpy(zero_copy_only=False)
+    values, rank = values.drop_null(), np.full(len(values) + 1, -1, np.int32)
+    rank[:-1][given] = places = _sorted_places(values)
+    examples = np.empty(places.max(initial=-1) + 1, np.int64)
+    examples[places] = np.arange(len(places))
+    return values.take(examples), [renumber(cells, rank) for cells in codes]
 
 
-def _arrow_codes(columns: list[Column], source: str) -> tuple[Column, list[np.ndarray]]:
-    encoded = in_threads(lambda column: _encode(column, source), columns)
-    spellings = _same_type([values for values, _ in encoded])
-    merged = pa.concat_arrays(spellings).dictionary_encode()
-    places = np.split(merged.indices.fill_null(-1).to_numpy(), np.cumsum([len(one) for one in spellings])[:-1])
-    tables = [np.append(place, np.int32(-1)) for place in places]
-    return merged.dictionary, [renumber(cells, table) for (_, cells), table in zip(encoded, tables, strict=True)]
+def _arrow_codes(columns: list[Column]) -> tuple[Column, list[np.ndarray]]:
+    kind = pa.large_string() if is_text(columns[0]) else pa.int64()
+    encoded = pa.concat_arrays([whole(column.cast(kind)) for column in columns]).dictionary_encode()
+    return encoded.dictionary, np.split(
+        encoded.indices.fill_null(-1).to_numpy(), np.cumsum(list(map(len, columns)))[:-1]
+    )
+
+
+def _sorted_places(ids: Column) -> np.ndarray:
+    """Each id's place among the sorted distinct ones."""
+    if not is_text(ids) or not len(ids):
+        return np.unique(ids.to_numpy(zero_copy_only=False), return_inverse=True)[1]
+    # Numbers sort ten times as fast as text, and eight bytes after the shared start often tell all ids apart.
+    low, high = (end.encode() for end in pc.min_max(ids).as_py().values())
+    shared = next((place for place, (a, b) in enumerate(zip(low, high, strict=False)) if a != b), len(low))
+    starts = pc.binary_slice(pc.binary_join_element_wise(ids.cast(pa.binary()), bytes(8), b""), shared, shared + 8)
+    places = np.unique(np.frombuffer(starts.buffers()[2], ">u8", len(ids)).astype(np.uint64), return_inverse=True)[1]
+    sizes = np.bincount(places)
+    if pc.count_distinct(ids.filter(pa.array(sizes[places] > 1))).as_py() == np.count_nonzero(sizes > 1):
+        return places
+    return pc.rank(ids, tiebreaker="dense").to_numpy().astype(np.int64) - 1
 
 
 def renumber(codes: np.ndarray, table: np.ndarray) -> np.ndarray:
@@ -59,11 +72,27 @@ def renumber(codes: np.ndarray, table: np.ndarray) -> np.ndarray:
     return result
 
 
+def _integers_or_text(column: Column, source: str) -> Column:
+    if pa.types.is_floating(column.type):
+        floats = column.to_numpy(zero_copy_only=False)
+        if (inexact := floats[np.abs(floats) > 2 / np.finfo(floats.dtype).eps]).size:
+            raise _rounded(source, inexact[0])
+        column = pa.array(floats.astype(np.float64), from_pandas=True)
+        return column.cast(pa.string() if (np.nan_to_num(floats) % 1).any() else pa.int64())
+    if not is_text(column) and not pa.types.is_integer(column.type):
+        try:
+            column = tidy(column)
+        except pa.ArrowException as error:
+            raise InputError(f"The ids in {source} must be numbers or text, not {column.type}.") from error
+    integers = _plain_integers(column)
+    if integers is not None:
+        return pa.array(integers)
+    return column.cast(pa.string()) if column.type == pa.uint64() else column
+
+
 def _plain_integers(column: Column) -> np.ndarray | None:
-    """The common case, at speed: numbers from 0 up with no sign, point, leading zero or gap."""
-    if column.null_count or not (is_text(column) or pa.types.is_integer(column.type)):
-        return None
-    if is_text(column) and not all_match(column[:100], r"\d+"):
+    """The common case, at speed: numbers of 64 bits with no gap, and in text with no sign, point or leading zero."""
+    if column.null_count or (is_text(column) and not all_match(column[:100], r"\d+")):
         return None
     values = np.empty(len(column), np.int32 if column.type == pa.int32() else np.int64)
 
@@ -72,7 +101,7 @@ def _plain_integers(column: Column) -> np.ndarray | None:
         if is_text(cells) and not pc.all(pc.equal(cells.filter(pc.less(cells, "1")), "0"), min_count=0).as_py():
             return False
         values[block] = cells.cast(pa.from_numpy_dtype(values.dtype)).to_numpy()
-        return bool(values[block].min() >= 0)
+        return True
 
     try:
         return values if all(in_blocks(convert, len(column))) else None
@@ -94,24 +123,6 @@ def _number_by_table(arrays: list[np.ndarray], top: int) -> tuple[Column, list[n
     return pa.array(np.flatnonzero(present)), arrays
 
 
-def _encode(column: Column, source: str) -> tuple[Column, np.ndarray]:
-    if pa.types.is_nested(column.type):
-        column = as_column([None if cell is None else str(cell) for cell in column.to_pylist()])
-    encoded = whole(column.dictionary_encode())
-    values = encoded.dictionary
-    if pa.types.is_floating(values.type):
-        floats = values.to_numpy(zero_copy_only=False)
-        if (inexact := floats[np.abs(floats) > 2 / np.finfo(floats.dtype).eps]).size:
-            raise _rounded(source, inexact[0])
-        values = pa.array(floats.astype(np.float64), from_pandas=True)
-        values = values.cast(pa.int64()) if (np.nan_to_num(floats) % 1 == 0).all() else values
-    try:
-        values = values.cast(pa.int64() if pa.types.is_signed_integer(values.type) else pa.string())
-    except pa.ArrowException as error:
-        raise InputError(f"The ids in {source} must be numbers or text, not {values.type}.") from error
-    return values, encoded.indices.fill_null(-1).to_numpy()
-
-
 def _rounded(source: str, value: object) -> InputError:
     return InputError(
         f"The id {value} in {source} was stored as a floating-point number, so its last digits may be lost. "
@@ -120,7 +131,8 @@ def _rounded(source: str, value: object) -> InputError:
 
 
 def _same_type(arrays: list[Column]) -> list[Column]:
-    return [ids.cast(pa.string()) for ids in arrays] if any(map(is_text, arrays)) else arrays
+    kind = pa.string() if any(map(is_text, arrays)) else pa.int64()
+    return arrays if len({ids.type for ids in arrays}) == 1 else [ids.cast(kind) for ids in arrays]
 
 
 def _canonical(values: Column, source: str) -> Column:
@@ -128,20 +140,18 @@ def _canonical(values: Column, source: str) -> Column:
     if not is_text(values):
         return values
     text = tidy(values)
+    text = _without(text, pa.array(_NEVER_IDS))
     head = text.drop_null()[:100]
     if 2 * pc.sum(pc.match_substring_regex(head, r"^-?\pN"), min_count=0).as_py() < len(head):
         return text
     others = text.filter(pc.invert(pc.match_substring_regex(text, f"^(?:{_WHOLE})$")))
     if len(others) and all_match(others, r"[\d０-９]*[０-９][\d０-９]*"):
         return _canonical(pc.utf8_normalize(text, "NFKC"), source)
-    if all_match(others, _NO_ID) and len(others) < len(text):
-        raise InputError(
-            f"The ids in {source} are numbers, but one of them is {others[0].as_py()!r}, which stands for a gap. "
-            "Fill in the id, or remove its rows."
-        )
-    if len(others) or not len(head):
+    if all_match(others, _NO_ID) and len(others) < len(text) - text.null_count:
+        text = _without(text, others)
+    elif len(others) or not len(head):
         return text
-    if pc.any(pc.match_substring(text, "e", ignore_case=True)).as_py():
+    if any_match(text, "[eE]"):
         exact = [cell and Decimal(cell) for cell in pc.replace_substring_regex(text, r"[^-+.\deE]", "").to_pylist()]
         if any(value and value != value.to_integral_value() for value in exact):
             return text
@@ -154,6 +164,11 @@ def _canonical(values: Column, source: str) -> Column:
         return text.cast(pa.int64())
     except pa.ArrowInvalid:  # beyond 64 bits
         return text
+
+
+def _without(text: Column, gaps: Column) -> Column:
+    is_gap = pc.is_in(text, gaps)
+    return pc.if_else(is_gap, None, text) if pc.any(is_gap).as_py() else text
 
 
 def places_in(ids: Column, known: Column) -> np.ndarray:
@@ -180,7 +195,9 @@ def union(groups: list[Column]) -> Column:
 def own_ids(ids: np.ndarray, source: str) -> Column:
     """A built graph's ids, in its order, spelled as a table's would be."""
     spelled, (places,) = number_ids([as_column(ids)], source)
-    return spelled.take(pa.array(places, mask=places < 0))
+    if (places < 0).any():
+        raise InputError(f"The id {ids[places.argmin()]!r} in {source} stands for a gap. Give that node another.")
+    return spelled.take(places)
 
 
 def are_row_numbers(ids: Column, rows: int) -> bool:

@@ -19,7 +19,7 @@ from graphprobe.graph.tables.edge_columns import (
     require_ignored_columns,
     settle_header,
 )
-from graphprobe.graph.tables.id_columns import IdColumn, find_id_column, settle_node_header
+from graphprobe.graph.tables.id_columns import IdColumn, find_id_column, require_one_spelling, settle_node_header
 from graphprobe.graph.tables.ids import (
     are_row_numbers,
     as_numpy,
@@ -137,8 +137,9 @@ def _with_ids(sheet: Sheet, data: NodeData, known: Column, choices: Choices) -> 
         return sheet, None
     if (column.codes < 0).any():
         raise filled.fault(
-            column.place, int(column.codes.argmin()), "every row needs an id. Fill it in or remove the row."
+            column.place, int(column.codes.argmin()), "that stands for a gap. Fill in the id, or remove the row."
         )
+    require_one_spelling(filled, column, known)
     return filled, column
 
 

@@ -10,7 +10,7 @@ from graphprobe.errors import InputError
 from graphprobe.graph.labels import Labels, clean_labels
 from graphprobe.graph.names import LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key, words
 from graphprobe.graph.parts import listing
-from graphprobe.graph.tables import cells
+from graphprobe.graph.tables import cells, lists
 from graphprobe.graph.tables.sheet import Column, Sheet
 
 _MOST_CANDIDATE_CLASSES = 200
@@ -54,10 +54,10 @@ def _is_display_name(sheet: Sheet, place: int, rivals: int) -> bool:
         or _count_values(column) < 0.8 * given
     ):
         return False
-    is_own_id = place > 0 and not pa.types.is_nested(column.type) and cells.tidy(column) == cells.tidy(sheet.columns[0])
+    is_own_id = place > 0 and cells.tidy(column) == cells.tidy(sheet.columns[0])
     if given < _FEW_ROWS and sheet.names[place] == "label" and rivals == 1 and not is_own_id:
         return False  # in a handful of rows, classes too may all differ
-    values, sets = cells.plain_numbers(column), cells.lists(column)
+    values, sets = cells.plain_numbers(column), lists.as_lists(column)
     if sets is not None:
         return _count_values(sets.flatten()) >= 0.8 * given
     return values is None or not (values % 1 > 0).any()
@@ -100,17 +100,17 @@ def find_labels(sheet: Sheet, free: list[int], is_label_table: bool) -> list[int
     )
 
 
-def read_labels(sheet: Sheet, places: list[int], unlabelled: Any, class_names: Any = None) -> Labels:
-    """The labels of each row."""
+def read_labels(sheet: Sheet, places: list[int], unlabelled: Any, class_names: Any, may_list: bool) -> Labels:
+    """The labels of each row. Unless it `may_list` several, the text of a cell is one class."""
     try:
-        return _read_labels(sheet, places, unlabelled, class_names)
+        return _read_labels(sheet, places, unlabelled, class_names, may_list)
     except InputError as error:
         if sheet.name in str(error):
             raise
         raise InputError(f"{error} The labels were taken from {sheet.title(places)} of {sheet.name}.") from error
 
 
-def _read_labels(sheet: Sheet, places: list[int], unlabelled: Any, class_names: Any) -> Labels:
+def _read_labels(sheet: Sheet, places: list[int], unlabelled: Any, class_names: Any, may_list: bool) -> Labels:
     if len(places) > 1:
         columns = [cells.plain_numbers(sheet.columns[place]) for place in places]
         if any(column is None for column in columns):
@@ -120,15 +120,17 @@ def _read_labels(sheet: Sheet, places: list[int], unlabelled: Any, class_names: 
         numbers = [int(name) for name in names] if sheet.headed and is_numbered else None
         return clean_labels(np.array(columns).T, unlabelled, class_names or (numbers if is_numbered else names))
     column = cells.decoded(sheet.columns[places[0]])
-    sets = cells.lists(column)
+    sets = lists.as_lists(column) if may_list or cells.is_list(column) else None
     if sets is None:
         labels = clean_labels(_class_values(column), unlabelled, class_names)
         _refuse_misspelling(sheet, places[0], labels)
         return labels
-    matrix = cells.vectors(sets)
+    matrix = lists.vectors(sets)
     if matrix is not None and matrix.shape[1] > 1 and cells.is_binary(matrix):
         return clean_labels(matrix, unlabelled, class_names)
-    rows, values = cells.items(sets)
+    if cells.is_text(column) and _are_numbers(cells.tidy(column)):
+        return clean_labels(cells.numbers(sheet, places[0], None), unlabelled, class_names)
+    rows, values = lists.items(sets)
     each = clean_labels(_class_values(values), unlabelled, class_names)
     known = ~cells.is_blank(sets)
     known[rows] = False
@@ -136,18 +138,27 @@ def _read_labels(sheet: Sheet, places: list[int], unlabelled: Any, class_names: 
     return Labels.from_pairs(rows[each.known], each.indices, each.classes, known)
 
 
+def _are_numbers(text: Column) -> bool:
+    """`2,0`, `3,05`, `4,4` and `1,000` are numbers with a comma; nobody writes a set of labels like that."""
+    if not cells.all_match(text, r"-?\d+(?:,\d+)?"):
+        return False
+    pairs = [cell.split(",") for cell in pc.unique(text).drop_null().to_pylist() if "," in cell]
+    return all(last == "0" for _, last in pairs) or any(
+        first == last or last[0] == "0" != last for first, last in pairs
+    )
+
+
 def _class_values(column: Column) -> np.ndarray:
     """Numbers where every class is one, else text."""
     if pa.types.is_nested(column.type):
         raise InputError(f"Labels must be numbers, text or lists of those, not {column.type}.")
     text = cells.tidy(column)
-    lower = pc.utf8_lower(text)
-    if cells.all_match(lower, "true|false"):
-        truth = pc.equal(lower, "true")
+    given = cells.without_gaps(text)
+    if cells.all_match(given, "(?i)true|false"):
+        truth = pc.equal(pc.utf8_lower(given), "true")
         return (pc.if_else(truth, "True", "False") if truth.null_count else truth).to_numpy(zero_copy_only=False)
     values = cells.plain_numbers(text)
-    given = text.filter(pc.invert(pc.is_in(lower, pa.array(cells.GAPS))))
-    keeps_spelling = pc.any(pc.match_substring_regex(given, r"^(?:0\d|\d{16}|[yYnN])")).as_py() or not len(given)
+    keeps_spelling = cells.any_match(given, r"^(?:0\d|\d{16}|[yYnN])") or given.null_count == len(given)
     return values if values is not None and not keeps_spelling else text.fill_null("").to_numpy(False).astype(str)
 
 

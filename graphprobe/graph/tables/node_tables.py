@@ -13,7 +13,7 @@ from graphprobe.graph.features import float_matrix
 from graphprobe.graph.labels import Labels, clean_labels
 from graphprobe.graph.names import key
 from graphprobe.graph.parts import SPLIT_PARTS, Choices, Parts, Role, listing
-from graphprobe.graph.tables import cells
+from graphprobe.graph.tables import cells, lists
 from graphprobe.graph.tables.feature_columns import Block, encode, indicators, side_by_side
 from graphprobe.graph.tables.ids import number_ids
 from graphprobe.graph.tables.label_columns import candidates, find_labels, read_labels
@@ -120,7 +120,8 @@ def take_labels(tables: list[NodeTable], parts: Parts, choices: Choices, unlabel
         places = find_labels(sheet, table.free, table.role == "labels") if wanted is None else sheet.find(wanted)
         if places:
             choices.take("label_column")
-            parts.labels = _place(table, read_labels(sheet, places, unlabelled, parts.class_names), choices)
+            may_list = choices.switch("multilabel") is not False
+            parts.labels = _place(table, read_labels(sheet, places, unlabelled, parts.class_names, may_list), choices)
             table.use(places, "labels", parts)
             names = {key(sheet.names[place]) for place in places if not sheet.names[place].isdecimal()} - {"value"}
             for other in sheets:
@@ -195,7 +196,12 @@ def _entries(table: NodeTable, parts: Parts) -> Block | None:
     """Features as one row for each node, feature and value."""
     sheet, names = table.content, {key(table.content.names[place]): place for place in table.free}
     which = names.pop("feature_id", names.pop("feature", None))
-    if which is None or not len(table.repeats) or set(names) - {"value"} or cells.lists(sheet.columns[which]):
+    if (
+        which is None
+        or not len(table.repeats)
+        or set(names) - {"value"}
+        or lists.as_lists(sheet.columns[which]) is not None
+    ):
         return None
     kinds, (codes,) = number_ids([sheet.columns[which]], sheet.name)
     weights = cells.plain_numbers(sheet.columns[names["value"]]) if names else None

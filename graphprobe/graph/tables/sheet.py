@@ -10,10 +10,12 @@ import pyarrow as pa
 
 from graphprobe.errors import InputError
 from graphprobe.graph.arrays import as_array, comes_from
-from graphprobe.graph.names import key
+from graphprobe.graph.names import ID_NAMES, LABEL_NAMES, key
 from graphprobe.graph.parts import listing
 
 Column = Any  # an Arrow array, chunked or not
+_COLUMN_NAMES = ID_NAMES | LABEL_NAMES - {"y"} | {"src", "from"}  # a node is unlikely to have one of these
+_FEW_COLUMNS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +89,11 @@ def as_sheet(value: Any, name: str) -> Sheet:
     if comes_from(value, "polars"):
         value = value.to_arrow()
     if isinstance(value, pa.Table):
-        return Sheet(name, [column.strip() for column in value.column_names], value.columns)
+        return _arrow_sheet(value, name)
+    if isinstance(value, Mapping) and holds_columns(value):
+        import pandas as pd
+
+        value = pd.DataFrame(value)
     if isinstance(value, Mapping):
         if value and all(isinstance(row, Mapping) for row in value.values()):
             return records_sheet(name, list(value.values()), list(value))
@@ -97,6 +103,24 @@ def as_sheet(value: Any, name: str) -> Sheet:
     is_matrix = getattr(value, "ndim", 1) == 2
     columns = [as_column(column) for column in np.asarray(value).T] if is_matrix else [as_column(value)]
     return Sheet(name, numbered_names(len(columns)), columns, headed=False)
+
+
+def holds_columns(table: Mapping[Any, Any]) -> bool:
+    """Whether its keys name columns, as `DataFrame.to_dict` and `to_json` write them, and not nodes."""
+    lengths = {len(column) if isinstance(column, list | Mapping | np.ndarray) else 0 for column in table.values()}
+    is_table_shaped = len(lengths) == 1 and min(lengths) > 0 and len(table) < max(*lengths, _FEW_COLUMNS)
+    return is_table_shaped and any(key(str(name)) in _COLUMN_NAMES for name in table)
+
+
+def _arrow_sheet(table: pa.Table, name: str) -> Sheet:
+    names, columns = [column.strip() for column in table.column_names], list(map(as_column, table.columns))
+    # pandas saves an index of evenly spaced numbers, such as ids from 1, in a note and not as a column.
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and (index["name"] or (index["start"], index["step"]) != (0, 1)):
+            numbers = np.arange(index["start"], index["stop"], index["step"])
+            if len(numbers) == len(table):
+                return Sheet(name, [*names, str(index["name"] or "")], [*columns, pa.array(numbers)])
+    return Sheet(name, names, columns)
 
 
 def records_sheet(name: str, records: list[Mapping[Any, Any]], ids: list[Any] | None = None) -> Sheet:
@@ -139,13 +163,19 @@ def _frame_sheet(frame: Any, name: str) -> Sheet:
 def as_column(values: Any) -> Column:
     """Values of one type keep it; mixed ones become text."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
+        if "extension<pandas" not in str(values.type):
+            return values.cast(pa.large_string()) if values.type == pa.string_view() else values
+        if pa.types.is_dictionary(values.type):
+            whole = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+            return pa.DictionaryArray.from_arrays(whole.indices, as_column(whole.dictionary))
+        cells = values.to_pandas()
+        return pa.array(cells.astype(str).mask(cells.isna()), pa.string(), from_pandas=True)  # ranges and periods
     if hasattr(values, "sparse"):
         values = values.sparse.to_dense()
     if not hasattr(values, "dtype") or values.dtype == object:
         values = [_plain(value) for value in values]
     try:
-        return pa.array(values, from_pandas=True)
+        return as_column(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError):
         import pandas as pd
 

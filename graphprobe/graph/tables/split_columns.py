@@ -7,9 +7,21 @@ import pyarrow.compute as pc
 
 from graphprobe.graph.names import SPLIT_NAMES, SPLIT_WORDS, key, split_part, vocabulary, words
 from graphprobe.graph.parts import SPLIT_PARTS
-from graphprobe.graph.tables.cells import GAPS, SAMPLE, decoded, distinct, is_binary, is_text, plain_numbers, tidy
+from graphprobe.graph.tables.cells import (
+    GAPS,
+    SAMPLE,
+    decoded,
+    distinct,
+    is_binary,
+    is_blank,
+    is_number,
+    is_text,
+    plain_numbers,
+    tidy,
+)
 from graphprobe.graph.tables.sheet import Sheet
 
+_MOST_WORDS = 20
 _NO_PART = GAPS | vocabulary("unused unlabeled unlabelled unknown other ignore excluded -1")
 
 
@@ -28,14 +40,18 @@ def split_masks(sheet: Sheet, place: int) -> dict[str, np.ndarray]:
     return {part: np.array([*(one == part for one in found), False])[codes] for part in SPLIT_PARTS}
 
 
-def _holds_split_words(sheet: Sheet, place: int) -> bool:
+def holds_split_words(sheet: Sheet, place: int) -> bool:
+    """It is named `split`, or it holds train and test. An unknown word beside those is for `split_masks` to refuse."""
     column, name = decoded(sheet.columns[place]), words(sheet.names[place])
     if "_".join(word for word in name if not word.isdecimal()) in SPLIT_NAMES - {"fold"}:
-        return tidy(column).null_count < len(column)
-    if not is_text(column) or any(cell and _part(cell.strip()) is None for cell in column[:3].to_pylist()):
+        return not is_blank(column).all()
+    if not is_text(column) or any(cell and is_number(cell) and cell != "-1" for cell in column[:3].to_pylist()):
         return False
-    found = {_part(cell) for cell in pc.unique(tidy(column)).drop_null()[:SAMPLE].to_pylist()}
-    return None not in found and {"train", "test"} <= found
+    if len(pc.unique(column[:SAMPLE])) > _MOST_WORDS or len(kinds := pc.unique(column)) > _MOST_WORDS:
+        return False
+    cells = set(tidy(kinds).drop_null().to_pylist())
+    found = set(map(_part, cells))
+    return {"train", "test"} <= cells or (None not in found and "train" in found and bool(found & {"val", "test"}))
 
 
 def find_splits(sheet: Sheet, free: list[int]) -> tuple[list[int], dict[str, list[np.ndarray]]]:
@@ -43,12 +59,12 @@ def find_splits(sheet: Sheet, free: list[int]) -> tuple[list[int], dict[str, lis
     places: list[int] = []
     masks: dict[str, list[np.ndarray]] = {}
     for place in free:
-        if _holds_split_words(sheet, place):
+        if holds_split_words(sheet, place):
             places.append(place)
             for part, mask in split_masks(sheet, place).items():
                 masks.setdefault(part, []).append(mask)
-    if places:
-        return places, masks
+    if places:  # where no row says train, the training part is whatever the others leave
+        return places, {part: rows for part, rows in masks.items() if part != "train" or np.any(rows)}
     for place in free:
         if (named := split_part(sheet.names[place])) and is_binary(values := plain_numbers(sheet.columns[place])):
             places.append(place)
