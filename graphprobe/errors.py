@@ -23,12 +23,18 @@ def require_count(option: str, value: object, least: int = 1, most: int | None =
         raise InputError(f"The option {option} must be a whole number {span}, not {value!r}.")
 
 
+def _size_text(size: float) -> str:
+    for unit in ("MB", "GB", "TB"):
+        size /= 1e6 if unit == "MB" else 1e3
+        if size < 1000:
+            break
+    return f"{size:,.1f} {unit}"
+
+
 def require_room(what: str, needed: float, room: float, way_out: str) -> None:
     """Refuse at once what cannot fit in memory. Sizes are in bytes."""
     if needed > room:
-        raise InputError(
-            f"{what} needs about {needed / 2**30:,.1f} GiB of memory, and has {room / 2**30:,.1f} GiB. {way_out}"
-        )
+        raise InputError(f"{what} needs about {_size_text(needed)} of memory, and has {_size_text(room)}. {way_out}")
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:

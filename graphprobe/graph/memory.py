@@ -3,8 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from graphprobe.errors import InputError
+from graphprobe.errors import require_room
 
+_WAY_OUT = "If that size is right, use a larger machine, or `graphprobe convert` for an .npz file or an edge list."
 _ALWAYS_FITS = 2**27
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -19,17 +20,6 @@ def memory_limit() -> int:
     return limit
 
 
-def size_text(size: float) -> str:
-    for unit in ("MB", "GB", "TB"):
-        size /= 1e6 if unit == "MB" else 1e3
-        if size < 1000:
-            break
-    return f"{size:,.1f} {unit}"
-
-
 def require_memory(size: float, what: str) -> None:
-    if size > _ALWAYS_FITS and size > (limit := memory_limit()):
-        raise InputError(
-            f"{what} would need {size_text(size)} of memory, but there is only {size_text(limit)}. "
-            "If that size is right, use a larger machine, or `graphprobe convert` for an .npz file or an edge list."
-        )
+    if size > _ALWAYS_FITS:
+        require_room(what, size, memory_limit(), _WAY_OUT)
