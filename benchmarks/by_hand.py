@@ -10,15 +10,18 @@ import scipy.sparse as sp
 from measure import header, row
 from shapes import dense, plain
 from sklearn.cluster import KMeans
-from sklearn.metrics import mutual_info_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, mutual_info_score
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 import graphprobe as gp
+from graphprobe import metrics
 from graphprobe.compute import kmeans, linalg, operators
 from graphprobe.compute.machines import open_backend
 from graphprobe.diagnostics.score.information import Target
 from graphprobe.links import is_edge, split_edges
+from graphprobe.links.blend import fit_blend
 
 random = np.random.default_rng(0)
 arrays = plain(random, 10)
@@ -43,6 +46,12 @@ def numpy_split():
     return half + half.T
 
 
+def sklearn_blend():
+    model = LogisticRegression(solver="newton-cholesky", warm_start=True)
+    for kept in (np.arange(nodes) % 4 != fold for fold in range(-1, 4)):
+        model.fit(block[kept, :17], arrays["y"][kept] == 0)
+
+
 def our_product(backend):
     return backend.product(backend.matrix(operators.adjacency(graph)), backend.rows(block))
 
@@ -58,6 +67,8 @@ def our_pairs(backend):
 
 crowded = gp.Graph.from_edges(dense(random, 10)["edge_index"])
 few = pairs[:50_000] % crowded.num_nodes
+scores = random.random((10_000, 200), np.float32)
+truth = random.random(scores.shape) < scores / 50
 target = Target(graph.labels)
 CASES = {
     "sparse product": (our_product, lambda: a @ block),
@@ -72,6 +83,11 @@ CASES = {
         lambda backend: target._entropies(groups.astype(np.int32), 48, 0),
         lambda: [mutual_info_score(random.permutation(groups), arrays["y"]) for _ in range(48)],
     ),
+    "average precision, 200 labels": (
+        lambda backend: metrics.node_score("macro_ap", truth, scores),
+        lambda: average_precision_score(truth, scores),
+    ),
+    "blend of pairs, five fits": (lambda backend: fit_blend(block[:, :17], arrays["y"] == 0), sklearn_blend),
     "edge split": (lambda backend: split_edges(backend, graph, 0), numpy_split),
     "edge look-up": (lambda backend: is_edge(graph, pairs), lambda: a[pairs[:, 0], pairs[:, 1]]),
     "edge look-up, dense graph": (lambda backend: is_edge(crowded, few), lambda: crowded.adjacency[*few.T]),

@@ -13,6 +13,7 @@ import numpy as np
 from graphprobe.errors import require_choice
 from graphprobe.graph import Graph, GraphSummary
 from graphprobe.render import markup, terminal
+from graphprobe.render.figures import Picture
 from graphprobe.render.table import Page, Table
 from graphprobe.version import VERSION
 
@@ -40,6 +41,10 @@ class Result:
         """The main table first: it is the one in CSV and in `to_frame`."""
         raise NotImplementedError
 
+    def picture(self) -> Picture | None:
+        """The figure for a notebook and for the report, if there is one."""
+        return None
+
     def page(self) -> Page:
         return Page(self.headline(), self.tables(), f"{self.graph}; {self.seconds:.2f} s")
 
@@ -66,7 +71,8 @@ class Result:
         return self.to_text().rstrip()
 
     def _repr_html_(self) -> str:
-        return markup.html(self.page())
+        picture = self.picture()
+        return markup.html(self.page()) + ("" if picture is None else picture.html())
 
 
 class Run:

@@ -60,7 +60,7 @@ def test_a_missing_gpu_gets_a_message(cli):
 
 def test_a_job_that_cannot_fit_says_so_first(monkeypatch):
     monkeypatch.setattr(Threads, "free_memory", lambda self: 2**20)
-    with pytest.raises(gp.InputError, match=r"needs about .* GiB .* --dim"):
+    with pytest.raises(gp.InputError, match=r"needs about .* [MG]B of memory.* --dim"):
         gp.score(example("narrow"))
 
 

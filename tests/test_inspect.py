@@ -22,6 +22,7 @@ def kinds(graph, split=None):
 @pytest.mark.parametrize("seed", range(4))
 def test_structure_matches_networkx(seed, monkeypatch):
     monkeypatch.setattr("graphprobe.diagnostics.inspect.run._BLOCK_EDGES", 16)
+    monkeypatch.setattr("graphprobe.diagnostics.marks._BLOCK_ENTRIES", 16)
     monkeypatch.setattr("graphprobe.diagnostics.inspect.problems._BLOCK_ENTRIES", 16)
     peer = nx.bipartite.random_graph(70, 3 + 8 * seed, 0.4 / (1 + 4 * seed), seed=seed)
     labels = np.random.default_rng(seed).integers(2, size=len(peer))

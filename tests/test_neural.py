@@ -174,7 +174,7 @@ def test_ctrl_c_ends_training_at_once(request):
     [
         ("gcn", {"lip": True}, "multi-label"),
         ("gcn", {"label_pairs": True, "task": "link"}, "multi-label"),
-        ("gcn", {"hidden": 65_536}, "GiB.*Lower --hidden"),
+        ("gcn", {"hidden": 65_536}, "GB of memory.*Lower --hidden"),
         ("corgcn", {"batch_size": 8}, "whole graph"),
         pytest.param(
             "gcn",

@@ -1,6 +1,5 @@
 """Choosing where the work runs."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -10,12 +9,9 @@ from threadpoolctl import threadpool_limits
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.threads import Threads
 from graphprobe.errors import InputError, require_choice, require_count, require_extra
+from graphprobe.graph.blocks import usable_cores
 
 TORCH_ON_CPU = "torch-cpu"  # the GPU's back end on the processor, for testing it anywhere
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from graphprobe.diagnostics.forecast.result import ForecastResult, points
 from graphprobe.metrics import metric_name
-from graphprobe.render import markup
+from graphprobe.render.figures import Picture
 from graphprobe.render.table import Table
 from graphprobe.results import Result
 
@@ -79,6 +79,5 @@ class Validation(Result):
             ),
         ]
 
-    def _repr_html_(self) -> str:
-        reached = {name: each.reached for name, each in self.checks.items()}
-        return markup.html(self.page()) + self.forecast.picture(reached).html()
+    def picture(self) -> Picture:
+        return self.forecast.picture({name: each.reached for name, each in self.checks.items()})

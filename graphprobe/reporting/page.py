@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from graphprobe.diagnostics.forecast.estimates import NEGLIGIBLE, WORTHWHILE
-from graphprobe.diagnostics.labels.tables import noun
+from graphprobe.diagnostics.labels.tables import largest, noun
 from graphprobe.render import figures, markup
 from graphprobe.render.table import Table, printable, shortened
 
@@ -28,7 +28,7 @@ class Section:
 
 def _sections(report: Any) -> Iterator[Section]:
     score = report.score
-    yield Section("Where the information is", score.headline(), figures.scores(score.components), score.tables()[0])
+    yield Section("Where the information is", score.headline(), score.picture(), score.tables()[0])
     if report.compatibility:
         reading = (
             f"H* on each component's first {figures.H_COLUMNS} columns. A blue diagonal means that like connects "
@@ -37,26 +37,15 @@ def _sections(report: Any) -> Iterator[Section]:
         yield Section("What connects to what", reading, figures.compatibility(report.compatibility))
     if report.labels is None or report.homophily is None:
         return
-    one, classes, homophily = noun(report.graph.multilabel), report.labels.classes, report.homophily
-    sizes = np.array([each.nodes for each in report.labels.per_label.values()])
-    largest_first = np.argsort(-sizes, kind="stable")
-    names = [classes[place] for place in largest_first]
+    homophily, labels = report.homophily, report.labels
     if report.ccns is not None:
-        kept = np.sort(largest_first[: figures.MOST_CLASSES])
-        label = "CCNS" if len(kept) == len(classes) else f"CCNS of the {len(kept)} largest"
-        picture = figures.class_matrix(
-            [classes[place] for place in kept], report.ccns.matrix[np.ix_(kept, kept)], label
-        )
-        yield Section("Neighbourhoods", report.ccns.headline(), picture)
-    if report.graph.multilabel:
-        values = [homophily.per_label[name].measures["adjusted"] for name in names]
-        picture = figures.bars(names, values, "adjusted homophily (0 is chance)")
-    else:
-        rows = [homophily.per_class[name] for name in names]
-        values, chances = [row.same_class for row in rows], [row.chance for row in rows]
-        picture = figures.bars(names, values, "like neighbours (orange: chance)", chances)
-    yield Section(f"Homophily by {one}", homophily.headline(), picture, homophily.tables()[0])
-    yield Section("Labels", report.labels.headline(), figures.bars(names, sizes[largest_first].tolist(), "nodes"))
+        kept = np.sort(largest(np.array([each.nodes for each in labels.per_label.values()]), figures.MOST_CLASSES))
+        label = "CCNS" if len(kept) == len(labels.classes) else f"CCNS of the {len(kept)} largest"
+        names, matrix = [labels.classes[place] for place in kept], report.ccns.matrix[np.ix_(kept, kept)]
+        yield Section("Neighbourhoods", report.ccns.headline(), figures.class_matrix(names, matrix, label))
+    title = f"Homophily by {noun(report.graph.multilabel)}"
+    yield Section(title, homophily.headline(), homophily.picture(), homophily.tables()[0])
+    yield Section("Labels", labels.headline(), labels.picture())
 
 
 def _ranking(reports: Sequence[Any]) -> figures.Picture:

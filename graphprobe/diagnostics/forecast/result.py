@@ -13,7 +13,7 @@ from graphprobe.diagnostics.forecast.estimates import (
     verdict_of,
 )
 from graphprobe.metrics import metric_name
-from graphprobe.render import figures, markup
+from graphprobe.render import figures
 from graphprobe.render.table import Table
 from graphprobe.results import Result
 
@@ -189,9 +189,6 @@ class ForecastResult(Result):
             for name, each in self.estimates.items()
         )
         return figures.forecast(levels, gain, self.chance, metric_name(self.metric), (WORTHWHILE, NEGLIGIBLE))
-
-    def _repr_html_(self) -> str:
-        return markup.html(self.page()) + self.picture().html()
 
     def to_dict(self) -> dict[str, Any]:
         derived = {name: getattr(self, name) for name in ("reasons", "model", "recommended", "passed")}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from graphprobe.diagnostics.marks import row_marks
 from graphprobe.graph import Graph, Labels, SplitChoice
 from graphprobe.graph.edges import pair_keys
 from graphprobe.graph.parts import listing
@@ -128,23 +129,11 @@ def count_duplicates(graph: Graph, labels: Labels | None) -> tuple[int, int]:
     """How many nodes with two or more neighbours repeat another's neighbours and labels, and of how many."""
     nodes = np.flatnonzero(np.ones(graph.num_nodes, bool) if labels is None else labels.known)
     linked = nodes[graph.degrees[nodes] > 1]
-    marks = _row_marks(graph.indptr, graph.indices, graph.num_nodes, seed=0)
+    marks = row_marks(graph.indptr, graph.indices, graph.num_nodes, seed=0)
     if labels is not None:
-        marks += _row_marks(labels.indptr, labels.indices, len(labels.classes), seed=1)
+        marks += row_marks(labels.indptr, labels.indices, len(labels.classes), seed=1)
     ordered = np.sort(marks[linked])
     return int(np.count_nonzero(ordered[1:] == ordered[:-1])), len(nodes)
-
-
-def _row_marks(indptr: np.ndarray, indices: np.ndarray, columns: int, seed: int) -> np.ndarray:
-    """The sum of a random 64-bit number for each entry: equal rows have equal sums, and others all but never."""
-    numbers = np.random.default_rng(seed).integers(2**64, size=columns, dtype=np.uint64)
-    running = np.zeros(len(indptr), np.uint64)
-    carried = np.zeros(1, np.uint64)
-    for start in range(0, len(indices), _BLOCK_ENTRIES):
-        sums = np.cumsum(numbers[indices[start : start + _BLOCK_ENTRIES]]) + carried
-        first, last = np.searchsorted(indptr, [start, start + len(sums)], side="right")
-        running[first:last], carried = sums[indptr[first:last] - start - 1], sums[-1:]
-    return np.diff(running)
 
 
 def _node_problems(graph: Graph, labels: Labels | None) -> Iterator[Problem]:

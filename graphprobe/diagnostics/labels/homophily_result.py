@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphprobe.diagnostics.labels.tables import reasons_note, shown
+from graphprobe.diagnostics.labels.tables import largest_first, reasons_note, shown
+from graphprobe.render import figures
 from graphprobe.render.table import Table, cell_text
 from graphprobe.results import NOT_IN_JSON, Result
 
@@ -124,17 +125,26 @@ class HomophilyResult(Result):
         main = Table("Homophily", [*columns, "meaning"], rows, " ".join(note for note in notes if note))
         return [main, self._label_table() if self.graph.multilabel else self._class_table()]
 
+    def picture(self) -> figures.Picture:
+        if self.graph.multilabel:
+            labels = largest_first(self.per_label)
+            values = [each.measures["adjusted"] for each in labels.values()]
+            return figures.bars(list(labels), values, "adjusted homophily (0 is chance)")
+        classes = largest_first(self.per_class)
+        values, chances = [each.same_class for each in classes.values()], [each.chance for each in classes.values()]
+        return figures.bars(list(classes), values, "like neighbours (orange: chance)", chances)
+
     def _class_table(self) -> Table:
-        rows = [[shown(name), *map(shown, vars(row).values())] for name, row in self.per_class.items()]
+        rows = [[shown(name), *map(shown, vars(row).values())] for name, row in largest_first(self.per_class).items()]
         columns = ["class", "nodes", "edge ends", "same class", "chance", "adjusted", "top neighbour"]
         note = "Same class: the share of a class's edge ends that meet that class. A class without edges has none."
-        return Table("By class, largest first", columns, sorted(rows, key=lambda row: -row[1]), note)
+        return Table("By class, largest first", columns, rows, note)
 
     def _label_table(self) -> Table:
-        rows: list[list[Any]] = [
+        rows = [
             [shown(name), label.nodes, *label.measures.values(), label.verdict.replace("_", " ")]
-            for name, label in self.per_label.items()
+            for name, label in largest_first(self.per_label).items()
         ]
         columns = ["label", "nodes", "edge", "node", "class ins.", "adjusted", "unbiased", "label inf.", "reading"]
         note = "Each label is taken as two classes. Edge and node are near 1 for any rare label, so read adjusted."
-        return Table("By label, largest first", columns, sorted(rows, key=lambda row: -row[1]), note)
+        return Table("By label, largest first", columns, rows, note)

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.diagnostics.labels import kernels
+from graphprobe.diagnostics.marks import row_marks
 from graphprobe.graph import Graph, Labels
 
 _EXACT_SETS = 512
@@ -50,10 +51,7 @@ class LabelSets:
         rng = np.random.default_rng(seed)
         nodes = np.flatnonzero(weights)
         shares = weights[nodes] / weights.sum()
-        # Sums of random 64-bit keys, one per label, tell the sets apart.
-        running = np.zeros(len(self.indices) + 1, np.uint64)
-        np.cumsum(rng.integers(2**64, size=self.classes, dtype=np.uint64)[self.indices], out=running[1:])
-        keys = np.diff(running[self.indptr])[nodes]
+        keys = row_marks(self.indptr, self.indices, self.classes, seed)[nodes]
         if np.count_nonzero(np.diff(np.sort(keys))) < _EXACT_SETS:
             _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
             left, right = np.repeat(nodes[first], len(first)), np.tile(nodes[first], len(first))

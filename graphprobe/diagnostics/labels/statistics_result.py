@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphprobe.diagnostics.labels.tables import (
+    largest_first,
     listed,
     matrix_table,
     noun,
@@ -14,6 +15,7 @@ from graphprobe.diagnostics.labels.tables import (
     shown,
 )
 from graphprobe.metrics import metric_name
+from graphprobe.render import figures
 from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result
 
@@ -91,14 +93,18 @@ class LabelsResult(Result):
             f"judge models by {metric_name(self.metric)}, where chance is {cell_text(level)}."
         )
 
+    def picture(self) -> figures.Picture:
+        labels = largest_first(self.per_label)
+        return figures.bars(list(labels), [each.nodes for each in labels.values()], "nodes")
+
     def tables(self) -> list[Table]:
         one, sizes = noun(self.graph.multilabel), self.per_node
-        counts = [[shown(name), *vars(row).values()] for name, row in self.per_label.items()]
+        counts = [[shown(name), *vars(row).values()] for name, row in largest_first(self.per_label).items()]
         tables = [
             Table(
                 f"Nodes per {one}, largest first",
                 [one, "nodes", "prevalence", "imbalance"],
-                sorted(counts, key=lambda row: -row[1]),
+                counts,
                 f"Imbalance: how many times larger the largest {one} is.",
             ),
             Table(

@@ -1,6 +1,6 @@
 """What the label diagnostics share when they present numbers by class."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,11 @@ def largest(values: np.ndarray, count: int = LISTED_PAIRS) -> np.ndarray:
 
 def largest_cells(matrix: np.ndarray) -> list[tuple[int, int]]:
     return [divmod(place, len(matrix)) for place in largest(matrix.ravel()).tolist()]
+
+
+def largest_first(classes: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Each value has a count of `nodes`."""
+    return dict(sorted(classes.items(), key=lambda item: -item[1].nodes))
 
 
 def shown(name: Any) -> Any:

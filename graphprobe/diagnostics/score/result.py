@@ -85,8 +85,8 @@ class ScoreResult(Result):
             tables.append(Table("Score above chance, by label", ("label", *self.components), gains))
         return tables
 
-    def _repr_html_(self) -> str:
-        return super()._repr_html_() + figures.scores(self.components).html()
+    def picture(self) -> figures.Picture:
+        return figures.scores(self.components)
 
     def _basis(self) -> str:
         """What was scored, and what was sampled."""
