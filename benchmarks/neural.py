@@ -20,8 +20,9 @@ from models import locate
 from scipy import stats
 
 import graphprobe as gp
-from graphprobe.compute.machines import open_backend, usable_cores
+from graphprobe.compute.machines import open_backend
 from graphprobe.embeddings import EmbeddingSettings
+from graphprobe.graph.blocks import usable_cores
 from graphprobe.models.neural.fitting import WIDTH, Workshop
 from graphprobe.models.neural.forms import PLAIN
 from graphprobe.models.neural.layers import HEADS
