@@ -53,7 +53,11 @@ class StoredEdgeSplit:
 def clean_splits(train: Any, val: Any, test: Any, nodes: int) -> NodeSplits | None:
     """Read masks or lists of node numbers. Without a training part, it is whatever the others leave."""
     parts = {"train": train, "validation": val, "test": test}
-    masks = {name: _masks(name, part, nodes) for name, part in parts.items() if part is not None}
+    masks = {
+        name: np.array([_mask(name, one, nodes) for one in each_split(part, nodes)])
+        for name, part in parts.items()
+        if part is not None
+    }
     if not masks:
         return None
     count = max(len(mask) for mask in masks.values())
@@ -64,30 +68,35 @@ def clean_splits(train: Any, val: Any, test: Any, nodes: int) -> NodeSplits | No
     return NodeSplits(train if "train" in masks else ~(val | test), val, test)
 
 
-def holds_several(part: Any, nodes: int) -> bool:
+def _holds_several(part: Any, nodes: int) -> bool:
     """Whether it is a list with an entry for each split, and not one with a row for each node."""
     if not isinstance(part, list | tuple) or not part or not hasattr(part[0], "__iter__") or isinstance(part[0], str):
         return False
     return len(part) != nodes or len(part[0]) == nodes or isinstance(part[0], np.ndarray)
 
 
-def _masks(name: str, part: Any, nodes: int) -> np.ndarray:
-    if holds_several(part, nodes):
-        return np.concatenate([_masks(name, one, nodes) for one in part])
-    values = np.asarray(sorted(part) if isinstance(part, set | frozenset) else as_array(part))
-    if values.dtype.kind in "biuf" and values.ndim in (1, 2):
-        if nodes in values.shape and (values.dtype == bool or ((values == 0) | (values == 1)).all()):
-            by_split = values.T if values.shape[0] == nodes else values
-            return np.atleast_2d(by_split).astype(bool)
-        if values.dtype != bool and np.isfinite(values).all() and (values == np.rint(values)).all():
-            numbers = np.atleast_2d(values.T if values.shape[-1] == 1 else values).astype(np.int64)
-            if (wrong := numbers[(numbers < 0) | (numbers >= nodes)]).size:
-                raise InputError(f"The {name} split names node {wrong[0]}, but nodes run from 0 to {nodes - 1}.")
-            if numbers.shape[1] <= 2 or numbers.max() > 1:  # otherwise it is a 0/1 mask of the wrong length
-                masks = np.zeros((len(numbers), nodes), bool)
-                np.put_along_axis(masks, numbers, True, axis=1)
-                return masks
-    raise InputError(
-        f"The {name} split has shape {values.shape}. "
-        f"It must be a mask over the {nodes} nodes, or a list of node numbers."
-    )
+def each_split(part: Any, rows: int) -> list[np.ndarray]:
+    """For each split that a part holds, a mask of true and false or a list of nodes."""
+    if _holds_several(part, rows):
+        return [one for several in part for one in each_split(several, rows)]
+    values = np.atleast_2d(sorted(part) if isinstance(part, set | frozenset) else as_array(part))
+    if values.dtype.kind in "biuf" and rows in values.shape and ((values == 0) | (values == 1)).all():
+        values = values.astype(bool)
+    is_upright = len(values) == rows if values.dtype == bool else values.shape[1] == 1
+    return list(values.T if is_upright else values)
+
+
+def _mask(name: str, values: np.ndarray, nodes: int) -> np.ndarray:
+    if values.dtype == bool and values.shape == (nodes,):
+        return values
+    is_list = values.ndim == 1 and values.dtype.kind in "iuf" and np.isfinite(values).all() and not (values % 1).any()
+    if not is_list or (len(values) > 2 and np.isin(values, (0, 1)).all()):  # a 0/1 mask of the wrong length
+        raise InputError(
+            f"The {name} split has shape {values.shape}. "
+            f"It must be a mask over the {nodes} nodes, or a list of node numbers."
+        )
+    if (wrong := values[(values < 0) | (values >= nodes)]).size:
+        raise InputError(f"The {name} split names node {wrong[0]:.0f}, but nodes run from 0 to {nodes - 1}.")
+    mask = np.zeros(nodes, bool)
+    mask[values.astype(np.int64)] = True
+    return mask

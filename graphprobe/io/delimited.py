@@ -15,7 +15,7 @@ from graphprobe.errors import InputError
 from graphprobe.graph.blocks import arrow_within_limit, in_threads
 from graphprobe.graph.memory import require_memory
 from graphprobe.graph.parts import listing
-from graphprobe.graph.tables.cells import SPREADSHEET_ERROR, looks_numeric
+from graphprobe.graph.tables.cells import SPREADSHEET_ERROR, looks_numeric, matches
 from graphprobe.graph.tables.sheet import Column, Sheet, numbered_names
 from graphprobe.io.headers import without_totals
 from graphprobe.io.layout import COMMENT, HEAD_BYTES, Layout, find_layout, ragged, unpadded
@@ -128,7 +128,7 @@ def _without_remarks(table: pa.Table, layout: Layout) -> pa.Table:
         text = data[: np.frombuffer(offsets, np.int32)[len(first)]].to_pybytes() if data else b""
         unwanted = np.zeros(len(first), bool)
         if b"#" in text or b"%" in text or b"`" in text:
-            is_error = pc.match_substring_regex(first, f"^{SPREADSHEET_ERROR}$")
+            is_error = matches(first, SPREADSHEET_ERROR)
             unwanted |= pc.and_not(pc.match_substring_regex(first, pattern), is_error).to_numpy(zero_copy_only=False)
         if (
             may_repeat

@@ -13,13 +13,14 @@ from graphprobe.graph.tables.sheet import Column, Sheet
 # What stands for a gap among numbers. Among words, `NA` may be Namibia.
 GAPS = vocabulary(r"na n/a #n/a <na> nan -nan null none \n - ? .") | {""}
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+GROUPED = r"[1-9]\d{0,2}(?:[,\x{a0}\x{202f}]\d{3})+"  # a whole number with marks between thousands
 SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _POINT_STYLE = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d+)?")
 _COMMA_STYLE = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?")
 _DRESSED = re.compile(r"[(<>~]?[-+]?[$€£¥]? ?\d[\d,' ]*\.?\d*(?:[-)%]| ?[%$€£]| [^\W\d]{1,4})?")
 _STRAY_SHARE = 0.25
-_FEW_VALUES = 12
+FEW_VALUES = 12
 SAMPLE = 200
 
 
@@ -39,8 +40,12 @@ def whole(column: Column) -> Column:
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
+def matches(text: Column, pattern: str) -> Column:
+    return pc.match_substring_regex(text, f"^(?:{pattern})$")
+
+
 def all_match(text: Column, pattern: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(text, f"^(?:{pattern})$")).as_py())
+    return bool(pc.all(matches(text, pattern)).as_py())
 
 
 def any_match(text: Column, pattern: str) -> bool:
@@ -54,18 +59,28 @@ def without_gaps(text: Column) -> Column:
 
 def tidy(column: Column) -> Column:
     """Text without the spaces around it and with accents in one form. An empty cell is null."""
-    if pa.types.is_nested(column.type):
-        column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
-    text = pc.utf8_trim_whitespace(pc.utf8_rtrim(whole(decoded(column).cast(pa.string())), "\0"))
+    try:
+        text = whole(decoded(column).cast(pa.string()))
+    except pa.ArrowException:  # such as tuples and UUIDs
+        text = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+    text = pc.utf8_trim_whitespace(pc.utf8_rtrim(text, "\0"))
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pa.array([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()], pa.string())
     empty = pc.equal(text, "")
     return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
 
 
-def loose_spelling(word: str) -> str:
-    """The same for `Oslo`, `OSLO` and `Oslo.`, but not for the grades `a` and `A`."""
-    return unicodedata.normalize("NFKC", word).casefold().rstrip(".") if len(word) > 1 else word
+def usual_spellings(kinds: list[str], counts: np.ndarray) -> np.ndarray:
+    """Each word's own place, or for a rare `OSLO` or `Oslo.` that of the common `Oslo`. Grades `a` and `A` differ."""
+    commonest: dict[str, int] = {}
+    usual = np.arange(len(kinds))
+    for place in np.argsort(-counts, kind="stable").tolist():
+        word = kinds[place]
+        loose = unicodedata.normalize("NFKC", word).casefold().rstrip(".") if len(word) > 1 else word
+        common = commonest.setdefault(loose, place)
+        if counts[place] <= max(1, counts[common] // 50) < counts[common]:
+            usual[place] = common
+    return usual
 
 
 def distinct(column: Column) -> tuple[Column, np.ndarray]:
@@ -76,6 +91,15 @@ def distinct(column: Column) -> tuple[Column, np.ndarray]:
 
 def is_blank(column: Column) -> np.ndarray:
     return (tidy(column) if is_text(column) else column).is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
+
+
+def blank_rows(sheet: Sheet) -> np.ndarray:
+    blank = np.ones(len(sheet), bool)
+    for column in sheet.columns:
+        blank &= is_blank(column)
+        if not blank.any():
+            break
+    return blank
 
 
 def plain_numbers(column: Column) -> np.ndarray | None:
@@ -143,7 +167,7 @@ def numbers(sheet: Sheet, place: int, plain: np.ndarray | None) -> np.ndarray | 
     text = tidy(column)
     sample = without_gaps(text.drop_null()[: 50 * SAMPLE]).drop_null()[:SAMPLE].to_pylist()
     word_cells = [cell for cell in sample if not looks_numeric(cell) and not _DRESSED.fullmatch(cell)]
-    is_one_word = len(set(word_cells)) == 1 and len(set(sample)) > _FEW_VALUES  # such as `unknown`, however often
+    is_one_word = len(set(word_cells)) == 1 and len(set(sample)) > FEW_VALUES  # such as `unknown`, however often
     if len(word_cells) > _STRAY_SHARE * len(sample) and not is_one_word:
         return None
     heads = (tidy(other[:SAMPLE]).drop_null().to_pylist() for other in sheet.columns[:30] if is_text(other))

@@ -17,7 +17,17 @@ from graphprobe.graph.names import (
     words,
 )
 from graphprobe.graph.parts import Choices
-from graphprobe.graph.tables.cells import SAMPLE, all_match, is_binary, is_list, plain_numbers, tidy
+from graphprobe.graph.tables.cells import (
+    FEW_VALUES,
+    GROUPED,
+    SAMPLE,
+    all_match,
+    is_binary,
+    is_list,
+    matches,
+    plain_numbers,
+    tidy,
+)
 from graphprobe.graph.tables.sheet import Column, Sheet
 
 MOST_PLAIN_COLUMNS = 5  # a wider table of numbers without names is a matrix
@@ -73,8 +83,10 @@ def _is_matrix(sheet: Sheet, usable: list[int]) -> bool:
     """Such as users by items, or edges written as two long rows."""
     if len(usable) <= MOST_PLAIN_COLUMNS:
         return False
-    is_named = sheet.headed and not sheet.names[usable[1]].isdecimal()
-    return not is_named or is_binary(plain_numbers(sheet.columns[usable[1]][:SAMPLE]))
+    second = sheet.columns[usable[1]]
+    if sheet.headed and not sheet.names[usable[1]].isdecimal():
+        return is_binary(plain_numbers(second[:_ROWS_COMPARED]))
+    return len(sheet) < len(usable) or len(_values(second)) <= FEW_VALUES
 
 
 def _values(column: Column, rows: int = _ROWS_COMPARED) -> Column:
@@ -106,8 +118,8 @@ def _third_is_an_end(columns: list[Column]) -> bool:
 def _require_one_node_in_each(sheet: Sheet, source: int, target: int) -> None:
     columns = [sheet.columns[source], sheet.columns[target]]
     first, second = (_values(column, 5 * SAMPLE) for column in columns)
-    sources = set(first.to_pylist())
-    pieces = [re.split(r"[\s,;|]+", cell.strip("[]{}")) for cell in second.to_pylist() if cell not in sources]
+    sources, cells = set(first.to_pylist()), second.filter(pc.invert(matches(second, GROUPED))).to_pylist()
+    pieces = [re.split(r"[\s,;|]+", cell.strip("[]{}")) for cell in cells if cell not in sources]
     lists = sum(len(piece) > 1 and sources.issuperset(piece) for piece in pieces)
     if 4 * lists > len(second) or (is_list(columns[1]) and not is_list(columns[0])):
         raise InputError(f"{sheet.name} has lists of neighbours in {sheet.title([target])}. Give a row for each edge.")

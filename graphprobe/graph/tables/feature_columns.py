@@ -103,14 +103,10 @@ def _from_categories(column: Column, name: str, is_declared: bool) -> Block | st
 
 
 def _without_stray_spellings(text: Column) -> Column:
-    """A lone `OSLO` among many `Oslo` is no category of its own."""
+    """A stray `OSLO` among many `Oslo` is no category of its own."""
     kinds, codes = cells.distinct(text)
-    names, counts = kinds.to_pylist(), np.bincount(codes[codes >= 0])
-    usual = {cells.loose_spelling(names[code]): code for code in np.argsort(counts) if counts[code] > 1}
-    names = [
-        names[usual.get(cells.loose_spelling(name), c)] if counts[c] == 1 else name for c, name in enumerate(names)
-    ]
-    return pa.array(names).take(pa.array(codes, mask=codes < 0))
+    usual = cells.usual_spellings(kinds.to_pylist(), np.bincount(codes[codes >= 0]))
+    return kinds.take(pa.array(usual[codes], mask=codes < 0))
 
 
 def _from_lists(sets: Column, name: str) -> Block | str:

@@ -10,14 +10,13 @@ from graphprobe.errors import InputError
 from graphprobe.graph.blocks import in_blocks
 from graphprobe.graph.memory import require_memory
 from graphprobe.graph.parts import listing
-from graphprobe.graph.tables.cells import all_match, any_match, decoded, is_text, tidy, whole
+from graphprobe.graph.tables.cells import GROUPED, all_match, any_match, decoded, is_text, matches, tidy, whole
 from graphprobe.graph.tables.hashing import hashed_codes
 from graphprobe.graph.tables.sheet import Column, as_column
 
 _INTEGER = r"0|-?[1-9]\d*"
-_GROUPED = r"[1-9]\d{0,2}(?:[,\x{a0}\x{202f}]\d{3})+"
 _EXPONENT = r"-?\d(?:\.\d+[eE][-+]?|[eE]\+)\d\d?"
-_WHOLE = rf"(?:{_INTEGER})(?:\.0*)?|{_GROUPED}|{_EXPONENT}"
+_WHOLE = rf"(?:{_INTEGER})(?:\.0*)?|{GROUPED}|{_EXPONENT}"
 _NO_ID = r"(?i:nan|n/a|null|none|-?inf|-|\?)"  # among numbers
 _NEVER_IDS = (r"\N", "<NA>", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!")
 _ROUNDED_FROM = 10**11  # spreadsheets write longer numbers with an exponent, and drop digits
@@ -80,10 +79,7 @@ def _integers_or_text(column: Column, source: str) -> Column:
         column = pa.array(floats.astype(np.float64), from_pandas=True)
         return column.cast(pa.string() if (np.nan_to_num(floats) % 1).any() else pa.int64())
     if not is_text(column) and not pa.types.is_integer(column.type):
-        try:
-            column = tidy(column)
-        except pa.ArrowException as error:
-            raise InputError(f"The ids in {source} must be numbers or text, not {column.type}.") from error
+        column = tidy(column)
     integers = _plain_integers(column)
     if integers is not None:
         return pa.array(integers)
@@ -144,7 +140,7 @@ def _canonical(values: Column, source: str) -> Column:
     head = text.drop_null()[:100]
     if 2 * pc.sum(pc.match_substring_regex(head, r"^-?\pN"), min_count=0).as_py() < len(head):
         return text
-    others = text.filter(pc.invert(pc.match_substring_regex(text, f"^(?:{_WHOLE})$")))
+    others = text.filter(pc.invert(matches(text, _WHOLE)))
     if len(others) and all_match(others, r"[\d０-９]*[０-９][\d０-９]*"):
         return _canonical(pc.utf8_normalize(text, "NFKC"), source)
     if all_match(others, _NO_ID) and len(others) < len(text) - text.null_count:

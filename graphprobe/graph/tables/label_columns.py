@@ -164,12 +164,8 @@ def _class_values(column: Column) -> np.ndarray:
 
 def _refuse_misspelling(sheet: Sheet, place: int, labels: Labels) -> None:
     """A stray `Sports` among many `sports` would silently become a class of its own."""
-    usual: dict[str, int] = {}
-    for code in np.argsort(-labels.counts, kind="stable").tolist() if labels.classes.dtype.kind == "U" else ():
-        name = str(labels.classes[code])
-        common = usual.setdefault(cells.loose_spelling(name), code)
-        if labels.counts[code] <= max(1, labels.counts[common] // 50) < labels.counts[common]:
-            problem = (
-                f"other rows spell it {str(labels.classes[common])!r}. Use one spelling, or clearly different names."
-            )
-            raise sheet.fault(place, int(np.argmax(labels.codes == code)), problem)
+    names = list(map(str, labels.classes))
+    usual = cells.usual_spellings(names, labels.counts)
+    for stray in np.flatnonzero(usual != np.arange(len(usual))):
+        problem = f"other rows spell it {names[usual[stray]]!r}. Use one spelling, or clearly different names."
+        raise sheet.fault(place, int(np.argmax(labels.codes == stray)), problem)
