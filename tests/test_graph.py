@@ -1,3 +1,5 @@
+import uuid
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -67,6 +69,12 @@ def test_tables_and_series_join_by_id():
     assert graph.splits.test.tolist() == [[False, False, True, True]]
 
 
+def test_uuids_are_ids():
+    first, second = uuid.UUID(int=2**127), uuid.UUID(int=2**127 + 1)
+    graph = gp.Graph.from_edges(pd.DataFrame({"source": [second], "target": [first]}), labels={second: "b", first: "a"})
+    assert graph.ids.tolist() == [str(first), str(second)] and graph.labels.codes.tolist() == [0, 1]
+
+
 def test_a_shuffled_frame_keeps_its_rows_with_their_nodes():
     frame = pd.DataFrame({"x": [0.5, 1.5, 2.5, 3.5], "y": list("aabb"), "held": [False, False, False, True]})
     frame = frame.iloc[[2, 0, 3, 1]]
@@ -128,6 +136,9 @@ def test_split_forms():
     for form in (masks, masks.T, masks.astype(int), [[0, 1], [1, 2]], list(masks)):
         assert gp.Graph.from_edges(PATH, train=form).splits.train.tolist() == masks.tolist()
     assert gp.Graph.from_edges(PATH, train=[[0], [1, 2]]).splits.train.sum(axis=1).tolist() == [1, 2]
+    for form in (pd.Index([1, 0]), pd.Series([0, 1], [7, 8]), [1, 1, np.nan, 0], pd.Series([1, 1, 0, 0])):
+        for edges in (PATH, pd.DataFrame(PATH)):
+            assert gp.Graph.from_edges(edges, train=form).splits.train.tolist() == masks[:1].tolist()
     graph = gp.Graph.from_edges(PATH, labels=list("aabc"), test=[3])
     assert graph.visible_labels(0).classes.tolist() == ["a", "b"] and graph.visible_labels("none").known.all()
 
@@ -150,6 +161,9 @@ def test_split_forms():
         ({"labels": np.full((4, 2), 2)}, "0 and 1"),
         ({"ids": list("abca")}, "twice"),
         ({"num_nodes": 10**12}, "limit"),
+        ({"labels": [1e30, 2e30, 1, 1]}, "continuous"),
+        ({"labels": [0, 1, 2, 3], "unlabelled": [0, 1]}, "one value"),
+        ({"train": [1, [2, 3]]}, "a list of nodes"),
         ({"train": [9]}, "node 9"),
         ({"train": [True, False], "num_nodes": 4}, "mask"),
     ],

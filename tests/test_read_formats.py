@@ -334,6 +334,24 @@ def test_a_folder_whose_headers_or_parts_say_what_is_what(tmp_path):
     assert gp.load(tmp_path / "edges").edge_split.test.tolist() == [[3, 4]]
 
 
+def test_a_folder_keeps_every_split_and_takes_no_labels_from_a_submission(tmp_path):
+    nodes = pd.DataFrame({"id": range(6), "f0": X[:, 0], "f1": X[:, 1], "label": Y})
+    labels, tests = nodes[["id", "label"]], [TEST, ~TEST]
+    base = {"edges": pd.DataFrame(PAIRS, columns=["from", "to"]), "features": nodes.drop(columns="label")}
+    layouts = {
+        "parts": {"nodes": nodes[["id"]], "labels": labels, "train": labels[:4], "test": labels[4:]},
+        "splits": {f"split_{n}": nodes[["id"]].assign(split=np.where(tests[n], "test", "train")) for n in (0, 1)},
+        "contest": {"sample_submission": labels},
+    }
+    for folder, tables in layouts.items():
+        (tmp_path / folder).mkdir()
+        for name, table in (base | tables).items():
+            table.to_csv(tmp_path / folder / f"{name}.csv", index=False)
+    check(gp.load(tmp_path / "parts"))
+    assert gp.load(tmp_path / "splits").splits.test.tolist() == np.array(tests).tolist()
+    assert gp.load(tmp_path / "contest").labels is None
+
+
 def test_options_apply_to_a_built_graph_or_are_refused():
     graph = gp.load(DIALECTS[0])
     assert gp.load(graph) is gp.load(graph, unlabelled="-1", nodes=None) is graph

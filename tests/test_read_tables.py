@@ -278,6 +278,10 @@ def test_only_data_becomes_features(read):
 
 def test_features_in_one_cell_and_one_row_for_each_entry(read):
     assert dense(read("0,1\n", features='id,v\n1,"[0.5, 2]"\n0,"[1, 3]"\n').features) == [[1, 3], [0.5, 2]]
+    assert dense(read("0,1\n", features='v\n"[np.float64(0.5), np.int64(2)]"\n"[1, 3]"\n').features) == [
+        [0.5, 2],
+        [1, 3],
+    ]
     assert dense(read("0,1\n", features='id,v\n1,"0,2,3"\n0,1\n').features) == [[0, 1, 0, 0], [1, 0, 1, 1]]
     assert dense(read("0,1\n", features="node_id,feature_id,value\n0,1,2\n1,0,3\n1,1,4\n").features) == [[0, 2], [3, 4]]
 

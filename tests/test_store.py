@@ -94,6 +94,13 @@ def test_a_large_edge_list_keeps_its_link_split(tmp_path, monkeypatch):
     assert gp.convert(tmp_path / "edges.csv", tmp_path / "store").edge_split.test.tolist() == [[2, 3]]
 
 
+def test_a_large_matrix_in_text_is_not_streamed_as_pairs(tmp_path, monkeypatch):
+    monkeypatch.setattr(convert, "STREAM_FROM_BYTES", 0)
+    names = [f"n{number}" for number in range(60)]
+    pd.DataFrame(np.random.default_rng(0).integers(1, 99, (60, 60)), names, names).to_csv(tmp_path / "matrix.csv")
+    assert gp.convert(tmp_path / "matrix.csv", tmp_path / "store").num_edges == 60 * 59 // 2
+
+
 def named_graph():
     ring = np.array([(node, (node + 1) % 6) for node in range(6)])
     labels = np.array([[1, 1], [1, 0], [0, 0], [0, 1], [-1, -1], [1, 0]])

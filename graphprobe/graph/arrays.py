@@ -61,3 +61,10 @@ def sparse_matrix(values: Any, where: tuple[Any, ...], shape: Any, layout: str =
 def is_table(value: Any) -> bool:
     """Whether it has named columns, or ids of its own."""
     return comes_from(value, "pandas", "pyarrow", "polars") or isinstance(value, Mapping) or hasattr(value, "headed")
+
+
+def is_binary(values: np.ndarray | None) -> bool:
+    """0 and 1, with -1 or NaN for gaps."""
+    if values is None or values.dtype.kind not in "biuf":
+        return False
+    return bool(((values == 0) | (values == 1) | (values == -1) | (values != values)).all())

@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from graphprobe.errors import InputError, require_count
-from graphprobe.graph.arrays import as_array, is_table
+from graphprobe.graph.arrays import as_array, comes_from, is_table
 from graphprobe.graph.edges import (
     Ends,
     edge_array,
@@ -30,12 +30,19 @@ def found_in_memory(parts: Parts, **given: Any) -> None:
     for role, value in given.items():
         if value is None:
             continue
+        if role in SPLIT_PARTS and comes_from(value, "pandas") and value.ndim == 1 and _lists_nodes(value):
+            value = np.asarray(value)
         if is_table(value) or (role == "labels" and _holds_label_sets(value)):
             parts.to_join.append(NodeData(cast(Role, role), value, f"the {role} table"))
         elif role in SPLIT_PARTS:
             parts.splits[role] = value
         else:
             setattr(parts, role, value)
+
+
+def _lists_nodes(column: Any) -> bool:
+    """A Series or an Index of ids, such as `frame.index[:100]`, is no mask to be joined."""
+    return column.is_unique and not isinstance(next(iter(column), 0), bool | np.bool_)
 
 
 def _holds_label_sets(labels: Any) -> bool:

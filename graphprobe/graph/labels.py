@@ -91,6 +91,8 @@ def clean_labels(values: Any, unlabelled: Any = -1, names: Sequence[Any] | None 
     """Read a column of classes or a 0/1 matrix. `names` names a matrix's columns, or the class numbers."""
     if isinstance(values, Labels):
         return values
+    if isinstance(unlabelled, list | tuple | set):
+        raise InputError(f"--unlabelled takes one value, not {unlabelled!r}. Replace the others with it.")
     values = as_array(values)
     if sp.issparse(values):
         require_memory(16 * sum(values.shape), f"Labels of shape {values.shape}")
@@ -120,7 +122,7 @@ def _from_column(values: np.ndarray, unlabelled: Any, names: Sequence[Any] | Non
         marker[:] = False
     classes = classes[~marker]
     if classes.dtype.kind == "f":
-        fractional = classes[~np.isfinite(classes) | (classes != np.rint(classes))]
+        fractional = classes[(np.abs(classes) >= 2.0**63) | (classes != np.rint(classes))]
         if len(fractional):
             raise InputError(
                 f"The labels look continuous (for example {fractional[0]:g}), but classes are needed. "

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array
+from graphprobe.graph.arrays import as_array, is_binary
 
 # A stored split's number; "none" or None for every label; "auto" for split 0 where there is one.
 SplitChoice: TypeAlias = int | Literal["auto", "none"] | None
@@ -79,18 +79,21 @@ def each_split(part: Any, rows: int) -> list[np.ndarray]:
     """For each split that a part holds, a mask of true and false or a list of nodes."""
     if _holds_several(part, rows):
         return [one for several in part for one in each_split(several, rows)]
-    values = np.atleast_2d(sorted(part) if isinstance(part, set | frozenset) else as_array(part))
-    if values.dtype.kind in "biuf" and rows in values.shape and ((values == 0) | (values == 1)).all():
-        values = values.astype(bool)
+    try:
+        values = np.atleast_2d(sorted(part) if isinstance(part, set | frozenset) else as_array(part))
+    except ValueError as error:
+        raise InputError("A split must be a mask, a list of nodes, or a list of those.") from error
+    if rows in values.shape and is_binary(values):
+        values = values == 1
     is_upright = len(values) == rows if values.dtype == bool else values.shape[1] == 1
-    return list(values.T if is_upright else values)
+    return list(values.T if is_upright else values) or [np.empty(0)]
 
 
 def _mask(name: str, values: np.ndarray, nodes: int) -> np.ndarray:
     if values.dtype == bool and values.shape == (nodes,):
         return values
     is_list = values.ndim == 1 and values.dtype.kind in "iuf" and np.isfinite(values).all() and not (values % 1).any()
-    if not is_list or (len(values) > 2 and np.isin(values, (0, 1)).all()):  # a 0/1 mask of the wrong length
+    if not is_list or (len(values) > 2 and is_binary(values)):  # a 0/1 mask of the wrong length
         raise InputError(
             f"The {name} split has shape {values.shape}. "
             f"It must be a mask over the {nodes} nodes, or a list of node numbers."

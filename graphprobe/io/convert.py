@@ -110,6 +110,8 @@ def _stream_text(path: Path, options: dict[str, Any], draft: Path, scratch: Path
             read.origins = piece.origins
     except InputError:
         return None
+    if not len(ids):
+        return None
     loops = pa.table({"source": ids, "target": ids})
     graph = load(loops, **options)
     numbers = read_pairs(loops, graph)[:, 0]

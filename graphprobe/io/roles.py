@@ -7,7 +7,7 @@ _WEAK_EDGES = vocabulary("graph network interactions connections citations")
 _LABELS = vocabulary("label labels class classes target targets group groups y community communities categories")
 _FEATURES = vocabulary("feature features feat feats attr attrs attributes x embedding embeddings")
 _NODES = vocabulary("node nodes nodelist vertex vertices content")
-_ABOUT = vocabulary("readme license licence names mapping changelog requirements")
+_ABOUT = vocabulary("readme license licence names mapping changelog requirements submission predictions")
 
 
 def role_of(name: str) -> str | None:

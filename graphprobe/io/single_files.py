@@ -7,8 +7,8 @@ from typing import Any, cast
 import numpy as np
 
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import is_table
-from graphprobe.graph.names import split_part
+from graphprobe.graph.arrays import is_binary, is_table
+from graphprobe.graph.names import is_id_name, split_part
 from graphprobe.graph.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role
 from graphprobe.io.contents import WORKBOOKS, as_node_data, read_contents
 from graphprobe.io.named_arrays import NamedArrays, read_named_arrays
@@ -90,19 +90,23 @@ def add_node_file(path: Path, role: str, parts: Parts) -> None:
     if role == "split" and isinstance(content, Mapping) and any(split_part(str(name)) for name in content):
         for part, nodes in NamedArrays(content, name, parts).splits().items():
             parts.splits[part] = [parts.splits[part], nodes] if part in parts.splits else nodes
-    elif role in SPLIT_PARTS and (not is_table(content) or len(getattr(content, "names", ())) == 1):
-        parts.splits[role] = _plain_list(content) if is_table(content) else content
-        parts.note(name, "all", f"split: {role}")
-    elif role in SPLIT_PARTS:
-        parts.note(name, "all", "not used")
-    else:
+    elif role not in SPLIT_PARTS:
         parts.to_join.append(NodeData(cast(Role, role), as_node_data(content, name), name))
+    elif (nodes := _listed_nodes(content) if is_table(content) else content) is not None:
+        parts.splits[role] = nodes
+        parts.note(name, "all", f"split: {role}")
+    else:
+        parts.note(name, "all", "not used")
 
 
-def _plain_list(sheet: Any) -> np.ndarray:
-    """A file of ids, one to a line, or of true and false."""
-    from graphprobe.graph.tables.cells import is_binary, plain_numbers, tidy
+def _listed_nodes(sheet: Any) -> np.ndarray | None:
+    """A table's only column, of ids or of true and false, or else its one column that is named like ids."""
+    from graphprobe.graph.tables.cells import plain_numbers, tidy
 
-    cells = tidy(sheet.columns[0]).drop_null()
+    names = getattr(sheet, "names", ())
+    places = [place for place, name in enumerate(names) if len(names) == 1 or is_id_name(name)]
+    if len(places) != 1:
+        return None
+    cells = tidy(sheet.columns[places[0]]).drop_null()
     mask = plain_numbers(cells)
-    return np.equal(mask, 1) if len(cells) > 2 and is_binary(mask) else cells.to_numpy(zero_copy_only=False)  # type: ignore[arg-type]
+    return np.asarray(mask == 1) if len(cells) > 2 and is_binary(mask) else cells.to_numpy(zero_copy_only=False)

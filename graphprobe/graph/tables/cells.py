@@ -188,11 +188,6 @@ def numbers(sheet: Sheet, place: int, plain: np.ndarray | None) -> np.ndarray | 
     return values[codes]
 
 
-def is_binary(values: np.ndarray | None) -> bool:
-    """0 and 1, with -1 or NaN for gaps."""
-    return values is not None and bool((np.isin(values, (0, 1, -1)) | np.isnan(values)).all())
-
-
 def shape_of(cell: str) -> str:
     """`user_17` and `item_3` have one shape."""
     return re.sub(r"\d+", "9", re.sub(r"[a-z]+", "a", re.sub(r"[A-Z]+", "A", cell)))

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphprobe.errors import InputError
+from graphprobe.graph.arrays import is_binary
 from graphprobe.graph.edges import Ends, read_ends
 from graphprobe.graph.names import (
     EDGE_DETAILS,
@@ -22,7 +23,6 @@ from graphprobe.graph.names import (
 from graphprobe.graph.parts import Choices, Parts
 from graphprobe.graph.tables.cells import (
     SAMPLE,
-    is_binary,
     is_blank,
     is_text,
     looks_numeric,

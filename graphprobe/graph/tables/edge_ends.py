@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from graphprobe.errors import InputError
+from graphprobe.graph.arrays import is_binary
 from graphprobe.graph.names import (
     EDGE_DETAILS,
     ID_NAMES,
@@ -22,7 +23,6 @@ from graphprobe.graph.tables.cells import (
     GROUPED,
     SAMPLE,
     all_match,
-    is_binary,
     is_list,
     matches,
     plain_numbers,
@@ -31,6 +31,7 @@ from graphprobe.graph.tables.cells import (
 from graphprobe.graph.tables.sheet import Column, Sheet
 
 MOST_PLAIN_COLUMNS = 5  # a wider table of numbers without names is a matrix
+_MOST_NAMED_COLUMNS = 50
 _ROWS_COMPARED = 10**6
 _USERS = vocabulary("user customer buyer member reviewer author")
 _ITEMS = vocabulary("item movie product book song track game business paper")
@@ -85,7 +86,7 @@ def _is_matrix(sheet: Sheet, usable: list[int]) -> bool:
         return False
     second = sheet.columns[usable[1]]
     if sheet.headed and not sheet.names[usable[1]].isdecimal():
-        return is_binary(plain_numbers(second[:_ROWS_COMPARED]))
+        return len(usable) > _MOST_NAMED_COLUMNS or is_binary(plain_numbers(second[:_ROWS_COMPARED]))
     return len(sheet) < len(usable) or len(_values(second)) <= FEW_VALUES
 
 

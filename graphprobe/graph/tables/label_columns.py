@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphprobe.errors import InputError
+from graphprobe.graph.arrays import is_binary
 from graphprobe.graph.labels import Labels, clean_labels
 from graphprobe.graph.names import LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key, words
 from graphprobe.graph.parts import listing
@@ -64,7 +65,7 @@ def _is_display_name(sheet: Sheet, place: int, rivals: int) -> bool:
 
 
 def _are_binary(sheet: Sheet, places: list[int]) -> bool:
-    return all(cells.is_binary(cells.plain_numbers(sheet.columns[place])) for place in places)
+    return all(is_binary(cells.plain_numbers(sheet.columns[place])) for place in places)
 
 
 def candidates(sheet: Sheet, free: list[int]) -> list[str]:
@@ -126,7 +127,7 @@ def _read_labels(sheet: Sheet, places: list[int], unlabelled: Any, class_names: 
         _refuse_misspelling(sheet, places[0], labels)
         return labels
     matrix = lists.vectors(sets)
-    if matrix is not None and matrix.shape[1] > 1 and cells.is_binary(matrix):
+    if matrix is not None and matrix.shape[1] > 1 and is_binary(matrix):
         return clean_labels(matrix, unlabelled, class_names)
     if cells.is_text(column) and _are_numbers(cells.tidy(column)):
         return clean_labels(cells.numbers(sheet, places[0], None), unlabelled, class_names)

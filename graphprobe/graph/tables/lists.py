@@ -36,7 +36,7 @@ def as_lists(column: Column) -> Column | None:
         return whole(column)
     if not is_text(column) or not any_match(column, r"[|;,\[]|\d \d"):
         return None
-    text = tidy(column)
+    text = pc.replace_substring_regex(tidy(column), r"np\.\w+\(([^()]*)\)", r"\1")  # as NumPy prints its scalars
     if all_match(text, rf"{_NUMBERS}|\[{_NUMBERS}\]|\({_NUMBERS}\)"):
         inner = pc.replace_substring_regex(pc.utf8_trim(text, "[](), \n"), r"[\s,;|]+", " ")
         return pc.if_else(pc.equal(inner, ""), pa.scalar([], pa.list_(pa.string())), pc.split_pattern(inner, " "))

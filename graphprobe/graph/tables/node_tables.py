@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.errors import InputError
+from graphprobe.graph.arrays import is_binary
 from graphprobe.graph.features import float_matrix
 from graphprobe.graph.labels import Labels, clean_labels
 from graphprobe.graph.names import key
@@ -78,7 +79,9 @@ class NodeTable:
 
 
 def take_splits(tables: list[NodeTable], parts: Parts, choices: Choices) -> None:
+    """Each file of splits adds its own. Tables of different roles repeat one another, and the last counts."""
     wanted = choices.peek("label_column")
+    found: dict[tuple[str, str], list[np.ndarray]] = {}
     for table in tables:
         if not isinstance(table.content, Sheet):
             continue
@@ -88,13 +91,15 @@ def take_splits(tables: list[NodeTable], parts: Parts, choices: Choices) -> None
         places, masks = find_splits(sheet, [] if is_lone_label else [p for p in table.free if p not in labels])
         if table.role in SPLIT_PARTS:
             columns: list[Any] = [cells.plain_numbers(sheet.columns[place]) for place in table.free]
-            if not columns or not all(map(cells.is_binary, columns)):
+            if not columns or not all(map(is_binary, columns)):
                 raise InputError(f"{table.name} must be a mask of true and false, or a list of node ids.")
             places, masks = table.free, {table.role: [column == 1 for column in columns]}
         elif table.role == "split" and not places:
             raise InputError(f"{table.name} has no column of train, val and test. Add one, or rename the file.")
         table.use(places, "split", parts)
-        parts.splits |= {part: table.by_node(np.array(rows).T, "splits", False) for part, rows in masks.items()}
+        for part, rows in masks.items():
+            found.setdefault((table.role, part), []).extend(table.by_node(np.array(rows).T, "splits", False).T)
+    parts.splits |= {part: masks for (_, part), masks in found.items()}
 
 
 def take_labels(tables: list[NodeTable], parts: Parts, choices: Choices, unlabelled: Any) -> None:

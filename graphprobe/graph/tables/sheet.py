@@ -88,7 +88,7 @@ def as_sheet(value: Any, name: str) -> Sheet:
         return value
     if comes_from(value, "polars"):
         value = value.to_arrow()
-    if isinstance(value, pa.Table):
+    if isinstance(value, pa.Table | pa.RecordBatch):
         return _arrow_sheet(value, name)
     if isinstance(value, Mapping) and holds_columns(value):
         import pandas as pd

@@ -5,6 +5,7 @@ import unicodedata
 import numpy as np
 import pyarrow.compute as pc
 
+from graphprobe.graph.arrays import is_binary
 from graphprobe.graph.names import SPLIT_NAMES, SPLIT_WORDS, key, split_part, vocabulary, words
 from graphprobe.graph.parts import SPLIT_PARTS
 from graphprobe.graph.tables.cells import (
@@ -12,7 +13,6 @@ from graphprobe.graph.tables.cells import (
     SAMPLE,
     decoded,
     distinct,
-    is_binary,
     is_blank,
     is_number,
     is_text,
@@ -68,6 +68,6 @@ def find_splits(sheet: Sheet, free: list[int]) -> tuple[list[int], dict[str, lis
     for place in free:
         if (named := split_part(sheet.names[place])) and is_binary(values := plain_numbers(sheet.columns[place])):
             places.append(place)
-            masks.setdefault(named, []).append(np.equal(values, 1))  # type: ignore[arg-type]
+            masks.setdefault(named, []).append(np.asarray(values == 1))
     # A lone `valid` or `dev` column is an ordinary feature.
     return (places, masks) if "train" in masks or "test" in masks else ([], {})
