@@ -52,6 +52,20 @@ def test_estimates_meet_the_bayes_optimum(nodes):
     assert result.gain.estimate == pytest.approx(result.with_graph.estimate - result.features_only.estimate)
 
 
+def test_a_linear_model_is_recommended_where_communities_add_to_the_features():
+    """The neighbours' features say nothing of a node's community, so passing them on gains little."""
+    random = np.random.default_rng(0)
+    community, x = np.arange(3000) % 30, random.normal(size=(3000, 2))
+    sources = random.integers(3000, size=30_000)
+    edges = np.column_stack([sources, 30 * random.integers(100, size=len(sources)) + community[sources]])
+    noise = random.integers(3000, size=(20_000, 2))
+    graph = gp.Graph.from_edges(np.vstack([edges, noise]), x, 1.5 * x[:, 0] + np.linspace(-1.7, 1.7, 30)[community] > 0)
+    result = gp.forecast(graph)
+    assert result.structure_only.estimate < result.features_only.estimate
+    assert result.model == "netinfof" and "a linear model should do better" in result.headline()
+    assert gp.fit(graph).test > result.forms["features_and_structure"] > result.with_graph.interval[1]
+
+
 @pytest.mark.parametrize(
     ("scenario", "verdict"),
     [("random-diag", "graph_helps"), ("random-offdiag", "graph_helps"), ("class-uniform", "features_suffice")],

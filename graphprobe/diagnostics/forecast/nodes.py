@@ -78,13 +78,17 @@ class NodeForecaster:
         self._testing = len(holdout.test) if stored is None else int(np.count_nonzero(~stored.visible))
         self._few = labelled <= _EXACT_UP_TO
         self._wide = graph.features is not None and graph.features.shape[1] > NARROW_COLUMNS
-        self._sample = self._draw(self._training, exact=False)
+        self._recipe, self._exact = views.WIDE if self._wide else views.NARROW, self._wide or self._few
+        self._sample = self._feature_sample = self._draw(self._training, exact=False)
+        if graph.features is not None and self._exact:
+            self._feature_sample = self._draw(self._recipe.mlp_worth * self._training, exact=True)
 
         # The components that go through the hops in place of the features.
         compressed = ("features",) if self._wide and self._training >= _COMPRESSED_FROM else ()
         self._inputs = STRUCTURAL if graph.features is None else compressed
         self.components = (*STRUCTURAL, *compressed)
-        self._directions: dict[str, np.ndarray] = {}
+        self._directions: dict[Sample, dict[str, np.ndarray]] = {self._sample: {}, self._feature_sample: {}}
+        self._from_structure: dict[Sample, ridge.Predicted | None] = {}
         self._hops: dict[str, dict[str, np.ndarray]] = {}
         self.settings: dict[str, Any] = {"split": holdout.number, "training": self._training, "available": labelled}
 
@@ -96,16 +100,19 @@ class NodeForecaster:
         return sample_hops(self._backend, self.graph, rows, sample.nodes, recipe.hops, self._seed)
 
     def use(self, name: str, component: Rows) -> None:
-        backend, nodes = self._backend, self._sample.nodes
-        if name in STRUCTURAL:
-            self._directions[name] = linalg.unit_rows(backend.local.collect(backend.take(component, nodes)))
+        backend = self._backend
+        for sample, kept in self._directions.items() if name in STRUCTURAL else ():
+            kept[name] = linalg.unit_rows(backend.local.collect(backend.take(component, sample.nodes)))
         if name in self._inputs and component.shape[1]:
             if name in STRUCTURAL:  # as `fit` gives them to a network
-                spread = self._directions[name].std(axis=0).clip(min=1e-3)
-                component = backend.map(_standard_directions, component, self._directions[name].mean(axis=0), spread)
+                seen = self._directions[self._sample][name]
+                component = backend.map(
+                    _standard_directions, component, seen.mean(axis=0), seen.std(axis=0).clip(min=1e-3)
+                )
             self._hops[name] = self._through_hops(component, self._sample, views.SPECTRAL)
 
     def findings(self) -> Findings:
+        self._from_structure = {sample: self._predict_from_structure(sample) for sample in self._directions}
         trials = [self._on_components()] if self._inputs else []
         trials += [] if self.graph.features is None else [self._on_features()]
         trial = max(trials, key=lambda each: each.mlp.measured.value + each.gnn.measured.value)
@@ -136,11 +143,9 @@ class NodeForecaster:
         )
 
     def _on_features(self) -> _Trial:
-        recipe, exact = views.WIDE if self._wide else views.NARROW, self._wide or self._few
-        sample = self._draw(recipe.mlp_worth * self._training, exact)
         features: Any = self.graph.features
-        hops = self._through_hops(scaled_features(self._backend, features), sample, recipe)
-        return self._trial(sample, hops, recipe, exact)
+        hops = self._through_hops(scaled_features(self._backend, features), self._feature_sample, self._recipe)
+        return self._trial(self._feature_sample, hops, self._recipe, self._exact)
 
     def _on_components(self) -> _Trial:
         sample, degrees = self._sample, np.log1p(self.graph.degrees, dtype=np.float32)[:, None]
@@ -164,20 +169,26 @@ class NodeForecaster:
         best = max((name for name in forms if name != "mlp"), key=forms.__getitem__)
         jobs = [(list(predicted.values()), steps), ([predicted[best]], steps), ([predicted["mlp"]], mlp_steps)]
         blended, single, mlp = each(lambda job: _level(judge, *job), jobs, 0)
+        if self.graph.features is not None and (structure := self._from_structure[sample]) is not None:
+            forms["features_and_structure"] = judge.measure(judge.blend([predicted["mlp"].full, structure.full])).value
         share = min(_BLEND_SHARE, self._training / _BLEND_LABELS)
         measured = single.measured.plus(blended.measured.plus(single.measured, -1), share)
         gnn = _Level(measured, blended.growth, blended.significance)
         return _Trial(sample, mlp, gnn, judge.chance(), forms)
 
-    def _on_structure(self) -> tuple[_Level, Measured]:
-        sample, judge = self._sample, Judge(self._sample, self._metric, self._testing)
-        inputs = np.hstack([evened(self._directions.pop(name), averaged=True)[0] for name in STRUCTURAL])
+    def _predict_from_structure(self, sample: Sample) -> ridge.Predicted | None:
+        inputs = np.hstack([evened(self._directions[sample].pop(name), averaged=True)[0] for name in STRUCTURAL])
         if not inputs.any():
-            return _Level(judge.chance()), judge.chance()
+            return None
         model = ridge.FeatureRidge(self._backend.local, inputs * 0.5**0.5, 0, self._seed)
-        steps = _steps_ahead(sample, self._training)
-        predicted = ridge.cross_predict(model, sample, views.SPECTRAL.least_penalty, steps > 0)
-        return _level(judge, [predicted], steps), judge.chance()
+        halves = sample is self._sample and _steps_ahead(sample, self._training) > 0
+        return ridge.cross_predict(model, sample, views.SPECTRAL.least_penalty, halves)
+
+    def _on_structure(self) -> tuple[_Level, Measured]:
+        judge, predicted = Judge(self._sample, self._metric, self._testing), self._from_structure[self._sample]
+        if predicted is None:
+            return _Level(judge.chance()), judge.chance()
+        return _level(judge, [predicted], _steps_ahead(self._sample, self._training)), judge.chance()
 
 
 def _standard_directions(block: Any, mean: Any, spread: Any) -> Any:

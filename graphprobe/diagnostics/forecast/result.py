@@ -88,9 +88,14 @@ class ForecastResult(Result):
         )
         return f"graphprobe fit {self.source} --model {self.model}{options}{' --runs 5' * (',' in self.model)}"
 
+    @property
+    def _with_structure(self) -> float:
+        """What a linear model that reads the structure directly should reach, with or without the features."""
+        return max(self.structure_only.estimate, self.forms.get("features_and_structure", 0))
+
     def _structure_leads(self) -> bool:
-        rivals = max(self.with_graph.estimate, self.features_only.estimate)
-        return self.beats_chance["structure_only"] and self.structure_only.estimate > rivals + WORTHWHILE
+        lead = self._with_structure - max(self.with_graph.estimate, self.features_only.estimate)
+        return self.task == "node" and self.beats_chance["structure_only"] and lead > self.with_graph.error
 
     def headline(self) -> str:
         metric, (low, high) = metric_name(self.metric), self.gain.interval
@@ -101,8 +106,10 @@ class ForecastResult(Result):
             return f"No signal: {inputs} the {'labels' if self.task == 'node' else 'links'} better than chance."
         gain = f"{points(self.gain.estimate)} points of {metric} (90% interval {points(low)} to {points(high)})"
         over = "a model without the graph" if self.graph.features else "chance"
-        title = TITLES[self.verdict] if self.graph.features or self.verdict != "features_suffice" else "Little to gain"
-        return f"{title}: expect a GNN to score {gain} against {over}."
+        apart = self._structure_leads()
+        lacking = self.verdict == "features_suffice" and (apart or not self.graph.features)
+        title = "Little for a GNN to gain" if lacking else TITLES[self.verdict]
+        return f"{title}: expect a GNN to score {gain} against {over}{'; a linear model should do better' * apart}."
 
     @property
     def reasons(self) -> list[str]:
@@ -128,7 +135,11 @@ class ForecastResult(Result):
             if self.verdict != "no_signal":
                 yield f"A linear blend of all the evidence, as in NetInfoF_Act, gives {self.forms['blend']:.1%}."
         elif self._structure_leads():
-            yield "The edges alone beat the GNN, so try a model that reads the structure directly."
+            inputs = "edges alone" if self._with_structure == self.structure_only.estimate else "features and the edges"
+            yield (
+                f"A linear model on the {inputs} should reach {self._with_structure:.1%}, more than the GNN: "
+                "where a node lies in the graph tells more than its neighbours' features do."
+            )
         elif self.verdict == "graph_helps" and self.graph.features:
             apart = max(self.forms["residual"], self.forms.get("sage", 0)) > self.forms["gcn"] + WORTHWHILE
             yield (
