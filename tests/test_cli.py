@@ -78,6 +78,13 @@ def test_missing_data_is_named(cli, data, cause):
     assert cause in outcome.err
 
 
+def test_missing_labels_are_reported_before_any_kernel_is_compiled(tmp_path):
+    np.savez(tmp_path / "bare.npz", edge_index=RING)
+    command = [sys.executable, "-m", "graphprobe", "score", tmp_path / "bare.npz"]
+    run = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    assert "no labels" in run.stderr and "Compiling" not in run.stderr
+
+
 def test_version(cli):
     assert cli("--version").out == f"graphprobe {gp.__version__}\n"
 

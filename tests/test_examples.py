@@ -12,7 +12,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
     "choose_a_model.py": ((), r"The graph helps"),
     "link_prediction.py": ((), r"hstar: score 0\.[6-9]"),
-    "multi_label.py": (("torch_geometric",), r"with LIP: macro_ap 0\.[6-9]"),
+    "multi_label.py": (("torch",), r"with LIP: macro_ap 0\.[6-9]"),
     "compare_edges.py": ((), r"\A[^\n]*same device"),
     "dask_cluster.py": (("distributed",), r"5 of 5 components"),
 }

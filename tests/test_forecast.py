@@ -55,11 +55,11 @@ def test_estimates_meet_the_bayes_optimum(nodes):
 def test_a_linear_model_is_recommended_where_communities_add_to_the_features():
     """The neighbours' features say nothing of a node's community, so passing them on gains little."""
     random = np.random.default_rng(0)
-    community, x = np.arange(3000) % 30, random.normal(size=(3000, 2))
+    community, x = np.arange(3000) % 60, random.normal(size=(3000, 2))
     sources = random.integers(3000, size=30_000)
-    edges = np.column_stack([sources, 30 * random.integers(100, size=len(sources)) + community[sources]])
+    edges = np.column_stack([sources, 60 * random.integers(50, size=len(sources)) + community[sources]])
     noise = random.integers(3000, size=(20_000, 2))
-    graph = gp.Graph.from_edges(np.vstack([edges, noise]), x, 1.5 * x[:, 0] + np.linspace(-1.7, 1.7, 30)[community] > 0)
+    graph = gp.Graph.from_edges(np.vstack([edges, noise]), x, 1.5 * x[:, 0] + np.linspace(-1.7, 1.7, 60)[community] > 0)
     result = gp.forecast(graph)
     assert result.structure_only.estimate < result.features_only.estimate
     assert result.model == "netinfof" and "a linear model should do better" in result.headline()

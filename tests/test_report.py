@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import graphprobe as gp
@@ -62,6 +63,15 @@ def test_sections_equal_the_commands_from_one_pass(task, monkeypatch):
     assert titles(page) == SECTIONS
     assert page.index(html.escape(report.headline())) < page.index("<h2>")
     assert not re.search(r"""(src|href)=["'](?!data:)|url\(|@import|<script""", page)
+
+
+def test_tables_of_edges_in_a_dict_are_several_graphs():
+    graph = gp.generate("random-diag", nodes=300, features=4, density=0.05)
+    shuffled = np.random.default_rng(0).permutation(300)[graph.edges()]
+    tables = {
+        name: pd.DataFrame(edges, columns=["a", "b"]) for name, edges in (("no", shuffled), ("yes", graph.edges()))
+    }
+    assert gp.report(tables, labels=graph.labels.codes).ranking == ["yes", "no"]
 
 
 def test_no_section_reads_test_labels():

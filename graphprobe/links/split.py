@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from graphprobe.compute import kernels as products
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.jit import load_kernels
 from graphprobe.errors import InputError
@@ -21,7 +22,7 @@ _EXACT_SHARES_BELOW = 2_000_000  # beyond this many edges, nominal cuts are with
 
 
 def load_link_kernels() -> None:
-    load_kernels(kernels)
+    load_kernels(kernels, products)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ import numpy as np
 from graphprobe import io, progress
 from graphprobe.compute import kernels
 from graphprobe.compute.backend import Backend, Matrix, Rows
-from graphprobe.compute.jit import load_kernels
 from graphprobe.compute.machines import open_backend
 from graphprobe.compute.operators import smoother
 from graphprobe.diagnostics.labels.influence_result import InfluencePair, InfluenceResult
@@ -137,7 +136,7 @@ def influence(
     labels = graph.visible_labels(split)
     require_matrix_size(labels, "influence")
     with open_backend(threads) as backend:
-        load_kernels(kernels)
+        kernels.product.load()
         run = Run(graph)
         parts = propagation_influence(backend, graph, labels)
         matrix, present = parts.matrix, labels.counts > 0
