@@ -45,36 +45,23 @@ def sort_in_place(keys: np.ndarray) -> np.ndarray:
 def rows_of_keys(keys: np.ndarray, start: int, stop: int) -> tuple[np.ndarray, np.ndarray, Counter[str]]:
     """CSR offsets and neighbours from all the sorted keys of a range of nodes, and counts for `dropped_rows`."""
 
-    def seen_before(block: slice) -> tuple[np.ndarray, int]:
-        """The places of the keys whose two ends come again, and how many of those have the same direction too."""
-        first = max(block.start, 1)
-        change = keys[first : block.stop] ^ keys[first - 1 : block.stop - 1]
-        again = np.flatnonzero(change <= 1)
-        return again + first, int(np.count_nonzero(change[again] == 0))
+    def rows(block: slice) -> tuple[np.ndarray, np.ndarray, int]:
+        bounds = first_keys(np.arange(start + block.start, start + block.stop + 1))
+        own = keys[slice(*np.searchsorted(keys, bounds[[0, -1]]))]
+        change = own[1:] ^ own[:-1]  # 0 for a repeat, and 1 for the other direction
+        kept = np.delete(own, np.flatnonzero(change <= 1))
+        neighbours = (kept.astype(np.uint32) >> np.uint32(1)).view(np.int32)
+        return np.diff(np.searchsorted(kept, bounds)), neighbours, int(np.count_nonzero(change == 0))
 
-    found = in_blocks(seen_before, len(keys))
-    again = np.concatenate([np.empty(0, np.int64), *(places for places, _ in found)])
-    indptr, indices = np.empty(stop - start + 1, np.int64), np.empty(len(keys) - len(again), np.int32)
-
-    def neighbours(block: slice) -> None:
-        first, last = np.searchsorted(again, [block.start, block.stop])
-        low_words = np.delete(keys[block].astype(np.uint32), again[first:last] - block.start)
-        np.right_shift(low_words, np.uint32(1), out=indices[block.start - first : block.stop - last].view(np.uint32))
-
-    def offsets(block: slice) -> None:
-        lowest = first_keys(np.arange(start + block.start, start + block.stop))
-        first, last = np.searchsorted(keys, lowest[[0, -1]])
-        starts = first + np.searchsorted(keys[first:last], lowest)
-        indptr[block] = starts - np.searchsorted(again, starts)
-
-    in_blocks(neighbours, len(keys))
-    in_blocks(offsets, len(indptr), BLOCK // 32)
-    return indptr, indices, Counter(keys=len(keys), again=len(again), same=sum(count for _, count in found))
+    nodes = stop - start
+    degrees, pieces, repeats = zip(*in_blocks(rows, nodes, 1 + nodes * BLOCK // (nodes + len(keys))), strict=True)
+    indptr, indices = np.cumsum(np.concatenate([[0], *degrees]), dtype=np.int64), np.concatenate(pieces)
+    return indptr, indices, Counter(keys=len(keys), kept=len(indices), repeats=sum(repeats))
 
 
 def dropped_rows(rows: int, counts: Counter[str]) -> dict[str, int]:
     return {
         "self_loops": rows - counts["keys"] // 2,
-        "repeated_edges": counts["same"] // 2,
-        "merged_directions": (counts["again"] - counts["same"]) // 2,
+        "repeated_edges": counts["repeats"] // 2,
+        "merged_directions": (counts["keys"] - counts["kept"] - counts["repeats"]) // 2,
     }

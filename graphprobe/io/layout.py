@@ -48,6 +48,7 @@ def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
     lines = [line.decode("utf-8-sig").rstrip("\r\n") for line in raw]
     if lines and "\0" in lines[0]:
         raise not_text(path)
+    # Line numbers: `content` lacks what is surely a remark, `plain` what may be, and `fitting` has the table's width.
     content = [n for n, line in enumerate(lines) if not re.match(rf'\s*(?:$|{COMMENT})|"?sep=."?$|{_RULE}$', line)]
     plain = [n for n in content if lines[n].lstrip()[0] not in "#%" or re.match(SPREADSHEET_ERROR, lines[n])] or content
     if not plain:
@@ -55,12 +56,7 @@ def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
     plain = plain[: max(5, min(_HEAD_LINES, 2**16 // len(lines[plain[0]])))]
     separator, width = _separator([lines[n] for n in plain], path)
     rows = {n: _split(lines[n], separator) for n in content if n <= plain[-1]}
-    has_hashtags = not all(looks_numeric(rows[n][0]) for n in plain[1:] or plain if rows[n]) and (
-        any(cell.startswith("#") and cell[1:2].isalnum() for row in rows.values() for cell in row[1:2])
-        or sum(len(rows[n]) == width for n in rows if n not in plain) > 1
-        or plain[0] == content[0]
-        or lines[plain[0]].startswith("#")
-    )
+    has_hashtags = _has_hashtags(rows, plain, width)
     fitting = [n for n, row in rows.items() if len(row) == width and (has_hashtags or n in plain)]
     heading = find_heading([rows[n] for n in fitting], header)
     start = fitting[heading.rows - 1] + 1 if heading.rows else fitting[0]
@@ -75,6 +71,18 @@ def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
     is_padded = separator == " " and any(lines[n].count(" ") != width - 1 or "\t" in lines[n] for n in fitting)
     line_bytes = max(len(raw[n]) for n in fitting)
     return Layout(separator, sum(map(len, raw[:start])), heading, line_bytes, is_padded, has_hashtags)
+
+
+def _has_hashtags(rows: dict[int, list[str]], plain: list[int], width: int) -> bool:
+    """Whether a row such as `#ai,#ml` is data. The `plain` rows are those that cannot be comments."""
+    if all(looks_numeric(rows[n][0]) for n in plain[1:] or plain):
+        return False
+    return (
+        plain[0] == min(rows)
+        or rows[plain[0]][0].startswith("#")
+        or any(re.match(r"#\w", cell) for row in rows.values() for cell in row[1:2])
+        or sum(len(rows[n]) == width for n in rows if n not in plain) > 1
+    )
 
 
 def _are_titles(rows: list[list[str]]) -> bool:

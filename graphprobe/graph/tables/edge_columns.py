@@ -21,15 +21,7 @@ from graphprobe.graph.names import (
     words,
 )
 from graphprobe.graph.parts import Choices, Parts
-from graphprobe.graph.tables.cells import (
-    SAMPLE,
-    is_blank,
-    is_text,
-    looks_numeric,
-    plain_numbers,
-    shape_of,
-    tidy,
-)
+from graphprobe.graph.tables.cells import SAMPLE, is_blank, is_text, looks_numeric, plain_numbers, shape_of, tidy
 from graphprobe.graph.tables.edge_ends import MOST_PLAIN_COLUMNS, find_ends
 from graphprobe.graph.tables.ids import number_ids
 from graphprobe.graph.tables.sheet import Column, Sheet, numbered_names

@@ -18,16 +18,7 @@ from graphprobe.graph.names import (
     words,
 )
 from graphprobe.graph.parts import Choices
-from graphprobe.graph.tables.cells import (
-    FEW_VALUES,
-    GROUPED,
-    SAMPLE,
-    all_match,
-    is_list,
-    matches,
-    plain_numbers,
-    tidy,
-)
+from graphprobe.graph.tables.cells import FEW_VALUES, GROUPED, SAMPLE, all_match, is_list, matches, plain_numbers, tidy
 from graphprobe.graph.tables.sheet import Column, Sheet
 
 MOST_PLAIN_COLUMNS = 5  # a wider table of numbers without names is a matrix

@@ -65,7 +65,7 @@ def _sorted_places(ids: Column) -> np.ndarray:
 
 
 def renumber(codes: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """`table[codes]`, on all cores."""
+    """`table[codes]`, in threads."""
     result = np.empty(len(codes), table.dtype)
     in_blocks(lambda block: np.take(table, codes[block], out=result[block], mode="wrap"), len(codes))
     return result
