@@ -192,9 +192,10 @@ def test_large_lists_take_the_fast_paths_to_the_same_graph(read, name, nodes):
     assert np.array_equal(graph.indices, gp.Graph.from_edges(codes.reshape(-1, 2)).indices)
 
 
-def test_a_leading_zero_late_in_a_large_list_is_kept(read):
-    graph = read("".join(f"{n},{n + 1}\n" for n in range(100_000)) + "007,7\n")
-    assert graph.num_nodes == 100_002 and ["007", "7"] in pairs(graph)
+@pytest.mark.parametrize("first", [0, 10**18 - 500])
+def test_a_leading_zero_late_in_a_large_list_is_kept(read, first):
+    graph = read("".join(f"{n},{n + 1}\n" for n in range(first, first + 100_000)) + f"00{first + 7},{first + 7}\n")
+    assert graph.num_nodes == 100_002 and [f"00{first + 7}", f"{first + 7}"] in pairs(graph)
 
 
 def test_weights_are_counted_in_any_number_style(read):

@@ -96,21 +96,23 @@ def _text_columns(body: pa.Buffer, head: bytes, layout: Layout, path: Path) -> l
 def _plain_integers(body: pa.Buffer, head: bytes, layout: Layout) -> list[Column] | None:
     """A large edge list parsed as numbers. Arrow would read `007` as 7, so every byte must be accounted for."""
     width, lines = len(layout.heading.names), head[: 2**14].splitlines(keepends=True)[:-1]
-    digits_only = rb"(?:\d{1,9}[%s\r\n]\n?)+" % re.escape(layout.separator).encode()
+    digits_only = rb"(?:\d{1,19}[%s\r\n]\n?)+" % re.escape(layout.separator).encode()
     if len(body) <= HEAD_BYTES or width not in (2, 3) or not re.fullmatch(digits_only, b"".join(lines)):
         return None
     try:
-        table = _read_csv(body, layout, pa.int32(), quote_char=False)
+        table = _read_csv(
+            body, layout, pa.int64() if re.search(rb"\d{9}", b"".join(lines)) else pa.int32(), quote_char=False
+        )
     except pa.ArrowInvalid:
         return None
 
     def digits(chunk: pa.Array) -> int:
         values = chunk.to_numpy()
-        longest = len(str(values.max(initial=0)))
-        return len(values) + sum(int(np.count_nonzero(values >= 10**n)) for n in range(1, longest))
+        least, most = (len(str(max(value, 0))) for value in (values.min(), values.max()))
+        return least * len(values) + sum(int(np.count_nonzero(values >= 10**n)) for n in range(least, most))
 
     line_end = 1 + lines[0].endswith(b"\r\n")
-    used = sum(in_threads(digits, [chunk for column in table.columns for chunk in column.chunks]))
+    used = sum(in_threads(digits, [chunk for column in table.columns for chunk in column.chunks if len(chunk)]))
     used += len(table) * (width - 1 + line_end) - line_end
     ending = body[len(body) - 64 :].to_pybytes()
     return table.columns if used == len(body) - len(ending) + len(ending.rstrip()) else None

@@ -17,6 +17,7 @@ _LEAST_CELLS = 2**18
 _MOST_BYTES = 64
 _PIECE = 2**17
 _PROBES = 12
+_SLOTS_IN_CACHE = 2**22
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -24,7 +25,7 @@ class _Table:
     """Strings as rows of 64-bit words, padded with zeros. Entry 0 stands for an empty slot."""
 
     def __init__(self, cells: int, words: int) -> None:
-        self.bits = (cells // 5).bit_length()
+        self.bits = max(cells // 5, min(2 * cells, _SLOTS_IN_CACHE - 1)).bit_length()
         self.slots = np.zeros(2**self.bits + _PROBES, np.int32)
         self.keys = np.zeros((cells + 1, words), np.uint64)  # pages are touched only as they fill
         self.size = 1
