@@ -45,6 +45,10 @@ class Result:
         """The figure for a notebook and for the report, if there is one."""
         return None
 
+    def failure(self) -> str | None:
+        """The threshold that was set and not reached, in a sentence. The command then exits with 1."""
+        return None
+
     def page(self) -> Page:
         return Page(self.headline(), self.tables(), f"{self.graph}; {self.seconds:.2f} s")
 

@@ -122,6 +122,12 @@ def test_kernels_work_where_no_cache_can_be_written():
     assert "Compiling" in python(LOAD_A_KERNEL, **nowhere).stderr
 
 
+def test_a_loaded_graph_remembers_the_options_for_the_recommended_command(path):
+    np.savez(path, **np.load(path), other=np.arange(300) % 2)
+    graph = gp.load(path, label_column="other", unlabelled=None)
+    assert gp.forecast(graph).recommended.startswith(f"graphprobe fit {path} --label-column other --unlabelled none ")
+
+
 def test_a_recommended_command_can_be_copied_whole(cli, tmp_path):
     path = tmp_path / f"{'long-' * 20}name.npz"
     gp.generate("class-diag", nodes=200, features=8, output=path)

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -75,22 +75,28 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
+def _check_apart(output: Path, inputs: Iterable[Path], others: Mapping[str, Path]) -> None:
+    check_output(output, [*inputs, *others.values()])
+    for name, path in others.items():
+        if path.resolve() == output.resolve():
+            raise InputError(f"--output and --{name.replace('_', '-')} both name {path}. Give each its own file.")
+
+
 def result_command(function: Callable[..., "Result"]) -> Callable[..., "Result"]:
     """A command that turns a graph into a result. `data` arrives loaded, and the result is printed or saved."""
 
     @functools.wraps(function)
     def run(data: str, format: str | None = None, output: Any = None, **given: Any) -> None:
         format = output_format(format, output)
-        graph = gp.load(data, **{name: given.pop(name) for name in options.READING if name in given})
+        reading = {name: given.pop(name) for name in options.READING if name in given}
+        graph = gp.load(data, threads=given.get("threads"), **reading)
         if output is not None:
-            others = {name: path for name, path in given.items() if isinstance(path, Path)}
-            check_output(output, [*graph.files, *others.values()])
-            for name, path in others.items():
-                if path.resolve() == output.resolve():
-                    raise InputError(
-                        f"--output and --{name.replace('_', '-')} both name {path}. Give each its own file."
-                    )
-        show(function(graph, **given), format, output)
+            _check_apart(output, graph.files, {name: path for name, path in given.items() if isinstance(path, Path)})
+        result = function(graph, **given)
+        show(result, format, output)
+        if failure := result.failure():
+            progress.note(failure)
+            raise typer.Exit(1)
 
     _register(run, _extend(function, options.READING | options.PRINTING))
     return function

@@ -1,6 +1,5 @@
 """The commands that answer whether the graph will help."""
 
-from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -10,10 +9,9 @@ from graphprobe import progress
 from graphprobe.cli import options
 from graphprobe.cli.app import command, result_command
 from graphprobe.cli.console import show
-from graphprobe.files import check_output, output_format
 
 
-@command
+@result_command
 def forecast(
     data: options.Data,
     task: options.Task = "node",
@@ -24,22 +22,9 @@ def forecast(
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = "cpu",
-    format: options.Format = None,
-    output: options.Output = None,
-    **reading: Any,
-) -> None:
+) -> Any:
     """Will a GNN beat a model without the graph, and by how much?"""
-    from graphprobe.diagnostics.forecast.run import source_words
-
-    format, graph = output_format(format, output), gp.load(data, **reading)
-    if output is not None:
-        check_output(output, graph.files)
-    result = gp.forecast(graph, task, split=split, min_gain=min_gain, seed=seed, threads=threads, device=device)
-    show(replace(result, source=source_words(data, reading)), format, output)
-    if not result.passed:
-        gain = "There is no signal, so the gain of 0" if result.verdict == "no_signal" else "The forecast gain"
-        progress.note(f"{gain} is below --min-gain {min_gain:g}.")
-        raise typer.Exit(1)
+    return gp.forecast(**locals())
 
 
 @result_command

@@ -55,9 +55,8 @@ def format_option(choices: str) -> Any:
     return typer.Option(metavar=choices, help="A table by default.", rich_help_panel="Output")
 
 
-Format = Annotated[str | None, format_option("table|json|csv|markdown")]
 Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="FILE", help="Its suffix implies the format.", rich_help_panel="Output"),
 ]
-PRINTING = {"format": Format, "output": Output}
+PRINTING = {"format": Annotated[str | None, format_option("table|json|csv|markdown")], "output": Output}

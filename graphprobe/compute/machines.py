@@ -8,21 +8,20 @@ from threadpoolctl import threadpool_limits
 
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.threads import Threads
-from graphprobe.errors import InputError, require_choice, require_count, require_extra
-from graphprobe.graph.blocks import usable_cores
+from graphprobe.errors import InputError, require_choice, require_extra
+from graphprobe.graph.blocks import limited_to, usable_cores
 
 TORCH_ON_CPU = "torch-cpu"  # the GPU's back end on the processor, for testing it anywhere
 
 
 @contextmanager
 def open_backend(threads: int | None = None, device: str = "cpu", scheduler: Any = None) -> Iterator[Backend]:
-    require_count("threads", threads, most=1024)
     if device != TORCH_ON_CPU:
         require_choice("device", device, ("cpu", "cuda"))
     if scheduler is not None and device != "cpu":
         raise InputError("A cluster runs on processors. Give --scheduler or --device cuda, not both.")
     # Our pool owns the cores, and serial BLAS gives the same bits whatever their number.
-    with threadpool_limits(1, "blas"), closing(Threads(threads or usable_cores())) as pool:
+    with limited_to(threads), threadpool_limits(1, "blas"), closing(Threads(threads or usable_cores())) as pool:
         if scheduler is not None:
             require_extra("distributed", "cluster", "--scheduler")
             from graphprobe.compute.cluster import open_cluster

@@ -39,6 +39,7 @@ class Graph:
     files: tuple[Path, ...] = ()  # every file that was read; none of them may be overwritten
     origins: tuple[Origin, ...] = ()  # which columns and keys were used for what
     label_candidates: tuple[str, ...] = ()  # where there are no labels, the columns that could hold them
+    source: str = "DATA"  # the data and its reading options, as words of a command line
 
     @classmethod
     def from_edges(
@@ -111,9 +112,8 @@ class Graph:
         """The labels that a diagnostic may read: all of them, or a split's training and validation labels."""
         if self.labels is None or not self.labels.known.any():
             candidates = f" Candidate columns: {listing(self.label_candidates)}." if self.label_candidates else ""
-            raise InputError(
-                f"The graph has no labels. Give them with --labels or --label-column, or use --task link.{candidates}"
-            )
+            way_out = "Name them with --label-column" if candidates else "Give them with --nodes or --labels"
+            raise InputError(f"The graph has no labels. {way_out}, or use --task link.{candidates}")
         number = self.split_number(split)
         if number is None or self.splits is None:
             return self.labels

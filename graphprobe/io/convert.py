@@ -28,7 +28,7 @@ from graphprobe.io.named_arrays import read_named_arrays
 from graphprobe.io.npz import open_npz
 from graphprobe.io.opening import kind_of, reading
 from graphprobe.io.pairs import read_pairs
-from graphprobe.io.store import drafting, read_store, save_graph
+from graphprobe.io.store import drafting, save_graph
 
 STREAM_FROM_BYTES = 2**27
 _TEXT = (".csv", ".tsv", ".txt", ".edges", ".edgelist", ".el")
@@ -48,7 +48,7 @@ def convert(data: Any, output: PathLike, *, threads: int | None = None, **option
                 graph = _stream_text(Path(data), dict(options), draft, scratch)
         save_graph(graph or load(data, **options), draft)
         shutil.rmtree(scratch)
-    return read_store(target)
+    return load(target)
 
 
 def _stream_npz(path: Path, options: dict[str, Any], draft: Path, scratch: Path) -> Graph | None:

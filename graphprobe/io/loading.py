@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, cast
 
@@ -21,6 +22,7 @@ from graphprobe.io.folders import read_folder
 from graphprobe.io.named_arrays import read_named_arrays
 from graphprobe.io.opening import kind_of
 from graphprobe.io.single_files import add_node_file, read_file, read_object
+from graphprobe.io.source import source_words
 from graphprobe.io.store import MANIFEST, read_store
 
 EXAMPLE_PREFIX = "example:"
@@ -50,7 +52,8 @@ def load(data: Any, *, threads: int | None = None, **options: Unpack[ReadOptions
     if unknown := sorted(set(options) - set(ReadOptions.__annotations__)):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     with limited_to(threads):
-        return _load(data, dict(options))
+        graph = _load(data, dict(options))
+    return graph if graph is data else replace(graph, source=source_words(data, options))
 
 
 def _load(data: Any, options: dict[str, Any]) -> Graph:

@@ -68,7 +68,7 @@ def fit(
     names = model_names(model, task, options)
     if pairs is not None and task != "link":
         raise InputError("--pairs scores candidate links, so it needs --task link.")
-    graph = load(data, **reading)
+    graph = load(data, threads=threads, **reading)
     inputs = (*graph.files, pairs) if isinstance(pairs, str | os.PathLike) else graph.files
     if predictions is not None:
         check_output(predictions, inputs, COLUMN_SUFFIXES)

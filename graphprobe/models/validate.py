@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from graphprobe.diagnostics.forecast.estimates import borne_out
-from graphprobe.diagnostics.forecast.run import forecast, source_words
+from graphprobe.diagnostics.forecast.run import forecast
 from graphprobe.diagnostics.score.run import score
 from graphprobe.diagnostics.tasks import TASKS
 from graphprobe.embeddings.components import STRUCTURAL
@@ -49,10 +49,10 @@ def validate(
     require_count("epochs", epochs)
     require_count("seed", seed, least=0)
     require_extra("torch", "fit", "validate")
-    graph = load(data, **reading)
+    graph = load(data, threads=threads, **reading)
     run, common = Run(graph), dict[str, Any](task=task, seed=seed, threads=threads, device=device)
     visible, first = _without_test(graph, task, split, seed)
-    expected = replace(forecast(visible, split=first, **common), source=source_words(data, reading))
+    expected = forecast(visible, split=first, **common)
     scores = score(visible, split=first, **common).components
 
     train = partial(fit, graph, split=split, runs=runs, **common)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from graphprobe.compute.machines import open_backend
-from graphprobe.diagnostics.forecast.run import source_words
 from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
 from graphprobe.embeddings import EmbeddingSettings
 from graphprobe.errors import InputError, require_choice
@@ -61,16 +60,16 @@ def report(
     format, settings, named = output_format(format, output, _FORMATS), EmbeddingSettings(seed=seed), _named(data)
     if not 1 <= len(named) <= MOST_GRAPHS:
         raise InputError(f"A report takes from 1 to {MOST_GRAPHS} graphs, not {len(named)}.")
-    graphs = [load(item, **reading) for _, item in named]  # a bad last file should not waste the work on the first
+    graphs = [load(item, threads=threads, **reading) for _, item in named]  # so that a bad last file wastes no work
     files = [file for graph in graphs for file in graph.files]
     if output is not None:
         check_output(output, files)
     reports = []
     with open_backend(threads, device) as backend:
-        for (name, item), graph in zip(named, graphs, strict=True):
+        for (name, _), graph in zip(named, graphs, strict=True):
             try:
                 load_task_kernels(graph, task)
-                reports.append(survey(backend, graph, name, source_words(item, reading), task, split, settings))
+                reports.append(survey(backend, graph, name, task, split, settings))
             except InputError as error:
                 raise InputError(f"{name}: {error}") if len(named) > 1 else error from None
     result: Report | Comparison = reports[0]

@@ -30,7 +30,7 @@ _BINS = 8
 
 
 def survey(
-    backend: Backend, graph: Graph, name: str, source: str, task: str, split: SplitChoice, settings: EmbeddingSettings
+    backend: Backend, graph: Graph, name: str, task: str, split: SplitChoice, settings: EmbeddingSettings
 ) -> Report:
     shuffled_entropies.load()
     run, seed = Run(graph), settings.seed
@@ -53,7 +53,7 @@ def survey(
 
     scores = Embedder(backend, seer.graph, settings).each(use)
     findings, common = seer.findings(), {"task": task, **asdict(settings)}
-    forecast = ForecastResult.of(findings, source, **run.record(**common, **seer.settings))
+    forecast = ForecastResult.of(findings, graph.source, **run.record(**common, **seer.settings))
     score = ScoreResult.of(probe, scores, **run.record(**common, **probe.settings))
     return Report(
         name=name,

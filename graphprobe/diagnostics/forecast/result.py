@@ -66,6 +66,10 @@ class ForecastResult(Result):
         least = self.settings.get("min_gain")
         return least is None or (0 if self.verdict == "no_signal" else self.gain.estimate) >= least
 
+    def failure(self) -> str | None:
+        gain = "There is no signal, so the gain of 0" if self.verdict == "no_signal" else "The forecast gain"
+        return None if self.passed else f"{gain} is below --min-gain {self.settings['min_gain']:g}."
+
     @property
     def model(self) -> str:
         """The model, or models, to try first."""

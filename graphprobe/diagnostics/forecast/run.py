@@ -1,8 +1,5 @@
 """`forecast`: will a GNN beat a model without the graph, and by how much?"""
 
-import os
-import shlex
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, Unpack
 
@@ -17,7 +14,6 @@ from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
 from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.errors import InputError, require_choice
 from graphprobe.graph import Graph, SplitChoice
-from graphprobe.graph.parts import flag
 from graphprobe.io import ReadOptions, load
 from graphprobe.results import Run
 
@@ -26,21 +22,6 @@ def forecaster(
     backend: Backend, graph: Graph, task: str, split: SplitChoice, seed: int
 ) -> NodeForecaster | LinkForecaster:
     return (NodeForecaster if task == "node" else LinkForecaster)(backend, graph, split, seed)
-
-
-def source_words(data: Any, reading: Mapping[str, Any]) -> str:
-    """The data and its options as they would be typed. What is not a file is called DATA."""
-    if isinstance(data, Graph) and len(data.files) == 1 and not reading:
-        data = data.files[0]
-    if not isinstance(data, str | os.PathLike):
-        return "DATA"
-    words = [os.fspath(data)]
-    for name, value in reading.items():
-        value = ",".join(map(str, value)) if isinstance(value, list | tuple) and name.endswith(("n", "ns")) else value
-        value = ("no", "yes")[value] if isinstance(value, bool) else value
-        if value is not None:
-            words += [flag(name), str(value) if isinstance(value, str | int | float | os.PathLike) else "FILE"]
-    return shlex.join(words)
 
 
 def forecast(
@@ -66,7 +47,7 @@ def forecast(
     if min_gain is not None and not -1 <= min_gain <= 1:
         raise InputError(f"--min-gain is a fraction from -1 to 1, not {min_gain:g}. For 2 points, give 0.02.")
     settings = EmbeddingSettings(seed=seed)
-    graph = load(data, **reading)
+    graph = load(data, threads=threads, **reading)
     with open_backend(threads, device) as backend:
         load_task_kernels(graph, task)
         cholesky.load()
@@ -76,4 +57,4 @@ def forecast(
         with progress.stage("Forecast", 1):
             findings = seer.findings()
     record = run.record(task=task, **asdict(settings), **seer.settings, min_gain=min_gain)
-    return ForecastResult.of(findings, source_words(data, reading), **record)
+    return ForecastResult.of(findings, graph.source, **record)

@@ -110,7 +110,7 @@ def ccns(
     [[0.5, 0.0], [0.0, 0.5]]
     """
     require_count("seed", seed, least=0)
-    graph = io.load(data, **reading)
+    graph = io.load(data, threads=threads, **reading)
     labels = graph.visible_labels(split)
     require_matrix_size(labels, "ccns")
     with open_backend(threads, scheduler=scheduler) as backend:

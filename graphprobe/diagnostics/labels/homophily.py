@@ -52,7 +52,7 @@ def homophily(
     (-1.0, 'heterophilous_informative')
     """
     require_count("seed", seed, least=0)
-    graph = io.load(data, **reading)
+    graph = io.load(data, threads=threads, **reading)
     labels = graph.visible_labels(split)
     if per_node is not None:
         check_output(per_node, graph.files, COLUMN_SUFFIXES)

@@ -132,7 +132,7 @@ def influence(
     [[0.0, 1.0], [1.0, 0.0]]
     """
     require_count("seed", seed, least=0)
-    graph = io.load(data, **reading)
+    graph = io.load(data, threads=threads, **reading)
     labels = graph.visible_labels(split)
     require_matrix_size(labels, "influence")
     with open_backend(threads) as backend:

@@ -131,7 +131,7 @@ def labels(
     ('macro_ap', 0.375, 2)
     """
     require_count("seed", seed, least=0)
-    graph = io.load(data, **reading)
+    graph = io.load(data, threads=threads, **reading)
     visible, number = graph.visible_labels(split), graph.split_number(split)
     with open_backend(threads, scheduler=scheduler) as backend:
         run = Run(graph)

@@ -49,7 +49,7 @@ def score(
     require_count("clusters", clusters, least=2, most=65_536)
     require_count("bins", bins, least=2, most=65_536)
     settings = EmbeddingSettings(dim, steps, walks, seed)
-    graph = load(data, **reading)
+    graph = load(data, threads=threads, **reading)
     with open_backend(threads, device, scheduler) as backend:
         load_task_kernels(graph, task)
         shuffled_entropies.load()
