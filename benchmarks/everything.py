@@ -6,7 +6,8 @@
 
 `--only` keeps the named shapes or routes, and `--jobs` the named jobs. A cell reads: seconds at the larger size,
 (growth from the smaller), peak GiB; beside peers, it says how many times as fast we are. Times include reading the
-input; from the command line they include start-up too. Networks train for three epochs.
+input and, except beside peers, printing the result; from the command line, start-up too. Networks train for three
+epochs.
 """
 
 import argparse
@@ -80,7 +81,7 @@ def timed(job):
         return time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def call(command, data, options, as_pyg):
+def call(command, data, options, as_pyg, printed):
     if "epochs" in options:
         import_module("graphprobe.models.neural")
     if as_pyg:
@@ -88,7 +89,7 @@ def call(command, data, options, as_pyg):
         from torch_geometric.data import Data
 
         data = Data(**{name: torch.from_numpy(array) for name, array in np.load(data).items()})
-    return timed(lambda: repr(getattr(gp, command)(data, **options)))
+    return timed(lambda: (repr if printed else id)(getattr(gp, command)(data, **options)))
 
 
 def call_peer(name, path):
@@ -105,7 +106,7 @@ def run(job, shape, route, scale):
     (command, options, _), (interface, kind) = JOBS[job], route.split("-")
     data, reading = prepare(shape, scale, kind)
     if interface == "python":
-        return in_fresh_process(call, command, data, reading | options, kind == "pyg")
+        return in_fresh_process(call, command, data, reading | options, kind == "pyg", arguments.sweep != "peers")
     flags = [word for name, value in (reading | options).items() for word in (f"--{name}", value)]
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         result = measure(*GRAPHPROBE, command, data, *flags)

@@ -10,6 +10,7 @@ import pytest
 import graphprobe as gp
 from graphprobe.compute.machines import TORCH_ON_CPU, open_backend
 from graphprobe.compute.threads import Threads
+from graphprobe.diagnostics.labels.influence import propagation_influence
 
 torch = pytest.importorskip("torch")
 
@@ -49,6 +50,15 @@ def test_torch_takes_the_same_walks(device, edges, steps, seed):
             counts.append(backend.collect(backend.product(matrix, backend.rows(np.eye(210, dtype=np.float32)))))
     np.testing.assert_array_equal(*counts)
     assert counts[0].any() == bool(edges)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_torch_gives_the_same_label_influence(device):
+    graph, found = gp.generate("multilabel", nodes=500), []
+    for where in ("cpu", device):
+        with open_backend(device=where) as backend:
+            found.append(propagation_influence(backend, graph, graph.labels).matrix)
+    np.testing.assert_allclose(*found, atol=1e-5)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

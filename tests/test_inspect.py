@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 
 import graphprobe as gp
-from graphprobe.diagnostics.inspect.problems import find_problems
+from graphprobe.diagnostics.inspect.problems import constant_columns, find_problems
 from graphprobe.files import writing
 
 RING = [(n, (n + 1) % 60) for n in range(60)]
@@ -32,6 +32,13 @@ def test_structure_matches_networkx(seed, monkeypatch):
     assert result.isolated_nodes == nx.number_of_isolates(peer)
     twins = Counter((frozenset(peer[node]), labels[node]) for node in peer if peer.degree(node) > 1)
     assert result.duplicate_nodes == twins.total() - len(twins)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_a_column_that_varies_only_in_its_last_row_is_not_constant(form):
+    features = np.tile(np.float32([0, 0, 2, 2]), (9000, 1))
+    features[-1] = 0, 1, 2, 3
+    assert list(constant_columns(form(features))) == [0, 2]
 
 
 def test_a_sound_graph_has_no_problems():

@@ -12,7 +12,6 @@ from rich.progress import Progress
 
 from graphprobe import progress
 from graphprobe.files import writing
-from graphprobe.render import terminal
 from graphprobe.render.table import printable
 
 if TYPE_CHECKING:
@@ -43,6 +42,8 @@ class TerminalListener(progress.Listener):
 
 
 def show(result: "Result", format: str, output: Path | None) -> None:
+    from graphprobe.render import terminal
+
     if output is not None:
         with writing(output) as draft:
             draft.write_text(result.to_text(format), encoding="utf-8")

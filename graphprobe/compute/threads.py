@@ -25,6 +25,7 @@ from graphprobe.graph import Graph
 from graphprobe.graph.memory import memory_limit
 
 BLOCK_ROWS = 2048
+_FULL_WIDTH = 64
 _PARTIAL_SUMS = 64
 _ENTRIES_PER_TASK = 2**15
 _ENTRIES_PER_SCAN = 2**18
@@ -128,7 +129,8 @@ class Threads(LocalBackend):
         def fill(start: int, stop: int) -> None:
             out[start:stop] = function(*_block(arguments, start, stop))
 
-        self.run(fill, block_ranges(length, BLOCK_ROWS))
+        # Calls would outweigh the work on narrow rows. A function that keeps its block's shape can take more of them.
+        self.run(fill, block_ranges(length, BLOCK_ROWS * max(1, _FULL_WIDTH // max(1, first.size) if fits else 1)))
         return Rows(out, shape)
 
     def sum(self, function: Callable[..., Any], *arguments: Any) -> np.ndarray:

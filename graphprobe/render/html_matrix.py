@@ -27,7 +27,7 @@ def _numbers(title: str, shading: Shading) -> str:
     head = "".join(f'<th scope="col">{escape(name)}</th>' for name in shading.columns)
     body = "".join(
         f'<tr><th scope="row">{escape(name)}</th>{"".join(_shaded("td", shading, value) for value in row)}</tr>'
-        for name, row in zip(shading.rows, shading.values, strict=True)
+        for name, row in zip(shading.rows, shading.pooled(), strict=True)
     )
     caption = f"<caption>{escape(title)}</caption>"
     return f"<table>{caption}<thead><tr><td></td>{head}</tr></thead><tbody>{body}</tbody></table>"

@@ -1,9 +1,11 @@
-"""A shaded table as a matrix: its colours, its numbers, and how it shrinks to fit. No numerical library is needed."""
+"""A shaded table as a matrix: its colours, its numbers, and how it shrinks to fit."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+
+import numpy as np
 
 from graphprobe.render.table import Table, cell_text
 
@@ -14,28 +16,24 @@ MISSING_COLOUR = "#999999"
 _PALE, _BLUE, _ORANGE = (247, 247, 247), (8, 69, 148), (166, 54, 3)  # told apart by colour-blind readers too
 
 
-def _extreme(values: Iterable[Cell]) -> Cell:
-    return max((value for value in values if value is not None), key=abs, default=None)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shading:
     """Colour starts at zero, so that a matrix whose values hardly differ looks flat."""
 
     rows: list[str]
     columns: list[str]
-    values: list[list[Cell]]
+    values: np.ndarray  # NaN where there is none
 
     @classmethod
     def of(cls, table: Table) -> "Shading":
-        values = [[v if v is not None and math.isfinite(v) else None for v in row[1:]] for row in table.rows]
+        values = np.array([row[1:] for row in table.rows], float)
+        values[np.isinf(values)] = np.nan
         return cls([cell_text(row[0]) for row in table.rows], list(map(cell_text, table.columns[1:])), values)
 
     @cached_property
     def span(self) -> tuple[float, float]:
         """The lowest and the highest value, zero included."""
-        ends = [0.0, *(end(filter(None, row), default=0.0) for row in self.values for end in (min, max))]
-        return min(ends), max(ends)
+        return float(np.nanmin(self.values, initial=0)), float(np.nanmax(self.values, initial=0))
 
     @cached_property
     def peak(self) -> float:
@@ -71,13 +69,13 @@ class Shading:
         """How many rows and columns must share a cell for the longer side to fit in `room` cells."""
         return max(1, -(-max(len(self.rows), len(self.columns)) // room))
 
-    def pooled(self, block: int) -> Sequence[Sequence[Cell]]:
+    def pooled(self, block: int = 1) -> list[list[Cell]]:
         """The value furthest from zero in each square: a mean would wash out a diagonal or a single pair."""
-        if block == 1:
-            return self.values
-        bands = [self.values[top : top + block] for top in range(0, len(self.rows), block)]
-        starts = range(0, len(self.columns), block)
-        return [[_extreme(v for row in band for v in row[at : at + block]) for at in starts] for band in bands]
+        down, across = (np.arange(0, size, block) for size in self.values.shape)
+        low, high = (end.reduceat(end.reduceat(self.values, across, 1), down) for end in (np.fmin, np.fmax))
+        return [
+            [None if math.isnan(value) else value for value in row] for row in np.where(high < -low, low, high).tolist()
+        ]
 
     def legend(self, steps: int) -> list[float]:
         """Evenly spaced values from zero outwards, as far as the matrix reaches on each side."""

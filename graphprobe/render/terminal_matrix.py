@@ -30,8 +30,8 @@ class TerminalMatrix:
 
     def _numbers(self, form: Callable[[Cell], str], width: int, coloured: bool) -> list[Text]:
         """Nothing if they do not fit, even with places for the columns' names."""
-        shading = self._shading
-        texts = [list(map(form, row)) for row in shading.values]
+        shading, cells = self._shading, self._shading.pooled()
+        texts = [list(map(form, row)) for row in cells]
         digits = max((len(text) for row in texts for text in row), default=1)
         layouts = [(shading.rows, shading.columns)]
         if shading.rows == shading.columns:
@@ -43,7 +43,7 @@ class TerminalMatrix:
             if margin < min(longest, 10):
                 continue
             lines = [_name("", margin).append("".join(map(_right, heads, sizes)), "bold")]
-            for name, values, row in zip(names, shading.values, texts, strict=True):
+            for name, values, row in zip(names, cells, texts, strict=True):
                 line = _name(name, margin)
                 for value, text, size in zip(values, row, sizes, strict=True):
                     style = Style(color=shading.ink(value), bgcolor=shading.colour(value)) if coloured else None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from graphprobe.compute.linalg import column_squares, column_sums
 from graphprobe.diagnostics.marks import row_marks
 from graphprobe.graph import Graph, Labels, SplitChoice
 from graphprobe.graph.edges import pair_keys
@@ -19,7 +20,8 @@ DUPLICATE_SHARE = 0.1
 COPY_FROM = 0.95
 _LEAST_CLASS = 5
 _MISSING_WORDS = {"na", "n/a", "#n/a", "null", "none", "unknown", "unlabeled", "unlabelled", "missing", "?", "-"}
-_BLOCK_ENTRIES = 2**22
+_BLOCK_ENTRIES = 2**19
+_ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -85,14 +87,25 @@ def _feature_problems(graph: Graph, labels: Labels | None) -> Iterator[Problem]:
             f"The label is copied, or nearly so, by {counted(len(copies), 'feature')}: {names(copies)}. "
             "Unless that is known at prediction time, leave it out (--ignore-columns, in a table).",
         )
-    low, high = (np.ravel(end.toarray() if sp.issparse(end) else end) for end in (features.min(0), features.max(0)))
-    if (constant := np.flatnonzero(low == high)).size:
+    if (constant := constant_columns(features)).size:
         yield Problem(
             "constant_features",
             len(constant),
-            f"{len(constant):,} of {counted(len(low), 'feature')} {'is' if len(constant) == 1 else 'are'} constant "
-            f"and can tell no nodes apart: {names(constant)}.",
+            f"{len(constant):,} of {counted(features.shape[1], 'feature')} "
+            f"{'is' if len(constant) == 1 else 'are'} constant and can tell no nodes apart: {names(constant)}.",
         )
+
+
+def constant_columns(features: Any) -> np.ndarray:
+    """Most columns are seen to vary within the first rows, and are read no further."""
+    if sp.issparse(features):
+        counts = np.bincount(features.indices, features.data != 0, features.shape[1])
+        full = np.flatnonzero(counts == features.shape[0])
+        return np.union1d(np.flatnonzero(counts == 0), full[constant_columns(features[:, full].toarray())])
+    columns = np.arange(features.shape[1])
+    for start in range(0, len(features), _ROWS_AT_ONCE):
+        columns = columns[(features[start : start + _ROWS_AT_ONCE, columns] == features[0, columns]).all(axis=0)]
+    return columns
 
 
 def label_copies(features: Any, labels: Labels) -> np.ndarray:
@@ -100,15 +113,15 @@ def label_copies(features: Any, labels: Labels) -> np.ndarray:
     nodes = np.flatnonzero(labels.known)
     members, counts = labels.matrix[nodes].astype(np.float64), labels.counts
     is_sparse = sp.issparse(features)
-    shift = 0 if is_sparse else features[nodes[0]].astype(np.float64)  # keeps a large mean from drowning the variance
-    total: Any = 0
-    squares: Any = 0
-    sums: Any = sp.csr_array((len(counts), features.shape[1])) if is_sparse else 0
-    step = len(nodes) if is_sparse else max(1, _BLOCK_ENTRIES // features.shape[1])
-    for start in range(0, len(nodes), step):
-        block = features[nodes[start : start + step]].astype(np.float64) - shift
-        total, squares = total + block.sum(axis=0), squares + (block * block).sum(axis=0)
-        sums = sums + members[start : start + step].T @ block
+    if is_sparse:
+        block = (features if len(nodes) == features.shape[0] else features[nodes]).astype(np.float64)
+        total, squares, support = (
+            np.bincount(block.indices, each, block.shape[1]) for each in (block.data, block.data**2, block.data != 0)
+        )
+        sums = members.T.tocsr() @ block
+    else:
+        total, squares, sums = _dense_sums(features, nodes, members)
+        support = np.full(len(total), len(nodes))
     mean = total / len(nodes)
     variance = squares - total * mean
     by_class, by_label = np.zeros_like(mean), np.zeros_like(mean)
@@ -120,9 +133,18 @@ def label_copies(features: Any, labels: Labels) -> np.ndarray:
                 by_label = np.maximum(by_label, excess / (count * (1 - count / len(nodes))))
     if not labels.multilabel and len(nodes) >= 2 * len(counts):
         # A column that is set on a few nodes matches a tiny class by chance.
-        support = np.ravel((features[nodes] != 0).sum(axis=0)) if is_sparse else len(nodes)
         by_label = np.maximum(by_label, by_class * (support >= _LEAST_CLASS))
     return np.flatnonzero((variance > 1e-12 * squares) & (by_label >= COPY_FROM * variance))
+
+
+def _dense_sums(features: np.ndarray, nodes: np.ndarray, members: sp.csr_array) -> list[np.ndarray]:
+    """Of each column, its squares, and each class's rows: all less one row, so that a large mean drowns none."""
+    step, totals = max(1, _BLOCK_ENTRIES // features.shape[1]), [np.zeros(1)] * 3
+    for start in range(0, len(nodes), step):
+        block = np.subtract(features.take(nodes[start : start + step], axis=0), features[nodes[0]], dtype=np.float64)
+        sums = column_sums(block), column_squares(block), members[start : start + step].T @ block
+        totals = [total + more for total, more in zip(totals, sums, strict=True)]
+    return totals
 
 
 def count_duplicates(graph: Graph, labels: Labels | None) -> tuple[int, int]:

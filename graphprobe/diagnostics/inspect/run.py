@@ -1,14 +1,19 @@
 """What was read, what was dropped, and what looks wrong."""
 
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from graphprobe.diagnostics.inspect.problems import Problem, count_duplicates, find_problems, readable_labels
 from graphprobe.graph import Graph, Origin, SplitChoice
+from graphprobe.graph.blocks import in_threads
 from graphprobe.graph.summary import CLEANING, counted
 from graphprobe.io import ReadOptions, load
 from graphprobe.render.table import Table
@@ -88,7 +93,12 @@ def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptio
     graph = load(data, **reading)
     run = Run(graph)
     labels, degrees, held = readable_labels(graph, split), graph.degrees, graph.edge_split
-    sizes = component_sizes(graph)
+    jobs: list[Callable[[], Any]] = [
+        partial(find_problems, graph, split),
+        partial(component_sizes, graph),
+        partial(count_duplicates, graph, labels),
+    ]
+    problems, sizes, (duplicates, _) = in_threads(operator.call, jobs)
     splits = [] if graph.splits is None else [graph.splits[number] for number in range(len(graph.splits))]
     edge_split = None
     if held is not None:
@@ -98,23 +108,20 @@ def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptio
         isolated_nodes=int(np.count_nonzero(degrees == 0)),
         connected_components=len(sizes),
         largest_component=int(sizes.max()),
-        duplicate_nodes=count_duplicates(graph, labels)[0],
+        duplicate_nodes=duplicates,
         degree={"mean": float(degrees.mean()), "median": float(np.median(degrees)), "max": int(degrees.max())},
         classes=[] if labels is None else labels.classes.tolist(),
         label_candidates=graph.label_candidates,
         splits=[{part: int(np.count_nonzero(mask)) for part, mask in one._asdict().items()} for one in splits],
         edge_split=edge_split,
         sources=graph.origins,
-        problems=find_problems(graph, split),
+        problems=problems,
         **run.record(split=graph.split_number(split)),
     )
 
 
 def component_sizes(graph: Graph) -> np.ndarray:
     """Merges components a block of rows at a time, so that a memory-mapped graph is never copied whole."""
-    import scipy.sparse as sp
-    from scipy.sparse.csgraph import connected_components
-
     component, count = np.arange(graph.num_nodes, dtype=np.int32), graph.num_nodes
     cuts = np.searchsorted(graph.indptr, np.arange(0, len(graph.indices), _BLOCK_EDGES), side="right") - 1
     for start, stop in zip(cuts, [*cuts[1:], graph.num_nodes], strict=False):

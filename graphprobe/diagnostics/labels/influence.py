@@ -6,7 +6,8 @@ import numpy as np
 
 from graphprobe import io, progress
 from graphprobe.compute import kernels
-from graphprobe.compute.backend import Backend, Matrix, Rows
+from graphprobe.compute.backend import Backend, Matrix
+from graphprobe.compute.linalg import column_squares, multiply
 from graphprobe.compute.machines import open_backend
 from graphprobe.compute.operators import smoother
 from graphprobe.diagnostics.labels.influence_result import InfluencePair, InfluenceResult
@@ -54,49 +55,41 @@ def propagation_influence(backend: Backend, graph: Graph, labels: Labels) -> Inf
         for batch in batches:
             columns = slice(batch[0], batch[-1] + 1)
             carried = labels.matrix[:, columns].toarray()
-            spread = backend.collect(_propagate(backend, operator, backend.rows(carried)))[known].clip(0)
+            spread = _propagate(backend, operator, carried)[known].clip(0)
             own = spread * carried[known]
             inside[:, columns], outside[:, columns] = carriers @ own, carriers @ (spread - own)
             advance()
     return Influence(ratio(inside.diagonal() - inside, labels.counts), ratio(outside, labels.counts))
 
 
-def _propagate(backend: Backend, operator: Matrix, source: Rows) -> Rows:
-    """α (I − (1 − α) Â)^-1 source, by conjugate gradients on all columns at once."""
-    solution = backend.map(_scaled, source, 0.0)
-    residual, direction = backend.map(_scaled, source, RESTART), backend.map(_scaled, source, RESTART)
-    error = backend.sum(_column_dots, residual, residual)
-    goal = error * _TOLERANCE**2
+def _propagate(backend: Backend, operator: Matrix, source: np.ndarray) -> np.ndarray:
+    """α (I − (1 − α) Â)^-1 source, by conjugate gradients on all columns as one vector, each scaled to unit length."""
+    lengths = np.sqrt(column_squares(source)).clip(min=1)
+    start = backend.rows(source / lengths)
+    solution, residual, direction = (backend.map(multiply, start, factor) for factor in (0.0, 1.0, 1.0))
+    error = float(backend.sum(_dot, residual, residual))
     for _ in range(_MAX_STEPS):
-        if not (moving := error > goal).any():
+        if error <= _TOLERANCE**2:
             break
         image = backend.map(_blend, backend.product(operator, direction), RESTART - 1, direction, reuse=True)
-        step = _quotient(error, backend.sum(_column_dots, direction, image), moving)
+        step = error / float(backend.sum(_dot, direction, image))
         solution = backend.map(_advance, solution, step, direction, reuse=True)
         residual = backend.map(_advance, residual, -step, image, reuse=True)
-        before, error = error, backend.sum(_column_dots, residual, residual)
-        direction = backend.map(_blend, direction, _quotient(error, before, moving), residual, reuse=True)
-    return solution
+        before, error = error, float(backend.sum(_dot, residual, residual))
+        direction = backend.map(_blend, direction, error / before, residual, reuse=True)
+    return backend.collect(solution) * (RESTART * lengths)
 
 
-def _quotient(above: np.ndarray, below: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return np.divide(above, below, out=np.zeros(len(above), np.float32), where=wanted)
-
-
-def _scaled(block: Any, factor: float) -> Any:
-    return block * factor
-
-
-def _blend(block: Any, factor: Any, other: Any) -> Any:
+def _blend(block: Any, factor: float, other: Any) -> Any:
     return block * factor + other
 
 
-def _advance(block: Any, step: Any, direction: Any) -> Any:
+def _advance(block: Any, step: float, direction: Any) -> Any:
     return block + direction * step
 
 
-def _column_dots(left: Any, right: Any) -> Any:
-    return (left * right).sum(0)
+def _dot(left: Any, right: Any) -> Any:
+    return left.ravel() @ right.ravel()
 
 
 def label_pagerank(influence: np.ndarray) -> np.ndarray:
