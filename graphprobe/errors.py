@@ -39,4 +39,5 @@ def require_room(what: str, needed: float, room: float, way_out: str) -> None:
 
 def require_extra(module: str, extra: str, purpose: str) -> None:
     if find_spec(module) is None:
-        raise InputError(f"{purpose} needs {module}. In a clone of graphprobe, run: pip install '.[{extra}]'")
+        flags = "--no-build-isolation " * (extra == "sparse")  # it compiles against the installed torch
+        raise InputError(f"{purpose} needs {module}. In a clone of graphprobe, run: pip install {flags}'.[{extra}]'")
