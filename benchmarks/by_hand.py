@@ -49,7 +49,7 @@ def numpy_split():
 def sklearn_blend():
     model = LogisticRegression(solver="newton-cholesky", warm_start=True)
     for kept in (np.arange(nodes) % 4 != fold for fold in range(-1, 4)):
-        model.fit(block[kept, :17], arrays["y"][kept] == 0)
+        model.fit(block[kept, :17], linked[kept])
 
 
 def our_product(backend):
@@ -69,6 +69,7 @@ crowded = gp.Graph.from_edges(dense(random, 10)["edge_index"])
 few = pairs[:50_000] % crowded.num_nodes
 scores = random.random((10_000, 200), np.float32)
 truth = random.random(scores.shape) < scores / 50
+linked = arrays["x"][:, 0] > 0
 target = Target(graph.labels)
 CASES = {
     "sparse product": (our_product, lambda: a @ block),
@@ -87,7 +88,7 @@ CASES = {
         lambda backend: metrics.node_score("macro_ap", truth, scores),
         lambda: average_precision_score(truth, scores),
     ),
-    "blend of pairs, five fits": (lambda backend: fit_blend(block[:, :17], arrays["y"] == 0), sklearn_blend),
+    "blend of pairs, five fits": (lambda backend: fit_blend(block[:, :17], linked), sklearn_blend),
     "edge split": (lambda backend: split_edges(backend, graph, 0), numpy_split),
     "edge look-up": (lambda backend: is_edge(graph, pairs), lambda: a[pairs[:, 0], pairs[:, 1]]),
     "edge look-up, dense graph": (lambda backend: is_edge(crowded, few), lambda: crowded.adjacency[*few.T]),

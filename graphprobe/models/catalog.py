@@ -1,6 +1,5 @@
 """The models by name. Each is imported only when it is asked for, since some bring torch or gensim."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial
@@ -48,8 +47,6 @@ def load_model(name: str, task: str = "node") -> Model:
     require_choice("model", name, MODELS)
     if name in NEURAL:
         require_extra("torch", "fit", f"The model {name}")
-        # Read at torch's first allocation. Without huge pages, half of a large graph's epoch goes on page faults.
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
         return partial(import_module("graphprobe.models.neural").fit_neural, name)
     if name == "deepwalk":
         require_extra("gensim", "fit", "The model deepwalk")
