@@ -111,8 +111,10 @@ def test_scenarios_give_their_known_answers(scenario):
         assert {name: each.usable for name, each in result.components.items()} == expected, task
 
 
+@pytest.mark.parametrize("tried", [2**22, 50_000])
 @pytest.mark.parametrize("homophily", [0.2, 0.5, 0.8])
-def test_the_multilabel_scenario_has_the_homophily_asked_for(homophily):
+def test_the_multilabel_scenario_has_the_homophily_asked_for(homophily, tried, monkeypatch):
+    monkeypatch.setattr("graphprobe.synthetic._TRIED_CANDIDATES", tried)
     graph = gp.generate("multilabel", nodes=1000, homophily=homophily)
     left, right = (graph.labels.matrix.toarray()[end] > 0 for end in graph.edges().T)
     assert np.mean((left & right).sum(1) / (left | right).sum(1)) == pytest.approx(homophily, abs=0.02)
