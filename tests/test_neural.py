@@ -179,7 +179,7 @@ def test_ctrl_c_ends_training_at_once(request):
         pytest.param(
             "gcn",
             {"sparse_tensor": True},
-            r"pip install '\.\[sparse\]'",
+            r"pip install --no-build-isolation '\.\[sparse\]'",
             marks=pytest.mark.skipif(find_spec("torch_sparse") is not None, reason="torch-sparse is installed"),
         ),
         pytest.param(
