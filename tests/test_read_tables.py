@@ -567,3 +567,21 @@ def test_threads_that_race_for_a_slot_add_one_entry(monkeypatch):
     monkeypatch.setattr(np, "unique", overtaken)
     table.encode(cells, codes[0])
     assert table.keys[codes, 0].tolist() == [list(range(1000)), list(range(999, -1, -1))] and table.size <= 2001
+
+
+@pytest.mark.parametrize("row", [0, 1, 2])
+def test_a_line_break_in_a_quoted_cell_of_any_row(tmp_path, row):
+    notes = ['5" disk', "plain", "other"]
+    notes[row] = '"two, ""quoted""\nlines"'
+    rows = "".join(f"C{n},{note},{n + 0.5},{'ab'[n % 2]}\n" for n, note in enumerate(notes))
+    (tmp_path / "nodes.csv").write_text(f"customer_id,name,spend,churned\n{rows}")
+    graph = gp.load([("C0", "C1"), ("C1", "C2")], nodes=tmp_path / "nodes.csv", label_column="churned")
+    assert (graph.features.tolist(), graph.labels.codes.tolist()) == ([[0.5], [1.5], [2.5]], [0, 1, 0])
+
+
+def test_a_header_alone_is_not_an_edge(tmp_path):
+    (tmp_path / "edges.csv").write_text("caller,callee,minutes,date\n")
+    with pytest.raises(gp.InputError, match="no rows of edges"):
+        gp.load(tmp_path / "edges.csv", nodes=pd.DataFrame({"id": ["ann", "bob"]}))
+    (tmp_path / "edges.csv").write_text("ann,bob\n")
+    assert gp.load(tmp_path / "edges.csv", nodes=pd.DataFrame({"id": ["ann", "bob"]})).num_edges == 1

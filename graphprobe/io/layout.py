@@ -21,6 +21,8 @@ _ONE_COLUMN = "\x1f"
 HEAD_BYTES, _HEAD_LINES = 2**20, 100
 COMMENT = r"(?:[#%]+(?:\s|$)|```)"
 _RULE = r"[\s|+:]*---[-\s|+:]*"  # under the header of a Markdown table
+# A line, which goes on past the breaks inside a quoted cell.
+_LINE = re.compile(rb'(?:[^\r\n"]++|(?<![^,;\t|\r\n])"(?:[^"]++|"")*+"(?![^,;\t|\r\n])|")*+(?:\r\n?|\n|\Z)')
 # An edge's attributes as NetworkX writes them, or a comment, and the spaces before the end of a line.
 _LINE_TAIL = re.compile(rb"[ \t]+(?:\{[^\r\n]*\}|#[ \t][^\r\n]*)?(?=[\r\n]|\Z)")
 
@@ -43,9 +45,9 @@ def column_names(path: Path) -> list[str]:
 
 
 def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
-    raw = [line.group() for line in islice(re.finditer(rb"[^\r\n]*(?:\r\n?|\n|\Z)", head), 5 * _HEAD_LINES)]
+    raw = [line.group() for line in islice(_LINE.finditer(head), 5 * _HEAD_LINES)]
     raw = raw[:-2] if len(head) == HEAD_BYTES and len(raw) > 2 else raw  # the last line may be cut
-    lines = [line.decode("utf-8-sig").rstrip("\r\n") for line in raw]
+    lines = [re.sub(r"[\r\n]+", " ", line.decode("utf-8-sig").rstrip("\r\n")) for line in raw]
     if lines and "\0" in lines[0]:
         raise not_text(path)
     # Line numbers: `content` lacks what is surely a remark, `plain` what may be, and `fitting` has the table's width.

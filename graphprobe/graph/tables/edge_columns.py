@@ -37,7 +37,11 @@ def settle_header(sheet: Sheet, choices: Choices, is_node: Callable[[str], bool 
     if wanted is not None and not sheet.find(wanted):
         return sheet.settled(True)
     below = sheet.rows(slice(1, None)).columns[:3]
-    if len(sheet) == 1 or any(pc.any(pc.is_in(tidy(cells), pa.array(first[:2]))).as_py() for cells in below):
+    if len(sheet) == 1:
+        if is_node(first[0]) is False or any(is_known_name(cell) or key(cell) in EDGE_DETAILS for cell in first):
+            raise InputError(f"{sheet.name} has no rows of edges. If its one row is an edge, give --header no.")
+        return sheet.settled(False)
+    if any(pc.any(pc.is_in(tidy(cells), pa.array(first[:2]))).as_py() for cells in below):
         return sheet.settled(False)
     if (listed := is_node(first[0])) is not None:
         return sheet.settled(not listed and not is_node(first[-1] if len(first) < 2 else first[1]))
