@@ -22,7 +22,7 @@ HEAD_BYTES, _HEAD_LINES = 2**20, 100
 COMMENT = r"(?:[#%]+(?:\s|$)|```)"
 _RULE = r"[\s|+:]*---[-\s|+:]*"  # under the header of a Markdown table
 # A line, which goes on past the breaks inside a quoted cell.
-_LINE = re.compile(rb'(?:[^\r\n"]++|(?<![^,;\t|\r\n])"(?:[^"]++|"")*+"(?![^,;\t|\r\n])|")*+(?:\r\n?|\n|\Z)')
+_LINE = re.compile(rb'(?:[^\r\n"]+|(?<![^,;\t|\r\n])"[^"]*(?:""[^"]*)*"(?![^,;\t|\r\n])|")*(?:\r\n?|\n|\Z)')
 # An edge's attributes as NetworkX writes them, or a comment, and the spaces before the end of a line.
 _LINE_TAIL = re.compile(rb"[ \t]+(?:\{[^\r\n]*\}|#[ \t][^\r\n]*)?(?=[\r\n]|\Z)")
 
