@@ -33,13 +33,16 @@ class Problem:
     message: str
 
 
-def find_problems(graph: Graph, split: SplitChoice = None) -> list[Problem]:
-    """What looks wrong, the worst first. Given a split, its test labels stay unread."""
+def find_problems(graph: Graph, split: SplitChoice = None, duplicates: tuple[int, int] | None = None) -> list[Problem]:
+    """What looks wrong, the worst first. Given a split, its test labels stay unread.
+
+    `duplicates` is the result of `count_duplicates`, for a caller that has it already.
+    """
     labels = readable_labels(graph, split)
     return [
         *_split_problems(graph, graph.split_number(split)),
         *_feature_problems(graph, labels),
-        *_node_problems(graph, labels),
+        *_node_problems(graph, labels, *(duplicates or count_duplicates(graph, labels))),
         *(() if labels is None else _label_problems(labels)),
     ]
 
@@ -139,7 +142,8 @@ def label_copies(features: Any, labels: Labels) -> np.ndarray:
 
 def _dense_sums(features: np.ndarray, nodes: np.ndarray, members: sp.csr_array) -> list[np.ndarray]:
     """Of each column, its squares, and each class's rows: all less one row, so that a large mean drowns none."""
-    step, totals = max(1, _BLOCK_ENTRIES // features.shape[1]), [np.zeros(1)] * 3
+    # Each block adds a row of sums for every class, so it has at least that many rows.
+    step, totals = max(1, members.shape[1], _BLOCK_ENTRIES // features.shape[1]), [np.zeros(1)] * 3
     for start in range(0, len(nodes), step):
         block = np.subtract(features.take(nodes[start : start + step], axis=0), features[nodes[0]], dtype=np.float64)
         sums = column_sums(block), column_squares(block), members[start : start + step].T @ block
@@ -158,8 +162,7 @@ def count_duplicates(graph: Graph, labels: Labels | None) -> tuple[int, int]:
     return int(np.count_nonzero(ordered[1:] == ordered[:-1])), len(nodes)
 
 
-def _node_problems(graph: Graph, labels: Labels | None) -> Iterator[Problem]:
-    duplicates, nodes = count_duplicates(graph, labels)
+def _node_problems(graph: Graph, labels: Labels | None, duplicates: int, nodes: int) -> Iterator[Problem]:
     if duplicates > DUPLICATE_SHARE * nodes:
         yield Problem(
             "duplicate_nodes",

@@ -93,12 +93,13 @@ def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptio
     graph = load(data, **reading)
     run = Run(graph)
     labels, degrees, held = readable_labels(graph, split), graph.degrees, graph.edge_split
-    jobs: list[Callable[[], Any]] = [
-        partial(find_problems, graph, split),
-        partial(component_sizes, graph),
-        partial(count_duplicates, graph, labels),
-    ]
-    problems, sizes, (duplicates, _) = in_threads(operator.call, jobs)
+
+    def problems_and_duplicates() -> tuple[list[Problem], int]:
+        duplicates = count_duplicates(graph, labels)
+        return find_problems(graph, split, duplicates), duplicates[0]
+
+    jobs: list[Callable[[], Any]] = [problems_and_duplicates, partial(component_sizes, graph)]
+    (problems, duplicates), sizes = in_threads(operator.call, jobs)
     splits = [] if graph.splits is None else [graph.splits[number] for number in range(len(graph.splits))]
     edge_split = None
     if held is not None:
