@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,6 +116,12 @@ def test_only_the_first_run_says_that_it_compiles(tmp_path):
     first, second = (python(LOAD_A_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)).stderr for _ in range(2))
     assert "Compiling" in first
     assert second == ""
+
+
+def test_kernels_are_cached_for_the_user_and_not_in_the_package(tmp_path):
+    code = f"{LOAD_A_KERNEL}print(edge_ranks.load().stats.cache_path)"
+    folder = Path(python(code, HOME=str(tmp_path), XDG_CACHE_HOME=str(tmp_path), NUMBA_CACHE_DIR="").stdout.strip())
+    assert folder.is_relative_to(tmp_path) and list(folder.glob("*.nbi"))
 
 
 def test_kernels_work_where_no_cache_can_be_written():

@@ -7,13 +7,14 @@ import functools
 import inspect
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from types import ModuleType
 from typing import Annotated, Any, TypeAlias
 
 import numba
 import numpy as np
 from numba import types
-from numba.core import event
+from numba.core import caching, event
 
 from graphprobe import progress
 
@@ -47,6 +48,15 @@ class _CompileNotice(event.Listener):
         pass
 
 
+class _CacheFiles(caching.CompileResultCacheImpl):
+    # Never beside the package: pip would leave those files behind, and their folder shadows a later install.
+    _locator_classes = (caching.UserProvidedCacheLocator, caching.UserWideCacheLocator)
+
+
+class _UserCache(caching.FunctionCache):
+    _impl_class = _CacheFiles
+
+
 class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
@@ -58,10 +68,9 @@ class Kernel:
             if self._compiled is None:
                 kinds = [parameter.annotation for parameter in inspect.signature(self._function).parameters.values()]
                 signature = tuple(_SCALARS[kind] if kind in _SCALARS else kind.__metadata__[0] for kind in kinds)
-                try:
-                    compiled = numba.njit(cache=True, **_OPTIONS)(self._function)
-                except RuntimeError:  # no cache folder can be written
-                    compiled = numba.njit(**_OPTIONS)(self._function)
+                compiled = numba.njit(**_OPTIONS)(self._function)
+                with suppress(RuntimeError):  # no cache folder can be written
+                    compiled._cache = _UserCache(self._function)
                 with event.install_listener("numba:compile", _CompileNotice()):
                     compiled.compile(signature)
                 compiled.disable_compile()
