@@ -26,7 +26,7 @@ from graphprobe.links.blend import fit_blend
 random = np.random.default_rng(0)
 arrays = plain(random, 10)
 graph = gp.Graph.from_edges(arrays["edge_index"], labels=arrays["y"])
-nodes, a = graph.num_nodes, graph.adjacency
+nodes, a = graph.num_nodes, graph.simple.matrix
 block = random.standard_normal((nodes, 128), np.float32) + np.tile(arrays["x"], 4)
 groups, pairs = random.integers(32, size=nodes), random.integers(nodes, size=(200_000, 2))
 
@@ -91,7 +91,7 @@ CASES = {
     "blend of pairs, five fits": (lambda backend: fit_blend(block[:, :17], linked), sklearn_blend),
     "edge split": (lambda backend: split_edges(backend, graph, 0), numpy_split),
     "edge look-up": (lambda backend: is_edge(graph, pairs), lambda: a[pairs[:, 0], pairs[:, 1]]),
-    "edge look-up, dense graph": (lambda backend: is_edge(crowded, few), lambda: crowded.adjacency[*few.T]),
+    "edge look-up, dense graph": (lambda backend: is_edge(crowded, few), lambda: crowded.simple.matrix[*few.T]),
 }
 
 header("piece", "times as fast as the library")

@@ -12,7 +12,7 @@ import torch
 from measure import header, row
 
 import graphprobe as gp
-from graphprobe.graph.blocks import usable_cores
+from graphprobe.data.blocks import usable_cores
 
 graph = gp.load(sys.argv[1])
 print(f"{graph}\n{torch.cuda.get_device_name()}, {usable_cores()} cores\n")

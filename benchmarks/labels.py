@@ -28,7 +28,10 @@ def geometric_seconds(graph):
     from torch_geometric.utils import homophily
 
     sources = np.repeat(np.arange(graph.num_nodes), graph.degrees)
-    edges, classes = torch.from_numpy(np.stack([sources, graph.indices])), torch.tensor(graph.labels.codes).long()
+    edges, classes = (
+        torch.from_numpy(np.stack([sources, graph.simple.indices])),
+        torch.tensor(graph.labels.codes).long(),
+    )
     return best(lambda: [homophily(edges, classes, method=name) for name in ("edge", "node", "edge_insensitive")])
 
 
@@ -41,7 +44,7 @@ def main():
     print("| --- | --- | ---: | ---: | ---: |")
     for path in [arguments.data / "graphs" / "tolokers.npz", *arguments.graphs]:
         graph = gp.load(path)
-        product = best(partial(graph.adjacency.dot, graph.labels.matrix.toarray()))
+        product = best(partial(graph.simple.matrix.dot, graph.labels.matrix.toarray()))
         for command in ("homophily", "ccns", "labels", "influence"):
             seconds = best(partial(getattr(gp, command), graph))
             has_peer = command == "homophily" and not graph.labels.multilabel

@@ -21,8 +21,8 @@ from scipy import stats
 
 import graphprobe as gp
 from graphprobe.compute.machines import open_backend
+from graphprobe.data.blocks import usable_cores
 from graphprobe.embeddings import EmbeddingSettings
-from graphprobe.graph.blocks import usable_cores
 from graphprobe.models.neural.fitting import WIDTH, Workshop
 from graphprobe.models.neural.forms import PLAIN
 from graphprobe.models.neural.layers import HEADS
@@ -73,7 +73,7 @@ def epoch(arguments):
     warnings.simplefilter("ignore")  # PyTorch Geometric's, about torch's sparse tensors
     header("graph", "model", "ours, ms", "PyG on edge_index", "PyG on CSR", "ours on SparseTensor")
     for name, graph in graphs(arguments):
-        matrix = graph.adjacency.tocoo()
+        matrix = graph.simple.matrix.tocoo()
         index = torch.tensor(np.stack([matrix.row, matrix.col]), dtype=torch.int64, device=arguments.device)
         csr = torch.sparse_coo_tensor(index, torch.ones(matrix.nnz, device=index.device), matrix.shape).to_sparse_csr()
         with open_backend() as backend:

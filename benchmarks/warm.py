@@ -8,6 +8,6 @@ from graphprobe.compute.jit import load_kernels
 
 for name in gp.__all__:
     getattr(gp, name)
-for module in ("graphprobe.models.netinfof", "graphprobe.graph.tables", "graphprobe.reporting.page"):
+for module in ("graphprobe.models.netinfof", "graphprobe.io.tables", "graphprobe.reporting.page"):
     import_module(module)
 load_kernels(*(module for name, module in list(sys.modules.items()) if name.startswith("graphprobe.")))

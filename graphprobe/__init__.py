@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from graphprobe.diagnostics.labels.statistics import labels as labels
     from graphprobe.diagnostics.score.run import score as score
     from graphprobe.embeddings.embed import embed as embed
-    from graphprobe.graph import Graph as Graph
+    from graphprobe.io import Graph as Graph
     from graphprobe.io import load as load
     from graphprobe.io.convert import convert as convert
     from graphprobe.models.fit import fit as fit
@@ -27,7 +27,7 @@ __version__ = VERSION
 
 # Imported on first use, so that `graphprobe --help` loads no numerical library.
 _HOMES = {
-    "Graph": "graph",
+    "Graph": "io",
     "load": "io",
     "convert": "io.convert",
     "inspect": "diagnostics.inspect.run",

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphprobe.data import Graph, SplitChoice
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph, SplitChoice
 
 LEAST_LABELLED = 5
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphprobe.data import Graph, GraphSummary
 from graphprobe.errors import require_choice
-from graphprobe.graph import Graph, GraphSummary
 from graphprobe.render import markup, terminal
 from graphprobe.render.figures import Picture
 from graphprobe.render.table import Page, Table

@@ -9,7 +9,7 @@ import graphprobe
 PACKAGE = Path(graphprobe.__file__).parent
 
 # Each may import only those that come after it.
-LAYERS = """cli reporting models diagnostics embeddings io synthetic links metrics holdout compute results render graph
+LAYERS = """cli reporting models diagnostics embeddings io synthetic links metrics holdout compute results render data
 files progress errors version""".split()  # noqa: SIM905
 
 

@@ -32,7 +32,7 @@ def dense_walk_counts(graph, walks=200, steps=2, seed=0):
 
 
 def definition(name, graph, x, steps=2):
-    a = graph.adjacency.toarray().astype(float)
+    a = graph.simple.matrix.toarray().astype(float)
     if name in ("structure", "neighborhood"):
         return a if name == "structure" else dense_walk_counts(graph, steps=steps).astype(float)
     degree = a.sum(1)
@@ -78,7 +78,7 @@ def test_a_hub_does_not_swamp_the_smaller_directions():
     star = np.column_stack([np.full(200_000, 400), np.arange(401, 200_401)])
     graph = gp.Graph.from_edges(np.concatenate([edges, star]))
     z = gp.embed(graph, dim=16, components="structure").components["structure"].astype(float)
-    exact = np.linalg.svd(graph.adjacency[:400, :400].toarray())[0][:, :4]
+    exact = np.linalg.svd(graph.simple.matrix[:400, :400].toarray())[0][:, :4]
     np.testing.assert_allclose(z.T @ z, np.eye(16), atol=1e-3)
     assert np.cos(subspace_angles(z[:400, 2:6], exact)).min() > 0.99
 
@@ -96,7 +96,7 @@ def test_width_is_the_rank_when_that_is_less():
 def test_walk_counts_follow_the_transition_probabilities():
     edges, _ = communities(30, 2, seed=6)
     graph = gp.Graph.from_edges(edges, num_nodes=31)
-    step = graph.adjacency.toarray() / np.maximum(graph.degrees, 1)[:, None]
+    step = graph.simple.matrix.toarray() / np.maximum(graph.degrees, 1)[:, None]
     expected = step + step @ step
     np.fill_diagonal(expected, 0)
     np.testing.assert_allclose(dense_walk_counts(graph, walks=30_000) / 30_000, expected, atol=0.015)
@@ -109,9 +109,9 @@ def test_sparse_products_match_scipy(seed):
     graph = gp.Graph.from_edges(edges, num_nodes=3005)
     x = np.random.default_rng(seed).normal(size=(3005, [1, 37, 400][seed])).astype(np.float32)
     half = sp.diags_array((graph.degrees + 1.0) ** -0.5)
-    mean = sp.diags_array(1 / np.maximum(graph.degrees, 1)) @ graph.adjacency
+    mean = sp.diags_array(1 / np.maximum(graph.degrees, 1)) @ graph.simple.matrix
     cases = [
-        (operators.smoother(graph), half @ (graph.adjacency + sp.eye_array(3005)) @ half),
+        (operators.smoother(graph), half @ (graph.simple.matrix + sp.eye_array(3005)) @ half),
         (operators.neighbour_mean(graph), mean),
         (operators.neighbour_mean(graph, transposed=True), mean.T),
     ]

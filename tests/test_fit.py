@@ -13,8 +13,8 @@ from sklearn import metrics as peer
 
 import graphprobe as gp
 from graphprobe.compute.machines import open_backend
+from graphprobe.data import StoredEdgeSplit
 from graphprobe.embeddings import EmbeddingSettings
-from graphprobe.graph import StoredEdgeSplit
 from graphprobe.links import is_edge, non_edges
 from graphprobe.models.tasks import link_task
 

@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from scipy.special import ndtr
 
 import graphprobe as gp
+from graphprobe.data import NodeSplits
 from graphprobe.diagnostics.forecast import views
 from graphprobe.diagnostics.forecast.estimates import Estimate, borne_out, growth_needed, verdict_of
-from graphprobe.graph import NodeSplits
 from graphprobe.metrics import Z90
 
 QUANTITIES = ("features_only", "structure_only", "with_graph", "gain")

@@ -11,9 +11,9 @@ from sklearn.preprocessing import KernelCenterer
 import graphprobe as gp
 from graphprobe import metrics
 from graphprobe.compute.machines import open_backend
+from graphprobe.data import Labels
 from graphprobe.diagnostics.forecast import hops, measured, ridge
 from graphprobe.diagnostics.forecast.folds import Fold, Sample
-from graphprobe.graph import Labels
 from graphprobe.links.blend import fit_blend
 
 
@@ -100,7 +100,7 @@ def test_hops_match_dense_algebra():
     random = np.random.default_rng(0)
     x = sp.csr_array((random.random((80, 700)) < 0.05).astype(np.float32))
     graph, nodes = gp.Graph.from_edges(random.integers(80, size=(150, 2)), x), np.arange(0, 80, 3)
-    a, degrees = graph.adjacency.toarray(), graph.degrees
+    a, degrees = graph.simple.matrix.toarray(), graph.degrees
     smooth, mean = (a + np.eye(80)) / np.sqrt(np.outer(degrees + 1, degrees + 1)), a / np.maximum(degrees, 1)[:, None]
     expected = {"own": x.toarray(), "smooth2": smooth @ smooth @ x, "mean1": mean @ x}
     with open_backend() as backend:
@@ -128,7 +128,7 @@ def test_folds_hold_out_what_they_do_not_fit(nodes, training, most):
 def test_own_vectors_spread_the_fitted_labels_four_steps():
     random = np.random.default_rng(0)
     graph, nodes = gp.Graph.from_edges(random.integers(80, size=(150, 2)), num_nodes=80), np.arange(0, 80, 2)
-    smooth = (graph.adjacency.toarray() + np.eye(80)) / np.sqrt(np.outer(graph.degrees + 1, graph.degrees + 1))
+    smooth = (graph.simple.matrix.toarray() + np.eye(80)) / np.sqrt(np.outer(graph.degrees + 1, graph.degrees + 1))
     fit, held = np.split(random.permutation(40), [30])
     fold, truth = Fold([fit], held), random.standard_normal((40, 130), np.float32)
     with open_backend() as backend:

@@ -7,8 +7,8 @@ import pytest
 import scipy.sparse as sp
 
 import graphprobe as gp
-from graphprobe.graph.edges import simple_adjacency
-from graphprobe.graph.labels import clean_labels
+from graphprobe.data.adjacency import simple_adjacency
+from graphprobe.data.labels import clean_labels
 
 PATH = [(0, 1), (1, 2), (2, 3)]
 
@@ -16,12 +16,12 @@ PATH = [(0, 1), (1, 2), (2, 3)]
 @pytest.mark.parametrize(("nodes", "rows"), [(1, 3), (5, 0), (8, 60), (300, 2000), (1500, 700_000)])
 def test_adjacency_and_counts_match_the_definition(nodes, rows):
     source, target = np.random.default_rng(nodes).integers(nodes, size=(2, rows))
-    indptr, indices, dropped = simple_adjacency(source, target, nodes)
+    found, dropped = simple_adjacency(source, target, nodes)
     directed = np.zeros((nodes, nodes), bool)
     directed[source, target] = True
     np.fill_diagonal(directed, False)
     expected = sp.csr_array(directed | directed.T)
-    assert np.array_equal(indptr, expected.indptr) and np.array_equal(indices, expected.indices)
+    assert np.array_equal(found.indptr, expected.indptr) and np.array_equal(found.indices, expected.indices)
     assert dropped == {
         "self_loops": np.sum(source == target),
         "repeated_edges": np.sum(source != target) - directed.sum(),

@@ -113,7 +113,7 @@ def large(request):
 
 
 def test_a_large_graph_equals_sparse_algebra(large):
-    a, y, known = large.adjacency.astype(float), large.labels.matrix.toarray().astype(float), large.labels.known
+    a, y, known = large.simple.matrix.astype(float), large.labels.matrix.toarray().astype(float), large.labels.known
     d = a @ y
     unit, w = d / np.maximum(np.linalg.norm(d, axis=1), 1)[:, None], y / np.maximum(y.sum(1), 1)[:, None]
     total = (w.T @ unit) @ (unit.T @ w) - w[d.any(1)].T @ w[d.any(1)]

@@ -102,7 +102,7 @@ def test_propagated_labels_follow_their_definition_without_a_nodes_own(backend):
     graph = gp.Graph.from_edges([*random.integers(50, size=(90, 2)), (50, 51)], num_nodes=53)
     nodes = np.append(random.permutation(50)[:30], [50, 51, 52])
     labels = (random.random((33, 3)) < 0.4).astype(np.float32)
-    a, degrees = graph.adjacency.toarray(), np.maximum(graph.degrees, 1)
+    a, degrees = graph.simple.matrix.toarray(), np.maximum(graph.degrees, 1)
     for steps, shares in zip(
         (a, a / degrees @ a), node_groups.propagated_labels(backend, graph, nodes, labels), strict=True
     ):
@@ -214,7 +214,7 @@ def test_label_propagation_equals_the_closed_form(backend, most_values, monkeypa
     task, answers = node_task(backend, graph, "auto", EmbeddingSettings())
     fitted = lpa.fit_lpa(task, FitOptions(), 0)
 
-    looped = graph.adjacency.toarray() + np.eye(201)
+    looped = graph.simple.matrix.toarray() + np.eye(201)
     smoother = looped / np.sqrt(np.outer(looped.sum(axis=0), looped.sum(axis=0)))
     sums = np.linalg.inv(np.eye(201) - fitted.settings["alpha"] * smoother)[:, task.train] @ task.train_matrix
     reached = sums.sum(axis=1) > 0

@@ -7,7 +7,7 @@ import pytest
 
 import graphprobe as gp
 from graphprobe.compute.machines import open_backend
-from graphprobe.graph import StoredEdgeSplit
+from graphprobe.data import StoredEdgeSplit
 from graphprobe.links import split_edges
 from graphprobe.links.compatibility import FitEdges, LinkRows, compatibility
 
@@ -30,8 +30,8 @@ def test_parts_and_negatives_are_disjoint(backend, seed, density):
     assert train | val | test == as_set(graph.edges())
     assert [len(train), len(val), len(test)] == pytest.approx(graph.num_edges * np.array([0.7, 0.1, 0.2]), abs=1)
     assert len(train) + len(val) + len(test) == graph.num_edges
-    assert as_set(np.argwhere(split.train.adjacency.toarray())) == train
-    assert (split.train.adjacency != split.train.adjacency.T).nnz == 0
+    assert as_set(np.argwhere(split.train.simple.matrix.toarray())) == train
+    assert (split.train.simple.matrix != split.train.simple.matrix.T).nnz == 0
 
     negatives = as_set(np.concatenate(split.negatives(len(val), len(test))))
     assert len(negatives) == len(val) + len(test)

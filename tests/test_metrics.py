@@ -66,7 +66,7 @@ def pair_case():
 
 
 def plain_counts(graph, i, j, hub=np.inf):
-    a = graph.adjacency.toarray().astype(float)
+    a = graph.simple.matrix.toarray().astype(float)
     source, target = (i, j) if (a[i].sum(), -i) > (a[j].sum(), -j) else (j, i)
     a[i, j] = a[j, i] = 0
     degrees = a.sum(axis=1)

@@ -10,7 +10,7 @@ from neural_cases import ENCODERS, LABEL_AWARE, communities, planted_edges, prob
 from scipy import stats
 
 import graphprobe as gp
-from graphprobe.graph.labels import clean_labels
+from graphprobe.data.labels import clean_labels
 from graphprobe.models.neural import corgcn, label_pairs, lip
 from graphprobe.models.neural.forms import PLAIN, RESIDUAL
 
@@ -97,7 +97,7 @@ def test_lanc_finds_one_rare_neighbour_and_reads_its_label_embeddings():
     random = np.random.default_rng(0)
     marks = (random.random((500, 3)) < 0.08).astype(np.float32)
     plain = gp.Graph.from_edges(random.integers(500, size=(1200, 2)), marks)
-    graph = replace(plain, labels=clean_labels(plain.adjacency @ marks + marks > 0))
+    graph = replace(plain, labels=clean_labels(plain.simple.matrix @ marks + marks > 0))
     network = trained(graph, "lanc", 60, RESIDUAL, hidden=32)
     with torch.no_grad():
         before, (precision, _) = network.predict(), network.validate()

@@ -15,7 +15,7 @@ from neural_cases import ENCODERS, LABEL_AWARE, communities, probabilities, work
 
 import graphprobe as gp
 from graphprobe import progress
-from graphprobe.graph.labels import clean_labels
+from graphprobe.data.labels import clean_labels
 from graphprobe.links import is_edge
 from graphprobe.models.neural import memory
 from graphprobe.models.neural.forms import PLAIN, RESIDUAL
@@ -39,7 +39,7 @@ def test_graph_models_use_the_edges(model):
 
 def test_mlp_learns_from_features_and_ignores_the_edges():
     graph = communities(signal=2.5)
-    rewired = replace(graph, indptr=np.zeros(301, np.int64), indices=np.zeros(0, np.int32))
+    rewired = replace(graph, relations=gp.Graph.from_edges([], num_nodes=300).relations)
     first, second = (gp.fit(each, "mlp", **QUICK) for each in (graph, rewired))
     assert first.test > 0.9
     np.testing.assert_array_equal(probabilities(first), probabilities(second))

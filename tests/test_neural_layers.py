@@ -65,7 +65,10 @@ def test_convolutions_equal_pytorch_geometrics(model):
         state = {"lin.weight": torch.cat([*ours.weights], 1).T, "att_dst": target, "att_src": source, "bias": ours.bias}
     theirs.load_state_dict(state)
     rows = torch.tensor(graph.features, requires_grad=True)
-    results = ours(rows, feeder(graph).whole), theirs(rows, torch.tensor(np.array(graph.adjacency.nonzero())).long())
+    results = (
+        ours(rows, feeder(graph).whole),
+        theirs(rows, torch.tensor(np.array(graph.simple.matrix.nonzero())).long()),
+    )
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
     torch.testing.assert_close(*(torch.autograd.grad(each.sin().sum(), rows) for each in results), atol=1e-4, rtol=1e-4)
 
@@ -88,7 +91,7 @@ def test_second_neighbours_are_exactly_two_steps_away(edges, exact):
     source = nx.gnm_random_graph(300, edges, seed=0)
     second = second_neighbours(Graph.from_edges(list(source.edges), num_nodes=300), 0)
     for node in source:
-        found = second.indices[second.indptr[node] : second.indptr[node + 1]].tolist()
+        found = second.simple.indices[second.simple.indptr[node] : second.simple.indptr[node + 1]].tolist()
         expected = nx.descendants_at_distance(source, node, 2)
         assert len(set(found)) == len(found) <= SECOND_NEIGHBOURS
         assert set(found) == expected if exact else set(found) <= expected and len(found) > 40
@@ -98,7 +101,7 @@ def test_h2gcn_keeps_a_node_and_its_two_rings_apart():
     graph = communities(60, inside=1)
     shop = workshop(graph, "h2gcn")
     encoder = shop.network(PLAIN, 0).encoder.eval()
-    distance = nx.floyd_warshall_numpy(nx.from_scipy_sparse_array(graph.adjacency))
+    distance = nx.floyd_warshall_numpy(nx.from_scipy_sparse_array(graph.simple.matrix))
     near, far = ((distance == steps) / np.maximum((distance == steps).sum(1, keepdims=True), 1) for steps in (1, 2))
     with torch.no_grad():
         own = encoder.embed(torch.tensor(shop.feeder.features)).numpy()
@@ -113,7 +116,7 @@ def test_lanc_is_a_max_pooled_convolution_over_the_neighbours():
     shop = workshop(graph, "lanc")
     encoder, rows = shop.network(PLAIN, 0).encoder, kit().weights(40, 16).detach()
     sequences = torch.zeros(40, SEQUENCE, 16)
-    for node, neighbours in enumerate(np.split(graph.indices, graph.indptr[1:-1])):
+    for node, neighbours in enumerate(np.split(graph.simple.indices, graph.simple.indptr[1:-1])):
         sequences[node, : len(neighbours) + 1] = rows[[node, *neighbours]]
     kernels = [kernel.view(16, -1, 4).permute(2, 0, 1) for kernel in encoder.kernels]
     expected = torch.cat([torch.conv1d(sequences.mT, kernel).amax(2) for kernel in kernels], 1)
@@ -129,7 +132,7 @@ def test_sampled_neighbours_are_real_distinct_and_unbiased():
         drawn = edges.counts.toarray() > 0
         assert (sources[:4] == targets).all() and len(set(sources)) == len(sources)
         assert (drawn.sum(1) == np.minimum(graph.degrees[targets], 3)).all()
-        assert graph.adjacency.toarray()[np.ix_(targets, sources)][drawn].all()
+        assert graph.simple.matrix.toarray()[np.ix_(targets, sources)][drawn].all()
         totals[:, :, sources] += [dense(edges.smoother), dense(edges.mean)]
     expected = [dense(source.whole.smoother)[targets], dense(source.whole.mean)[targets]]
     np.testing.assert_allclose(totals / 600, expected, atol=0.025)

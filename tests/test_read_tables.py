@@ -13,8 +13,8 @@ import scipy.sparse as sp
 
 import graphprobe as gp
 from graphprobe import io
-from graphprobe.graph import blocks
-from graphprobe.graph.tables import hashing
+from graphprobe.data import blocks
+from graphprobe.io.tables import hashing
 
 EDGES = "source,target\na,b\nb,c\nc,d\nd,e\ne,f\n"
 NUMBERS = "0,1\n1,2\n2,3\n3,4\n4,5\n"
@@ -189,7 +189,7 @@ def test_large_lists_take_the_fast_paths_to_the_same_graph(read, name, nodes):
     spelled = np.array([name.format(end) for end in ends.ravel().tolist()]).astype(graph.ids.dtype)
     ids, codes = np.unique(spelled, return_inverse=True)
     assert np.array_equal(graph.ids, ids)
-    assert np.array_equal(graph.indices, gp.Graph.from_edges(codes.reshape(-1, 2)).indices)
+    assert np.array_equal(graph.simple.indices, gp.Graph.from_edges(codes.reshape(-1, 2)).simple.indices)
 
 
 @pytest.mark.parametrize("first", [0, 10**18 - 500])
@@ -340,7 +340,7 @@ def test_options_settle_doubt(read):
         ("<!DOCTYPE html>\n<html>", {}, "web page"),
         (EDGES.encode("utf-16"), {}, "not UTF-8"),
         ((EDGES + "é,a\n").encode("latin1"), {}, "not UTF-8"),
-        (gzip.compress(NUMBERS.encode() * 999)[:-20], {"name": "e.csv.gz"}, "cut off"),
+        (gzip.compress(NUMBERS.encode() * 999, mtime=0)[:-20], {"name": "e.csv.gz"}, "cut off"),
         (b"PAR1 and no more", {"name": "e.parquet"}, "cut off"),
         (NUMBERS + "5", {}, "cut off"),
         (NUMBERS + "5,\n", {}, "both ends"),
@@ -402,7 +402,7 @@ def test_faults_get_a_message(read, edges, options, message):
 
 
 def test_an_unpacked_size_beyond_memory_is_refused(read, monkeypatch):
-    monkeypatch.setattr("graphprobe.graph.memory.memory_limit", lambda: 10**9)
+    monkeypatch.setattr("graphprobe.data.memory.memory_limit", lambda: 10**9)
     with pytest.raises(gp.InputError, match=r"unpacks to about .* GB"):
         read(gzip.compress(b"1,2\n" * 2**22) * 100, "e.csv.gz")
 

@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 import graphprobe as gp
+from graphprobe.data import NodeSplits
 from graphprobe.embeddings import COMPONENTS, Embedder
-from graphprobe.graph import NodeSplits
 
 HOSTILE = [
     '<script id="planted">document.title="hacked"</script>',

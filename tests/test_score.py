@@ -9,8 +9,8 @@ from sklearn.metrics import mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix, expected_mutual_information
 
 import graphprobe as gp
+from graphprobe.data.labels import clean_labels
 from graphprobe.diagnostics.score.information import Target
-from graphprobe.graph.labels import clean_labels
 from graphprobe.synthetic import SCENARIOS
 
 

@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse as sp
 
 import graphprobe as gp
-from graphprobe.graph import StoredEdgeSplit
+from graphprobe.data import StoredEdgeSplit
 from graphprobe.io import chunked, convert
 
 
@@ -30,8 +30,9 @@ def assert_same(stored, plain):
     assert stored.summary() == plain.summary()
     assert sp.issparse(stored.features) == sp.issparse(plain.features)
     assert stored.feature_names == plain.feature_names
-    for name in ("indptr", "indices", "node_ids"):
-        np.testing.assert_array_equal(getattr(stored, name), getattr(plain, name))
+    np.testing.assert_array_equal(stored.node_ids, plain.node_ids)
+    for name in ("indptr", "indices"):
+        np.testing.assert_array_equal(getattr(stored.simple, name), getattr(plain.simple, name))
     if plain.features is not None:
         np.testing.assert_allclose(*(sp.csr_array(each.features).toarray() for each in (stored, plain)), rtol=1e-6)
     for name in ("labels", "splits", "edge_split"):

@@ -12,7 +12,7 @@ import graphprobe as gp
 from graphprobe import progress
 from graphprobe.cli import options
 from graphprobe.cli.console import TerminalListener, show
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, on_the_command_line
 from graphprobe.files import check_output, output_format
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def _register(function: Callable[..., None], signature: inspect.Signature) -> No
     def guarded(**given: Any) -> None:
         listener = TerminalListener()
         try:
-            with progress.listening(listener):
+            with progress.listening(listener), on_the_command_line():
                 function(**{name: value for name, value in given.items() if value is not None})
         except InputError as error:
             listener.note(f"Error: {error}")

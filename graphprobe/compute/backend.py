@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from graphprobe.graph import Graph
+from graphprobe.data import Graph
 
 T = TypeVar("T")
 

@@ -30,8 +30,8 @@ from graphprobe.compute.backend import (
     common_length,
 )
 from graphprobe.compute.threads import BLOCK_ROWS, Threads
+from graphprobe.data import Graph
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph
 
 _PARTS_PER_WORKER = 5
 _CONNECT_SECONDS = 4
@@ -107,9 +107,9 @@ class Cluster(Backend):
         return self._client.gather(futures)
 
     def scan(self, graph: Graph, function: Callable[..., T], *arguments: Any) -> list[T]:
-        spans = balanced_ranges(graph.indptr, self._host.scan_size(graph))
+        spans = balanced_ranges(graph.simple.indptr, self._host.scan_size(graph))
         shared = [self._share(value) for value in arguments]
-        bare = self._share(replace(graph, features=None, ids=None))
+        bare = self._share(replace(Graph.plain(graph.simple), labels=graph.labels))
         return self._gather([self._submit(None, tiles.scan, function, bare, span, *shared) for span in spans])
 
     def rows(self, array: np.ndarray) -> Rows:
@@ -171,7 +171,7 @@ class Cluster(Backend):
         return self._tiled(sparse.shape, tiles.matrix_tiles, self._share(sparse))
 
     def walk_counts(self, graph: Graph, walks: int, steps: int, seed: int) -> Matrix:
-        bare = self._share(Graph(graph.indptr, graph.indices))
+        bare = self._share(Graph.plain(graph.simple))
         return self._tiled((graph.num_nodes, graph.num_nodes), tiles.walk_tiles, bare, (walks, steps, seed))
 
     def transpose(self, matrix: Matrix) -> Matrix:

@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.threads import Threads
+from graphprobe.data.blocks import limited_to, usable_cores
 from graphprobe.errors import InputError, require_choice, require_extra
-from graphprobe.graph.blocks import limited_to, usable_cores
 
 TORCH_ON_CPU = "torch-cpu"  # the GPU's back end on the processor, for testing it anywhere
 

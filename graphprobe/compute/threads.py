@@ -21,8 +21,8 @@ from graphprobe.compute.backend import (
     common_length,
 )
 from graphprobe.compute.walks import count_visits
-from graphprobe.graph import Graph
-from graphprobe.graph.memory import memory_limit
+from graphprobe.data import Graph
+from graphprobe.data.memory import memory_limit
 
 BLOCK_ROWS = 2048
 _FULL_WIDTH = 64
@@ -92,10 +92,10 @@ class Threads(LocalBackend):
 
     @staticmethod
     def scan_size(graph: Graph) -> int:
-        return max(_ENTRIES_PER_SCAN, (len(graph.indices) + graph.num_nodes) // _PARTIAL_SUMS)
+        return max(_ENTRIES_PER_SCAN, (len(graph.simple.indices) + graph.num_nodes) // _PARTIAL_SUMS)
 
     def scan(self, graph: Graph, function: Callable[..., T], *arguments: Any) -> list[T]:
-        spans = balanced_ranges(graph.indptr, self.scan_size(graph))
+        spans = balanced_ranges(graph.simple.indptr, self.scan_size(graph))
         return self.run(function, [(graph, *span, *arguments) for span in spans])
 
     def rows(self, array: np.ndarray) -> Rows:
@@ -184,7 +184,9 @@ class Threads(LocalBackend):
         """These rows of the walk counts."""
 
         def count(first: int, last: int) -> tuple[np.ndarray, ...]:
-            return count_visits(graph.indptr, graph.indices, start + first, start + last, walks, steps, seed)
+            return count_visits(
+                graph.simple.indptr, graph.simple.indices, start + first, start + last, walks, steps, seed
+            )
 
         # Each task clears a counter per node, so tasks grow with the graph.
         parts = self.run(count, block_ranges(stop - start, max(1024, graph.num_nodes // 256)))

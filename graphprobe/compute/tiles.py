@@ -10,8 +10,8 @@ import scipy.sparse as sp
 
 from graphprobe.compute.backend import Rows, Sparse
 from graphprobe.compute.threads import Threads, multiply_rows
+from graphprobe.data import Graph
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph
 
 Span = tuple[int, int]
 

@@ -12,8 +12,8 @@ import torch
 from graphprobe.compute.backend import LocalBackend, Matrix, Rows, Sparse, T, block_ranges, common_length
 from graphprobe.compute.threads import Threads
 from graphprobe.compute.walks import first_key, pick
+from graphprobe.data import Graph
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph
 
 _BLOCK_ROWS = 2**18
 _VISITS_AT_ONCE = 2**25
@@ -135,7 +135,7 @@ class Torch(LocalBackend):
 
     def walk_counts(self, graph: Graph, walks: int, steps: int, seed: int) -> Matrix:
         """The same walks as the kernel's. Sorting each node's visits takes the place of its counters."""
-        indptr, indices, nodes = self._put(graph.indptr), self._put_once(graph.indices), graph.num_nodes
+        indptr, indices, nodes = self._put(graph.simple.indptr), self._put_once(graph.simple.indices), graph.num_nodes
         degrees, numbers = indptr.diff(), torch.arange(walks, device=self._device)
         sizes, salt = torch.zeros_like(indptr), self._put(np.array([seed]))
         columns, counts = [indices[:0]], [indices[:0].float()]

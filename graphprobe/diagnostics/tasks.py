@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from graphprobe.data import Graph, Labels
 from graphprobe.embeddings import load_embedding_kernels
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph, Labels
 from graphprobe.links import load_link_kernels
 
 TASKS = ("node", "link")

@@ -9,10 +9,10 @@ import scipy.sparse as sp
 
 from graphprobe import progress
 from graphprobe.compute.backend import balanced_ranges, block_ranges
-from graphprobe.graph import Features
-from graphprobe.graph.edge_keys import dropped_rows, first_keys, rows_of_keys, sort_in_place, sorted_keys
-from graphprobe.graph.edges import require_in_range
-from graphprobe.graph.features import SPARSE_BELOW, float_matrix, refuse_infinity
+from graphprobe.data import Features
+from graphprobe.data.adjacency import dropped_rows, first_keys, rows_of_keys, sort_in_place, sorted_keys
+from graphprobe.data.features import SPARSE_BELOW, float_matrix, refuse_infinity
+from graphprobe.io.edges import require_in_range
 
 CHUNK = 2**22  # edges, or feature values, held at once
 _MOST_BUCKETS = 512

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphprobe.data.blocks import arrow_within_limit
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.blocks import arrow_within_limit
-from graphprobe.graph.memory import require_memory
-from graphprobe.graph.parts import Choices, Parts, listing
 from graphprobe.io.named_arrays import NamedArrays
 from graphprobe.io.npz import load_npy, open_npz
 from graphprobe.io.opening import is_compressed, kind_of, read_bytes, reading
+from graphprobe.io.parts import Choices, Parts, listing
 from graphprobe.io.torch_files import load_torch_file
 
 if TYPE_CHECKING:
-    from graphprobe.graph.tables import Sheet
+    from graphprobe.io.tables import Sheet
 
 PICKLES = (".pt", ".pth", ".pkl", ".pickle")
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -74,7 +74,7 @@ def _with_leading_ids(sheet: "Sheet") -> "Sheet":
     """Lines of a node number and then any number of labels, as DeepWalk's successors publish them."""
     import pyarrow as pa
 
-    from graphprobe.graph.tables.cells import all_match, tidy
+    from graphprobe.io.tables.cells import all_match, tidy
 
     lines = tidy(sheet.columns[0]).drop_null()
     if all_match(lines, r"\d+(?:[ \t]+\d+)+"):
@@ -105,7 +105,7 @@ def _read_columnar(path: Path) -> "Sheet":
     """A Parquet or Arrow file, or a folder of Parquet parts as Spark writes it."""
     import pyarrow.dataset
 
-    from graphprobe.graph.tables import as_sheet
+    from graphprobe.io.tables import as_sheet
 
     with reading(path, "a Parquet or Arrow file"), arrow_within_limit():
         dataset = pyarrow.dataset.dataset(path, format="parquet" if kind_of(path) in COLUMNAR[:2] else "feather")
@@ -116,7 +116,7 @@ def _read_columnar(path: Path) -> "Sheet":
 
 def as_node_data(content: Any, name: str) -> Any:
     """What came from JSON, a pickle or an archive, as a table or an array."""
-    from graphprobe.graph.tables.sheet import as_sheet, records_sheet
+    from graphprobe.io.tables.sheet import as_sheet, records_sheet
 
     if isinstance(content, Mapping) and len(content) == 1 and hasattr(only := next(iter(content.values())), "shape"):
         return only

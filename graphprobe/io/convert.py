@@ -16,19 +16,19 @@ from typing import Any, Unpack
 import numpy as np
 
 from graphprobe.compute.backend import block_ranges
+from graphprobe.data import Adjacency, Graph, Relations
+from graphprobe.data.blocks import limited_to
+from graphprobe.data.store import drafting, save_graph
 from graphprobe.errors import InputError
 from graphprobe.files import PathLike
-from graphprobe.graph import Graph
-from graphprobe.graph.blocks import limited_to
-from graphprobe.graph.building import build_fields
-from graphprobe.graph.parts import Choices, Parts
 from graphprobe.io import chunked
+from graphprobe.io.building import build_fields
 from graphprobe.io.loading import ReadOptions, load
 from graphprobe.io.named_arrays import read_named_arrays
 from graphprobe.io.npz import open_npz
 from graphprobe.io.opening import kind_of, reading
 from graphprobe.io.pairs import read_pairs
-from graphprobe.io.store import drafting, save_graph
+from graphprobe.io.parts import Choices, Parts
 
 STREAM_FROM_BYTES = 2**27
 _TEXT = (".csv", ".tsv", ".txt", ".edges", ".edgelist", ".el")
@@ -80,11 +80,16 @@ def _stream_npz(path: Path, options: dict[str, Any], draft: Path, scratch: Path)
         read_named_arrays(ChainMap(stand_ins, arrays), str(path), choices, parts)  # type: ignore[arg-type]
         names = tuple(map(str, arrays["feature_names"])) if "feature_names" in arrays else None
     graph = Graph(**build_fields(parts, choices, unlabelled))
-    if graph.ids is not None and "ids" not in (origin.use for origin in graph.origins):
+    if graph.ids is not None and not graph.schema.named("ids"):
         return None  # the ends are sparse ids, which only `load` numbers
     if features is not None:
         matrix, filled = chunked.write_features(features, draft)
-        graph = replace(graph, features=matrix, feature_names=names, dropped={**graph.dropped, "filled_values": filled})
+        graph = replace(
+            graph,
+            features=matrix,
+            schema=replace(graph.schema, features=names),
+            cleaning={**graph.cleaning, "filled_values": filled},
+        )
     spans = block_ranges(len(pairs), chunked.CHUNK)
     return _with_edges(graph, lambda: (pairs[start:stop] for start, stop in spans), draft)
 
@@ -93,7 +98,7 @@ def _stream_text(path: Path, options: dict[str, Any], draft: Path, scratch: Path
     """None where the file must be read whole: it has text ids, a link split, or a fault that `load` will name."""
     import pyarrow as pa
 
-    from graphprobe.graph.tables.ids import union
+    from graphprobe.io.tables.ids import union
 
     if options.get("ignore_columns") is not None:
         return None  # only `load` sees every table that a name may belong to
@@ -121,15 +126,14 @@ def _stream_text(path: Path, options: dict[str, Any], draft: Path, scratch: Path
             with np.load(file) as saved:
                 yield numbers[np.searchsorted(ids.to_numpy(), saved["ids"])][saved["ends"]].T
 
-    origins = (*read.origins, *(origin for origin in graph.origins if origin.use != "edges"))
-    return _with_edges(replace(graph, origins=origins, dropped={**graph.dropped, **+read.counts}), numbered, draft)
+    return _with_edges(replace(graph, cleaning={**graph.cleaning, **+read.counts}), numbered, draft)
 
 
 def _edge_pieces(path: Path, choices: Choices) -> Iterator[tuple[Any, Parts]]:
     """For each piece of a text edge list, its own sorted ids, and its edges as places among them."""
-    from graphprobe.graph.tables.edge_columns import read_edge_rows, settle_header
-    from graphprobe.graph.tables.edge_ends import find_ends
     from graphprobe.io.delimited import delimited_chunks
+    from graphprobe.io.tables.edge_columns import read_edge_rows, settle_header
+    from graphprobe.io.tables.edge_ends import find_ends
 
     ends = None
     for sheet in filter(len, delimited_chunks(path, choices.switch("header"), 16 * chunked.CHUNK)):
@@ -140,4 +144,4 @@ def _edge_pieces(path: Path, choices: Choices) -> Iterator[tuple[Any, Parts]]:
 
 def _with_edges(graph: Graph, numbered: Callable[[], Iterator[np.ndarray]], draft: Path) -> Graph:
     indptr, indices, dropped = chunked.write_adjacency(numbered, graph.num_nodes, draft)
-    return replace(graph, indptr=indptr, indices=indices, dropped={**graph.dropped, **dropped})
+    return replace(graph, relations=Relations.plain(Adjacency(indptr, indices), dropped))

@@ -11,15 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from graphprobe.data.blocks import arrow_within_limit, in_threads
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.blocks import arrow_within_limit, in_threads
-from graphprobe.graph.memory import require_memory
-from graphprobe.graph.parts import listing
-from graphprobe.graph.tables.cells import SPREADSHEET_ERROR, looks_numeric, matches
-from graphprobe.graph.tables.sheet import Column, Sheet, numbered_names
 from graphprobe.io.headers import without_totals
 from graphprobe.io.layout import COMMENT, HEAD_BYTES, Layout, find_layout, ragged, unpadded
 from graphprobe.io.opening import TEXT_GROWTH, is_compressed, not_text, read_bytes, reading, unpacked
+from graphprobe.io.parts import listing
+from graphprobe.io.tables.cells import SPREADSHEET_ERROR, looks_numeric, matches
+from graphprobe.io.tables.sheet import Column, Sheet, numbered_names
 
 
 def read_delimited(path: Path, header: bool | None = None) -> Sheet:

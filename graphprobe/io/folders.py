@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from graphprobe.errors import InputError
-from graphprobe.graph.names import LABEL_NAMES, SPLIT_WORDS, end_columns, is_id_name, key, vocabulary, words
-from graphprobe.graph.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role, listing
 from graphprobe.io.contents import COLUMNAR, PICKLES, WORKBOOKS, as_node_data, read_contents
+from graphprobe.io.names import LABEL_NAMES, SPLIT_WORDS, end_columns, is_id_name, key, vocabulary, words
 from graphprobe.io.ogb import is_ogb, read_ogb
 from graphprobe.io.opening import kind_of
+from graphprobe.io.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role, listing
 from graphprobe.io.planetoid import read_planetoid
 from graphprobe.io.roles import role_of
 from graphprobe.io.single_files import GRAPH_FILES, add_node_file, read_file, read_object
@@ -85,7 +85,7 @@ def _are_parts(paths: list[Path]) -> bool:
 
 
 def _stacked(paths: list[Path], role: str, parts: Parts, choices: Choices | None = None) -> Any:
-    from graphprobe.graph.tables.sheet import as_sheet, stack_parts
+    from graphprobe.io.tables.sheet import as_sheet, stack_parts
 
     parts.files += paths
     contents = {path: as_node_data(read_contents(path, role, choices), str(path)) for path in paths}

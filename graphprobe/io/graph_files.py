@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from graphprobe.errors import InputError
-from graphprobe.graph.parts import NodeData, Parts
-from graphprobe.graph.tables.sheet import Sheet, as_column, records_sheet
 from graphprobe.io.opening import kind_of, read_bytes, reading
+from graphprobe.io.parts import NodeData, Parts
+from graphprobe.io.tables.sheet import Sheet, as_column, records_sheet
 
 _XML_GROWTH = 20
 

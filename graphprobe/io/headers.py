@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphprobe.graph.names import end_columns, is_known_name
-from graphprobe.graph.tables import cells
-from graphprobe.graph.tables.cells import shape_of
-from graphprobe.graph.tables.sheet import Sheet, numbered_names
+from graphprobe.io.names import end_columns, is_known_name
+from graphprobe.io.tables import cells
+from graphprobe.io.tables.cells import shape_of
+from graphprobe.io.tables.sheet import Sheet, numbered_names
 
 MOST_TITLE_ROWS = 10
 _COLUMNS_LOOKED_AT = 40

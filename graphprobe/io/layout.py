@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from graphprobe.data.summary import counted
 from graphprobe.errors import InputError
-from graphprobe.graph.names import end_columns, is_known_name
-from graphprobe.graph.parts import listing
-from graphprobe.graph.summary import counted
-from graphprobe.graph.tables.cells import SPREADSHEET_ERROR, looks_numeric
 from graphprobe.io.headers import MOST_TITLE_ROWS, Heading, find_heading
+from graphprobe.io.names import end_columns, is_known_name
 from graphprobe.io.opening import not_text, reading, unpacked
+from graphprobe.io.parts import listing
+from graphprobe.io.tables.cells import SPREADSHEET_ERROR, looks_numeric
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")  # the first wins a tie
 _ONE_COLUMN = "\x1f"

@@ -9,21 +9,21 @@ from typing import Any, TypedDict, Unpack, cast
 import numpy as np
 import scipy.sparse as sp
 
+from graphprobe.data import Graph
+from graphprobe.data.arrays import comes_from, is_table
+from graphprobe.data.blocks import limited_to
+from graphprobe.data.labels import without_class
+from graphprobe.data.store import MANIFEST, read_store
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph
-from graphprobe.graph.arrays import comes_from, is_table
-from graphprobe.graph.blocks import limited_to
-from graphprobe.graph.building import build_fields
-from graphprobe.graph.edges import Ends
-from graphprobe.graph.labels import without_class
-from graphprobe.graph.parts import Choices, NodeData, Parts, Role, flag
+from graphprobe.io.building import build_fields, found_in_memory
 from graphprobe.io.contents import COLUMNAR
+from graphprobe.io.edges import Ends
 from graphprobe.io.folders import read_folder
 from graphprobe.io.named_arrays import read_named_arrays
 from graphprobe.io.opening import kind_of
+from graphprobe.io.parts import Choices, NodeData, Parts, Role, flag
 from graphprobe.io.single_files import add_node_file, read_file, read_object
 from graphprobe.io.source import source_words
-from graphprobe.io.store import MANIFEST, read_store
 
 EXAMPLE_PREFIX = "example:"
 
@@ -54,6 +54,29 @@ def load(data: Any, *, threads: int | None = None, **options: Unpack[ReadOptions
     with limited_to(threads):
         graph = _load(data, dict(options))
     return graph if graph is data else replace(graph, source=source_words(data, options))
+
+
+def from_edges(
+    edges: Any,
+    features: Any = None,
+    labels: Any = None,
+    *,
+    num_nodes: int | None = None,
+    train: Any = None,
+    val: Any = None,
+    test: Any = None,
+    ids: Any = None,
+    class_names: Any = None,
+    feature_names: Any = None,
+    unlabelled: Any = -1,
+) -> Graph:
+    """Clean and check a graph held in memory."""
+    parts = Parts(edges, num_nodes=num_nodes, ids=ids, class_names=class_names, feature_names=feature_names)
+    found_in_memory(parts, features=features, labels=labels, train=train, val=val, test=test)
+    return Graph(**build_fields(parts, Choices(), unlabelled))
+
+
+Graph.from_edges = staticmethod(from_edges)
 
 
 def _load(data: Any, options: dict[str, Any]) -> Graph:
@@ -146,7 +169,6 @@ def _taken_apart(graph: Graph, choices: Choices, unlabelled: Any) -> Parts:
         ids=graph.ids,
         feature_names=graph.feature_names,
         counts=Counter(graph.dropped),
-        origins=list(graph.origins),
         files=list(graph.files),
-        label_candidates=list(graph.label_candidates),
+        label_candidates=list(graph.schema.label_candidates),
     )

@@ -10,8 +10,8 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.memory import require_memory
 from graphprobe.io.opening import read_bytes, reading
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from graphprobe.data.arrays import as_array, is_table, sparse_matrix
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array, is_table, sparse_matrix
-from graphprobe.graph.building import found_in_memory
-from graphprobe.graph.edges import read_ends
-from graphprobe.graph.names import key, split_part, words
-from graphprobe.graph.parts import Choices, NodeData, Parts, listing
+from graphprobe.io.building import found_in_memory
+from graphprobe.io.edges import read_ends
+from graphprobe.io.names import key, split_part, words
+from graphprobe.io.parts import Choices, NodeData, Parts, listing
 
 # For each use, the keys in order of preference.
 _KEYS = {
@@ -84,7 +84,7 @@ class NamedArrays:
             if isinstance(value, Mapping):
                 return NamedArrays(self.take(name, "split"), self.source, self.parts).splits()
             if np.ndim(value) == 1 and len(value) and isinstance(value[0], str):
-                from graphprobe.graph.tables.sheet import Sheet, as_column
+                from graphprobe.io.tables.sheet import Sheet, as_column
 
                 column = as_column(self.arrays[self.free.pop(name)])
                 self.parts.to_join.append(
@@ -182,7 +182,7 @@ def _one_number(value: Any, source: str) -> int:
 def _facebook_tables(named: NamedArrays, choices: Choices) -> list[NodeData]:
     import pyarrow as pa
 
-    from graphprobe.graph.tables import Sheet
+    from graphprobe.io.tables import Sheet
 
     name = f"local_info in {named.source}"
     info = np.atleast_2d(as_array(named.arrays[named.free.pop("local_info")]))

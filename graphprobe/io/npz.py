@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from numpy.lib import format as npy
 
-from graphprobe.graph.memory import require_memory
+from graphprobe.data.memory import require_memory
 from graphprobe.io.opening import reading
 from graphprobe.io.pickles import load_pickle
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.edges import Ends, read_ends, require_in_range
-from graphprobe.graph.memory import require_memory
-from graphprobe.graph.parts import SPLIT_PARTS, Choices, Parts
+from graphprobe.io.edges import Ends, read_ends, require_in_range
 from graphprobe.io.named_arrays import read_named_arrays
 from graphprobe.io.npz import open_npz
 from graphprobe.io.opening import reading, unpacked
+from graphprobe.io.parts import SPLIT_PARTS, Choices, Parts
 from graphprobe.io.torch_files import load_torch_file
 
 _OGB_PARTS = dict(zip(SPLIT_PARTS, ("train", "valid", "test"), strict=True))

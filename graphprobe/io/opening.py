@@ -7,8 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO
 
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.memory import require_memory
 
 _COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _PIECE = 2**24

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from graphprobe.data import Graph
+from graphprobe.data.arrays import is_table
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph
-from graphprobe.graph.arrays import is_table
-from graphprobe.graph.edges import edge_array
-from graphprobe.graph.parts import Choices
 from graphprobe.io.contents import as_node_data, read_contents
+from graphprobe.io.edges import edge_array
+from graphprobe.io.parts import Choices
 
 
 def read_pairs(pairs: Any, graph: Graph) -> np.ndarray:
     """A file, a table or an array of pairs of the user's ids, as node numbers of shape (pairs, 2), in their order."""
     import pyarrow as pa
 
-    from graphprobe.graph.tables import as_sheet
-    from graphprobe.graph.tables.edge_columns import number_ends
-    from graphprobe.graph.tables.edge_ends import find_ends
-    from graphprobe.graph.tables.ids import known_places, own_ids, places_in
+    from graphprobe.io.tables import as_sheet
+    from graphprobe.io.tables.edge_columns import number_ends
+    from graphprobe.io.tables.edge_ends import find_ends
+    from graphprobe.io.tables.ids import known_places, own_ids, places_in
 
     name = "the pairs"
     if isinstance(pairs, str | os.PathLike):

@@ -11,9 +11,9 @@ from typing import IO, Any, ClassVar
 
 import numpy as np
 
+from graphprobe.data.arrays import sparse_matrix
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import sparse_matrix
-from graphprobe.graph.memory import require_memory
 
 _DATA_LIBRARIES = ("numpy", "scipy.sparse", "torch", "torch_geometric", "torch_sparse")
 _CONTAINERS = {"OrderedDict", "defaultdict", "dict", "list", "tuple", "set", "frozenset", "int", "long", "bytes"}

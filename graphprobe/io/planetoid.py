@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
-from graphprobe.graph.edges import read_ends, require_in_range
-from graphprobe.graph.parts import Parts
+from graphprobe.io.edges import read_ends, require_in_range
 from graphprobe.io.opening import reading
+from graphprobe.io.parts import Parts
 from graphprobe.io.torch_files import load_torch_file
 
 _VALIDATION_NODES = 500

@@ -1,6 +1,6 @@
 """What a file or a sheet holds, going by its name."""
 
-from graphprobe.graph.names import split_part, vocabulary, words
+from graphprobe.io.names import split_part, vocabulary, words
 
 _EDGES = vocabulary("edge edges edgelist link links cites relationships relations rels adj adjacency mtx ungraph")
 _WEAK_EDGES = vocabulary("graph network interactions connections citations")

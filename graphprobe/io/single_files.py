@@ -6,14 +6,14 @@ from typing import Any, cast
 
 import numpy as np
 
+from graphprobe.data.arrays import is_binary, is_table
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import is_binary, is_table
-from graphprobe.graph.names import is_id_name, split_part
-from graphprobe.graph.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role
 from graphprobe.io.contents import WORKBOOKS, as_node_data, read_contents
 from graphprobe.io.named_arrays import NamedArrays, read_named_arrays
+from graphprobe.io.names import is_id_name, split_part
 from graphprobe.io.npz import open_npz
 from graphprobe.io.opening import kind_of
+from graphprobe.io.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role
 from graphprobe.io.planetoid import read_planetoid
 from graphprobe.io.roles import role_of
 
@@ -55,7 +55,7 @@ def read_object(content: Any, name: str, choices: Choices, parts: Parts) -> None
         else:
             content = {field: value for field, value in content.items() if field != "nodes"}
     if isinstance(content, Mapping) and all(isinstance(column, Mapping) for column in content.values()):
-        from graphprobe.graph.tables.sheet import holds_columns
+        from graphprobe.io.tables.sheet import holds_columns
 
         content = as_node_data(content, name) if holds_columns(content) else content  # from `DataFrame.to_json`
     if isinstance(content, Mapping):
@@ -101,7 +101,7 @@ def add_node_file(path: Path, role: str, parts: Parts) -> None:
 
 def _listed_nodes(sheet: Any) -> np.ndarray | None:
     """A table's only column, of ids or of true and false, or else its one column that is named like ids."""
-    from graphprobe.graph.tables.cells import plain_numbers, tidy
+    from graphprobe.io.tables.cells import plain_numbers, tidy
 
     names = getattr(sheet, "names", ())
     places = [place for place, name in enumerate(names) if len(names) == 1 or is_id_name(name)]

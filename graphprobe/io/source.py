@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from graphprobe.graph.parts import flag
+from graphprobe.io.parts import flag
 
 _TABLES = ("nodes", "labels", "features")
 

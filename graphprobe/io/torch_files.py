@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from graphprobe.graph.memory import require_memory
+from graphprobe.data.memory import require_memory
 from graphprobe.io.opening import reading, require_room_to_unzip
 from graphprobe.io.pickles import Recorder, plain_value
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.memory import require_memory
-from graphprobe.graph.names import end_columns, is_id_name, is_known_name
-from graphprobe.graph.parts import listing
-from graphprobe.graph.tables.sheet import Sheet
 from graphprobe.io.headers import find_heading, without_totals
+from graphprobe.io.names import end_columns, is_id_name, is_known_name
 from graphprobe.io.opening import reading, require_room_to_unzip
+from graphprobe.io.parts import listing
 from graphprobe.io.roles import role_of
+from graphprobe.io.tables.sheet import Sheet
 
 _EXACT_UP_TO = 10**15  # Excel keeps 15 digits
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from graphprobe.compute import linalg
 from graphprobe.compute.backend import Backend, LocalBackend, Rows, Sparse
-from graphprobe.graph import Graph
+from graphprobe.data import Graph
 
 MATRICES = ("hstar", "h", "none")
 FIT_EDGES = 200_000
@@ -38,12 +38,12 @@ class FitEdges:
 
         Dense work is per source. So each edge starts from its busier end, and a sample takes runs of neighbours.
         """
-        random, count = np.random.default_rng([seed, 2]), len(graph.indices)
+        random, count = np.random.default_rng([seed, 2]), len(graph.simple.indices)
         runs = -(-count // _RUN)
         chosen = np.sort(random.choice(runs, min(runs, 2 * FIT_EDGES // _RUN), replace=False))
         entries = (_RUN * chosen[:, None] + np.arange(_RUN)).ravel()
         entries = entries[entries < count]
-        start, end = np.searchsorted(graph.indptr, entries, side="right") - 1, graph.indices[entries]
+        start, end = np.searchsorted(graph.simple.indptr, entries, side="right") - 1, graph.simple.indices[entries]
         busier = graph.degrees[start] + (start < end) > graph.degrees[end]
         start, end = start[busier], end[busier]
         first = np.flatnonzero(np.diff(start, prepend=-1))

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from graphprobe.graph import Graph
+from graphprobe.data import Graph
 from graphprobe.links import kernels
 
 
 def is_edge(graph: Graph, pairs: np.ndarray) -> np.ndarray:
-    return kernels.contains(graph.indptr, graph.indices, *np.ascontiguousarray(pairs.T, np.int32))
+    return kernels.contains(graph.simple.indptr, graph.simple.indices, *np.ascontiguousarray(pairs.T, np.int32))
 
 
 def count_non_edges(graph: Graph) -> int:

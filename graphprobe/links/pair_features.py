@@ -5,7 +5,7 @@ import numpy as np
 
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.jit import Int32s, Int64s, kernel
-from graphprobe.graph import Graph
+from graphprobe.data import Graph
 
 COUNTS = ("common_neighbours", "resource_allocation", "three_paths", "lower_degree", "higher_degree")
 PAIR_FEATURES = (*COUNTS, "jaccard", "any_common", "any_three_path", "isolated", "degree_product")
@@ -56,7 +56,7 @@ def count_paths(indptr: Int64s, indices: Int32s, sources: Int32s, targets: Int32
 
 def _count_range(graph: Graph, start: int, stop: int, sources: np.ndarray, targets: np.ndarray, hub: int) -> np.ndarray:
     first, last = np.searchsorted(sources, np.array([start, stop], np.int32))
-    return count_paths(graph.indptr, graph.indices, sources[first:last], targets[first:last], hub)
+    return count_paths(graph.simple.indptr, graph.simple.indices, sources[first:last], targets[first:last], hub)
 
 
 def pair_counts(backend: Backend, graph: Graph, pairs: np.ndarray) -> np.ndarray:

@@ -8,9 +8,8 @@ import numpy as np
 from graphprobe.compute import kernels as products
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.jit import load_kernels
+from graphprobe.data import Adjacency, Graph, SplitChoice, StoredEdgeSplit
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph, SplitChoice, StoredEdgeSplit
-from graphprobe.graph.edges import simple_adjacency
 from graphprobe.links import kernels
 from graphprobe.links.negatives import count_non_edges, is_edge, non_edges
 
@@ -44,7 +43,7 @@ class _Ranked:
 
 
 def _entries(graph: Graph, start: int, stop: int, seed: int, low: int, high: int, once: bool) -> tuple[np.ndarray, ...]:
-    return kernels.entries_between(graph.indptr, graph.indices, start, stop, seed, low, high, once)
+    return kernels.entries_between(graph.simple.indptr, graph.simple.indices, start, stop, seed, low, high, once)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +96,9 @@ def split_edges(backend: Backend, graph: Graph, seed: int, split: SplitChoice = 
     stored = graph.edge_split if split not in (None, "none") else None
     parts = _random_parts(graph, seed) if stored is None else _stored_parts(graph, stored, seed)
     sizes, indices = parts["train"].entries(backend, once=False)
-    train = Graph(np.concatenate([[0], np.cumsum(sizes)]), indices, graph.features, ids=graph.ids)
+    train = Graph.plain(
+        Adjacency(np.concatenate([[0], np.cumsum(sizes)]), indices), features=graph.features, ids=graph.ids
+    )
     return EdgeSplit(train, stored is not None, backend, graph, parts, seed)
 
 
@@ -107,7 +108,7 @@ def _random_parts(graph: Graph, seed: int) -> dict[str, _Ranked]:
     cuts = [int(share * kernels.RANKS) for share in _CUTS]
     if graph.num_edges < _EXACT_SHARES_BELOW:
         places = [round(share * graph.num_edges) for share in _CUTS]
-        cuts = np.sort(kernels.edge_ranks(graph.indptr, graph.indices, seed))[places].tolist()
+        cuts = np.sort(kernels.edge_ranks(graph.simple.indptr, graph.simple.indices, seed))[places].tolist()
     return {
         "train": _Ranked(graph, seed, high=cuts[0]),
         "val": _Ranked(graph, seed, *cuts),
@@ -116,8 +117,7 @@ def _random_parts(graph: Graph, seed: int) -> dict[str, _Ranked]:
 
 
 def _graph_of(pairs: np.ndarray, nodes: int) -> Graph:
-    indptr, indices, _ = simple_adjacency(pairs[:, 0], pairs[:, 1], nodes)
-    return Graph(indptr, indices)
+    return Graph.plain(Adjacency.from_ends(pairs[:, 0], pairs[:, 1], nodes))
 
 
 def _stored_parts(graph: Graph, stored: StoredEdgeSplit, seed: int) -> dict[str, _Ranked]:

@@ -8,7 +8,7 @@ from gensim.models import Word2Vec
 from graphprobe import progress
 from graphprobe.compute.machines import open_backend
 from graphprobe.compute.walks import paths
-from graphprobe.graph import Graph
+from graphprobe.data import Graph
 from graphprobe.models.linear_links import fit_pairs
 from graphprobe.models.linear_nodes import fit_nodes
 from graphprobe.models.node_groups import Group
@@ -58,7 +58,9 @@ def walk_embedding(graph: Graph, dim: int, seed: int) -> np.ndarray:
         rounds = (np.array_split(random.permutation(linked), batches) for _ in range(count))
         # A call for each batch bounds the memory, and lets Ctrl-C in between them.
         for starts, (first, last) in zip(chain.from_iterable(rounds), pairwise(rates), strict=True):
-            walks = paths(graph.indptr, graph.indices, starts, 1, _STEPS, int(random.integers(2**62)))[:, 0].tolist()
+            walks = paths(graph.simple.indptr, graph.simple.indices, starts, 1, _STEPS, int(random.integers(2**62)))[
+                :, 0
+            ].tolist()
             model.train(walks, total_examples=len(walks), epochs=1, start_alpha=first, end_alpha=last)
             advance()
     vectors[model.wv.index_to_key] = model.wv.vectors

@@ -10,11 +10,11 @@ import numpy as np
 
 from graphprobe import io, progress
 from graphprobe.compute.machines import open_backend
+from graphprobe.data import Graph, SplitChoice
 from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
 from graphprobe.embeddings import EmbeddingSettings
 from graphprobe.errors import InputError, require_choice, require_count
 from graphprobe.files import PathLike, check_output
-from graphprobe.graph import Graph, SplitChoice
 from graphprobe.io import ReadOptions, load
 from graphprobe.models.catalog import Model, load_model, model_names
 from graphprobe.models.evaluation import evaluate

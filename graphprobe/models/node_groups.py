@@ -7,8 +7,8 @@ import numpy as np
 
 from graphprobe.compute import linalg, operators
 from graphprobe.compute.backend import Backend, Sparse
+from graphprobe.data import Graph
 from graphprobe.embeddings.components import STRUCTURAL
-from graphprobe.graph import Graph
 from graphprobe.models.tasks import NodeTask
 
 NODE_EXTRAS = ("one_hop", "degree", "labels")
@@ -99,7 +99,7 @@ def propagated_labels(backend: Backend, graph: Graph, nodes: np.ndarray, labels:
     start = np.zeros((graph.num_nodes, labels.shape[1] + 1), np.float32)  # the last column counts labelled nodes
     start[nodes, :-1], start[nodes, -1] = labels, 1
     start *= np.sqrt(inverse)[:, None]
-    onward = backend.matrix(Sparse(graph.indptr, graph.indices, graph.num_nodes, right=inverse))
+    onward = backend.matrix(Sparse(graph.simple.indptr, graph.simple.indices, graph.num_nodes, right=inverse))
     one = backend.product(backend.matrix(operators.adjacency(graph)), backend.rows(start))
     two = backend.collect(backend.product(onward, one))
     start *= backend.collect(backend.product(onward, backend.rows(np.ones((graph.num_nodes, 1), np.float32))))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from graphprobe.graph import Graph
+from graphprobe.data import Graph
 from graphprobe.links import is_edge
 from graphprobe.models.tasks import LinkAnswers, LinkTask, NodeAnswers, NodeTask
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from graphprobe import metrics
 from graphprobe.compute.backend import Backend
+from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.diagnostics.tasks import require_varied
 from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.embeddings.components import available_components
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph, Labels, SplitChoice
 from graphprobe.holdout import node_holdout
 from graphprobe.links import split_edges
 from graphprobe.links.negatives import count_non_edges

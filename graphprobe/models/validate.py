@@ -6,13 +6,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from graphprobe.data import Graph, NodeSplits, SplitChoice
 from graphprobe.diagnostics.forecast.estimates import borne_out
 from graphprobe.diagnostics.forecast.run import forecast
 from graphprobe.diagnostics.score.run import score
 from graphprobe.diagnostics.tasks import TASKS
 from graphprobe.embeddings.components import STRUCTURAL
 from graphprobe.errors import InputError, require_choice, require_count, require_extra
-from graphprobe.graph import Graph, NodeSplits, SplitChoice
 from graphprobe.holdout import node_holdout
 from graphprobe.io import ReadOptions, load
 from graphprobe.models.fit import fit

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from graphprobe.compute.machines import open_backend
+from graphprobe.data import Graph, SplitChoice
 from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
 from graphprobe.embeddings import EmbeddingSettings
 from graphprobe.errors import InputError, require_choice
 from graphprobe.files import FORMATS, PathLike, check_output, output_format, writing
-from graphprobe.graph import Graph, SplitChoice
 from graphprobe.io import ReadOptions, load
 from graphprobe.reporting.result import Comparison, Report
 from graphprobe.reporting.survey import survey

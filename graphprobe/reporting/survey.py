@@ -5,6 +5,7 @@ from typing import Any
 
 from graphprobe.compute.backend import Backend, Rows
 from graphprobe.compute.linalg import columns
+from graphprobe.data import Graph, SplitChoice
 from graphprobe.diagnostics.forecast.links import LinkForecaster
 from graphprobe.diagnostics.forecast.result import ForecastResult
 from graphprobe.diagnostics.forecast.run import forecaster
@@ -20,7 +21,6 @@ from graphprobe.diagnostics.score.information import ComponentScore, shuffled_en
 from graphprobe.diagnostics.score.probes import LinkProbe, NodeProbe
 from graphprobe.diagnostics.score.result import ScoreResult
 from graphprobe.embeddings import Embedder, EmbeddingSettings
-from graphprobe.graph import Graph, SplitChoice
 from graphprobe.links.compatibility import FitEdges, LinkRows, compatibility
 from graphprobe.render.figures import H_COLUMNS
 from graphprobe.reporting.result import Report

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from graphprobe.graph import Labels
+from graphprobe.data import Labels
 
 _MOST_FOLDS = 8
 _ENOUGH_HELD = 8_192  # further folds would narrow the intervals very little

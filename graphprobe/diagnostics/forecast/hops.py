@@ -13,9 +13,9 @@ import scipy.sparse as sp
 
 from graphprobe.compute import linalg, operators
 from graphprobe.compute.backend import Backend, Rows, Sparse, block_ranges
+from graphprobe.data import Graph
 from graphprobe.diagnostics.forecast.folds import Fold
 from graphprobe.diagnostics.forecast.ridge import random_layer, relu_units
-from graphprobe.graph import Graph
 
 NARROW_COLUMNS = 320  # up to this many columns, an input layer widens the features instead of compressing them
 _INPUT_UNITS = 64
@@ -67,7 +67,7 @@ def _chunks(backend: Backend, graph: Graph, features: Rows | sp.csr_array, seed:
         spans = block_ranges(features.shape[1], _COLUMNS_AT_ONCE)
         yield from (backend.map(linalg.columns, features, *span) if len(spans) > 1 else features for span in spans)
         return
-    width = int(np.clip(_SPARSE_WORK // (len(graph.indices) + graph.num_nodes), *_SPARSE_COLUMNS))
+    width = int(np.clip(_SPARSE_WORK // (len(graph.simple.indices) + graph.num_nodes), *_SPARSE_COLUMNS))
     by_column = _hashed(features, width, seed).tocsc()
     for start, stop in block_ranges(by_column.shape[1], _COLUMNS_AT_ONCE):
         yield _dense(backend, by_column[:, start:stop].tocsr())

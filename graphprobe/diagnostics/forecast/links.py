@@ -8,11 +8,11 @@ import numpy as np
 from graphprobe import metrics
 from graphprobe.compute import linalg
 from graphprobe.compute.backend import Backend, Rows
+from graphprobe.data import Graph, SplitChoice
 from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings
 from graphprobe.diagnostics.forecast.hops import NARROW_COLUMNS
 from graphprobe.diagnostics.forecast.measured import Measured, hits, roc_auc
 from graphprobe.embeddings.components import STRUCTURAL, available_components
-from graphprobe.graph import Graph, SplitChoice
 from graphprobe.links import split_edges
 from graphprobe.links.blend import fit_blend
 from graphprobe.links.compatibility import FitEdges, LinkRows, Pairs, compatibility, similarities

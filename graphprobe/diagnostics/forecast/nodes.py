@@ -9,6 +9,7 @@ import numpy as np
 from graphprobe import metrics
 from graphprobe.compute import linalg
 from graphprobe.compute.backend import Backend, Rows
+from graphprobe.data import Graph, SplitChoice
 from graphprobe.diagnostics.forecast import ridge, views
 from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings
 from graphprobe.diagnostics.forecast.folds import Sample
@@ -19,7 +20,6 @@ from graphprobe.diagnostics.tasks import require_varied
 from graphprobe.embeddings import scaled_features
 from graphprobe.embeddings.components import STRUCTURAL
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph, SplitChoice
 from graphprobe.holdout import node_holdout
 
 LEAST_LABELS, MOST_CLASSES = 20, 2000

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from graphprobe import progress
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
+from graphprobe.data import Graph, SplitChoice
 from graphprobe.diagnostics.forecast.links import LinkForecaster
 from graphprobe.diagnostics.forecast.nodes import NodeForecaster
 from graphprobe.diagnostics.forecast.result import ForecastResult
@@ -13,7 +14,6 @@ from graphprobe.diagnostics.forecast.ridge import cholesky
 from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
 from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.errors import InputError, require_choice
-from graphprobe.graph import Graph, SplitChoice
 from graphprobe.io import ReadOptions, load
 from graphprobe.results import Run
 

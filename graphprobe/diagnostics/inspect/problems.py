@@ -8,11 +8,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.compute.linalg import column_squares, column_sums
+from graphprobe.data import Graph, Labels, SplitChoice
+from graphprobe.data.adjacency import pair_keys
+from graphprobe.data.summary import counted
 from graphprobe.diagnostics.marks import row_marks
-from graphprobe.graph import Graph, Labels, SplitChoice
-from graphprobe.graph.edges import pair_keys
-from graphprobe.graph.parts import listing
-from graphprobe.graph.summary import counted
+from graphprobe.errors import listing
 
 # Some duplicates come by chance, such as the leaves of a hub.
 DUPLICATE_SHARE = 0.1
@@ -155,7 +155,7 @@ def count_duplicates(graph: Graph, labels: Labels | None) -> tuple[int, int]:
     """How many nodes with two or more neighbours repeat another's neighbours and labels, and of how many."""
     nodes = np.flatnonzero(np.ones(graph.num_nodes, bool) if labels is None else labels.known)
     linked = nodes[graph.degrees[nodes] > 1]
-    marks = row_marks(graph.indptr, graph.indices, graph.num_nodes, seed=0)
+    marks = row_marks(graph.simple.indptr, graph.simple.indices, graph.num_nodes, seed=0)
     if labels is not None:
         marks += row_marks(labels.indptr, labels.indices, len(labels.classes), seed=1)
     ordered = np.sort(marks[linked])

@@ -11,11 +11,12 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
+from graphprobe.data import Graph, SplitChoice
+from graphprobe.data.blocks import in_threads
+from graphprobe.data.summary import CLEANING, counted
 from graphprobe.diagnostics.inspect.problems import Problem, count_duplicates, find_problems, readable_labels
-from graphprobe.graph import Graph, Origin, SplitChoice
-from graphprobe.graph.blocks import in_threads
-from graphprobe.graph.summary import CLEANING, counted
 from graphprobe.io import ReadOptions, load
+from graphprobe.io.parts import Origin
 from graphprobe.render.table import Table
 from graphprobe.results import Result, Run
 
@@ -112,10 +113,10 @@ def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptio
         duplicate_nodes=duplicates,
         degree={"mean": float(degrees.mean()), "median": float(np.median(degrees)), "max": int(degrees.max())},
         classes=[] if labels is None else labels.classes.tolist(),
-        label_candidates=graph.label_candidates,
+        label_candidates=graph.schema.label_candidates,
         splits=[{part: int(np.count_nonzero(mask)) for part, mask in one._asdict().items()} for one in splits],
         edge_split=edge_split,
-        sources=graph.origins,
+        sources=[Origin(c.source, c.name, c.role) for c in graph.schema.columns],
         problems=problems,
         **run.record(split=graph.split_number(split)),
     )
@@ -124,10 +125,10 @@ def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptio
 def component_sizes(graph: Graph) -> np.ndarray:
     """Merges components a block of rows at a time, so that a memory-mapped graph is never copied whole."""
     component, count = np.arange(graph.num_nodes, dtype=np.int32), graph.num_nodes
-    cuts = np.searchsorted(graph.indptr, np.arange(0, len(graph.indices), _BLOCK_EDGES), side="right") - 1
+    cuts = np.searchsorted(graph.simple.indptr, np.arange(0, len(graph.simple.indices), _BLOCK_EDGES), side="right") - 1
     for start, stop in zip(cuts, [*cuts[1:], graph.num_nodes], strict=False):
         rows = np.repeat(np.arange(start, stop, dtype=np.int32), graph.degrees[start:stop])
-        columns = graph.indices[graph.indptr[start] : graph.indptr[stop]]
+        columns = graph.simple.indices[graph.simple.indptr[start] : graph.simple.indptr[stop]]
         own, other = component[rows], component[columns]
         joins = (rows < columns) & (own != other)
         links = sp.coo_array((np.ones(np.count_nonzero(joins), bool), (own[joins], other[joins])), (count, count))

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
+from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.diagnostics.labels import kernels
 from graphprobe.diagnostics.labels.ccns_result import CcnsResult, SimilarPair
 from graphprobe.diagnostics.labels.sets import LabelSets, label_products
@@ -20,7 +21,6 @@ from graphprobe.diagnostics.labels.tables import (
     require_matrix_size,
 )
 from graphprobe.errors import require_count
-from graphprobe.graph import Graph, Labels, SplitChoice
 from graphprobe.results import Run
 
 

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
+from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.diagnostics.labels import kernels
 from graphprobe.diagnostics.labels.homophily_counts import NodeCounts, count_classes, count_labels
 from graphprobe.diagnostics.labels.homophily_measures import EdgeCounts, Measured, measure
@@ -23,7 +24,6 @@ from graphprobe.diagnostics.labels.sets import LabelSets
 from graphprobe.diagnostics.labels.tables import optional, ratio
 from graphprobe.errors import require_count
 from graphprobe.files import PathLike, check_output
-from graphprobe.graph import Graph, Labels, SplitChoice
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
 

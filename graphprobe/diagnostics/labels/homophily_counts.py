@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.compute.backend import Backend
+from graphprobe.data import Graph, Labels
 from graphprobe.diagnostics.labels import kernels
 from graphprobe.diagnostics.labels.homophily_measures import EdgeCounts
 from graphprobe.diagnostics.labels.sets import LabelSets
-from graphprobe.graph import Graph, Labels
 
 
 class NodeCounts(NamedTuple):
@@ -44,7 +44,7 @@ def count_classes(backend: Backend, graph: Graph, labels: Labels) -> tuple[EdgeC
 def _range_classes(
     graph: Graph, start: int, stop: int, codes: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
-    labelled, alike, *parts = kernels.class_pairs(graph.indptr, graph.indices, codes, count, start, stop)
+    labelled, alike, *parts = kernels.class_pairs(graph.simple.indptr, graph.simple.indices, codes, count, start, stop)
     return labelled, alike, sp.csr_array(tuple(parts), shape=(count, count))
 
 

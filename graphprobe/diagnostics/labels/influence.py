@@ -10,6 +10,7 @@ from graphprobe.compute.backend import Backend, Matrix
 from graphprobe.compute.linalg import column_squares, multiply
 from graphprobe.compute.machines import open_backend
 from graphprobe.compute.operators import smoother
+from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.diagnostics.labels.influence_result import InfluencePair, InfluenceResult
 from graphprobe.diagnostics.labels.tables import (
     absent_labels,
@@ -18,7 +19,6 @@ from graphprobe.diagnostics.labels.tables import (
     require_matrix_size,
 )
 from graphprobe.errors import require_count
-from graphprobe.graph import Graph, Labels, SplitChoice
 from graphprobe.results import Run
 
 RESTART = 0.15

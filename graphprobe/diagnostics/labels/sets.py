@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from graphprobe.data import Graph, Labels
 from graphprobe.diagnostics.labels import kernels
 from graphprobe.diagnostics.marks import row_marks
-from graphprobe.graph import Graph, Labels
 
 _EXACT_SETS = 512
 _SAMPLED_PAIRS = _EXACT_SETS**2
@@ -33,8 +33,8 @@ class LabelSets:
     def around(self, graph: Graph) -> tuple[Any, ...]:
         """The leading arguments of the kernels that visit neighbours."""
         return (
-            graph.indptr,
-            graph.indices,
+            graph.simple.indptr,
+            graph.simple.indices,
             self.indptr,
             self.indices,
             self.known,

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
+from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.diagnostics.labels.sets import label_products
 from graphprobe.diagnostics.labels.statistics_result import (
     LabelCount,
@@ -23,7 +24,6 @@ from graphprobe.diagnostics.labels.tables import (
     largest,
 )
 from graphprobe.errors import require_count
-from graphprobe.graph import Graph, Labels, SplitChoice
 from graphprobe.results import Run
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from graphprobe.data import Labels
 from graphprobe.errors import InputError
-from graphprobe.graph import Labels
 from graphprobe.render.table import Table, shortened
 
 MAX_MATRIX_CLASSES = 4000

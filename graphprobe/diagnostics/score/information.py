@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphprobe.compute.jit import Doubles, Int32s, Int64s, inline, kernel
-from graphprobe.graph import Labels
+from graphprobe.data import Labels
 from graphprobe.metrics import Z90
 from graphprobe.results import NOT_IN_JSON
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from graphprobe.compute import kmeans
 from graphprobe.compute.backend import Backend, Rows
+from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.diagnostics.score.information import ComponentScore, Target
 from graphprobe.diagnostics.tasks import require_varied
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph, Labels, SplitChoice
 from graphprobe.links import EdgeSplit
 from graphprobe.links.compatibility import (
     RANDOM_PAIRS_PER_EDGE,

@@ -5,13 +5,13 @@ from dataclasses import asdict
 from typing import Any, Unpack
 
 from graphprobe.compute.machines import open_backend
+from graphprobe.data import SplitChoice
 from graphprobe.diagnostics.score.information import shuffled_entropies
 from graphprobe.diagnostics.score.probes import LinkProbe, NodeProbe
 from graphprobe.diagnostics.score.result import ScoreResult
 from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
 from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.errors import require_choice, require_count
-from graphprobe.graph import SplitChoice
 from graphprobe.io import ReadOptions, load
 from graphprobe.links import split_edges
 from graphprobe.links.compatibility import MATRICES

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from torch import Tensor
 
 from graphprobe.compute.backend import Rows
+from graphprobe.data import Graph
 from graphprobe.embeddings import scaled_features
-from graphprobe.graph import Graph
 from graphprobe.models.neural.edges import Edges, spaced
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.sparse import Matrix
@@ -72,14 +72,14 @@ class Feeder:
 
     @cached_property
     def whole(self) -> Edges:
-        second = None if self.second is None else Edges(self.machine, self.second.adjacency, self.second.degrees)
-        return Edges(self.machine, self.graph.adjacency, self.graph.degrees, True, second)
+        second = None if self.second is None else Edges(self.machine, self.second.simple.matrix, self.second.degrees)
+        return Edges(self.machine, self.graph.simple.matrix, self.graph.degrees, True, second)
 
     def around(self, targets: np.ndarray, fanout: int, phase: np.ndarray | float) -> tuple[Edges, np.ndarray]:
         """The edges from up to `fanout` neighbours of each of these distinct nodes, and their sources."""
         graphs = [self.graph] if self.second is None else [self.second, self.graph]
-        drawn = [spaced(graph.indptr[targets], graph.degrees[targets], fanout, phase) for graph in graphs]
-        neighbours = [graph.indices[places] for graph, (places, _) in zip(graphs, drawn, strict=True)]
+        drawn = [spaced(graph.simple.indptr[targets], graph.degrees[targets], fanout, phase) for graph in graphs]
+        neighbours = [graph.simple.indices[places] for graph, (places, _) in zip(graphs, drawn, strict=True)]
         wanted = np.zeros(self.graph.num_nodes, bool)
         wanted[np.concatenate(neighbours)] = True
         wanted[targets] = False

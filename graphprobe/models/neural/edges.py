@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.lib.stride_tricks import sliding_window_view
 
 from graphprobe.compute.walks import paths
-from graphprobe.graph import Graph
+from graphprobe.data import Adjacency, Graph
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.sparse import Matrix
 
@@ -76,17 +76,17 @@ def spaced(starts: np.ndarray, sizes: np.ndarray, most: int, phase: np.ndarray |
 
 def second_neighbours(graph: Graph, seed: int) -> Graph:
     """For each node, those exactly two steps away, or a sample of them. The result is not symmetric."""
-    adjacency, nodes, random = graph.adjacency, graph.num_nodes, np.random.default_rng([seed, 7])
+    adjacency, nodes, random = graph.simple.matrix, graph.num_nodes, np.random.default_rng([seed, 7])
     busy = adjacency @ graph.degrees.astype(np.float32) > _LISTED_PATHS
     sizes, found = [np.zeros(1, np.int64)], []
     for start in range(0, nodes, _NODES_AT_ONCE):
         near, walked = adjacency[start : start + _NODES_AT_ONCE], busy[start : start + _NODES_AT_ONCE]
         rows = np.flatnonzero(walked).astype(np.int32)
-        ends = paths(graph.indptr, graph.indices, rows + start, 2 * SECOND_NEIGHBOURS, 2, seed)[..., 2]
+        ends = paths(graph.simple.indptr, graph.simple.indices, rows + start, 2 * SECOND_NEIGHBOURS, 2, seed)[..., 2]
         sampled = sp.csr_array((np.ones(ends.size), (np.repeat(rows, ends.shape[1]), ends.ravel())), near.shape)
         reached = sp.diags_array((~walked).astype(np.float32)).tocsr() @ near @ adjacency + sampled
         far = (reached > 0) > (near + sp.eye_array(*near.shape, k=start) > 0)
         places, kept = spaced(far.indptr[:-1], np.diff(far.indptr), SECOND_NEIGHBOURS, random.random(len(walked)))
         sizes.append(kept)
         found.append(far.indices[places])
-    return Graph(np.cumsum(np.concatenate(sizes)), np.concatenate(found, dtype=np.int32))
+    return Graph.plain(Adjacency(np.cumsum(np.concatenate(sizes)), np.concatenate(found, dtype=np.int32)))

@@ -61,7 +61,7 @@ class Encoder(nn.Module):
         if feeder.batch_size is None:
             yield self(feeder.batch(nodes, self.depth, self.kit.random))
             return
-        pieces = [slice(*span) for span in balanced_ranges(feeder.graph.indptr, _ENTRIES_AT_ONCE)]
+        pieces = [slice(*span) for span in balanced_ranges(feeder.graph.simple.indptr, _ENTRIES_AT_ONCE)]
         rows = torch.cat([self.embed(feeder.features_of(piece)).cpu() for piece in pieces])
         for number in range(self.depth):
             done = []

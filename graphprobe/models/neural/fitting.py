@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from graphprobe.data.blocks import usable_cores
 from graphprobe.errors import InputError, require_extra
-from graphprobe.graph.blocks import usable_cores
 from graphprobe.models.neural.batches import Feeder, input_features
 from graphprobe.models.neural.corgcn import CorGcn
 from graphprobe.models.neural.edges import second_neighbours

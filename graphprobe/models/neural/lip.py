@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from graphprobe.data import Labels
 from graphprobe.diagnostics.labels.influence import label_pagerank, propagation_influence
 from graphprobe.errors import InputError
-from graphprobe.graph import Labels
 from graphprobe.models.neural.batches import Batch
 from graphprobe.models.neural.objectives import NodeNetwork
 from graphprobe.models.tasks import NodeTask

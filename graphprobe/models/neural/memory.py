@@ -27,7 +27,7 @@ def choose_batch_size(name: str, task: NodeTask | LinkTask, options: FitOptions,
     if name in WHOLE_GRAPH_ONLY and batch_size is not None:
         raise InputError(f"The model {name} trains on the whole graph. Leave out --batch-size, or use gcn or sage.")
     per_unit, per_entry = _BYTES.get(name, _USUAL_BYTES)
-    step = graph.num_nodes * width * per_unit + len(graph.indices) * per_entry
+    step = graph.num_nodes * width * per_unit + len(graph.simple.indices) * per_entry
     step += _BYTES_PER_LOGIT * len(task.train) * len(task.classes) if isinstance(task, NodeTask) else 0
     room = torch.cuda.mem_get_info()[1] // 2 if options.device == "cuda" else _FULL_BATCH_BYTES
     sampled = batch_size is not None or (name not in WHOLE_GRAPH_ONLY and step > room)

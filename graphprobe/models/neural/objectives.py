@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphprobe.graph import Graph
-from graphprobe.graph.edges import simple_adjacency
+from graphprobe.data import Adjacency, Graph
 from graphprobe.links import non_edges
 from graphprobe.models.neural.batches import Batch, Feeder
 from graphprobe.models.neural.edges import second_neighbours
@@ -130,7 +129,7 @@ def link_folds(task: LinkTask, feeder: Feeder, seed: int) -> list[tuple[Feeder, 
     edges, folds = np.random.default_rng([seed, 8]).permutation(task.train_edges), []
     for fold in range(min(_FOLDS, len(edges)) if feeder.batch_size is None else 1):
         held = np.arange(len(edges)) % _FOLDS == fold
-        graph = Graph(*simple_adjacency(edges[~held, 0], edges[~held, 1], task.graph.num_nodes)[:2])
+        graph = Graph.plain(Adjacency.from_ends(edges[~held, 0], edges[~held, 1], task.graph.num_nodes))
         second = None if feeder.second is None else second_neighbours(graph, seed)
         folds.append((replace(feeder, graph=graph, second=second), edges[held]))
     return folds

@@ -15,6 +15,7 @@ CLEANING = {
     "absent_nodes": ("kept", "node that no table lists", "nodes that no table lists"),
     "held_out_in_training": ("held out", "edge that is also in training", "edges that are also in training"),
 }
+ALWAYS_COUNTED = ("self_loops", "repeated_edges", "merged_directions", "weights", "filled_values")
 
 
 def counted(count: int, one: str, many: str = "") -> str:
@@ -38,6 +39,12 @@ class GraphSummary:
     labelled: int
     multilabel: bool
     dropped: Mapping[str, int]
+    numeric: bool = False  # the target is a number
+    unlabelled: str | None = None  # the value that was found among the labels, and taken for a missing one
+    directed: bool = False
+    bipartite: bool = False
+    relations: int = 1
+    timed: bool = False
 
     def sizes(self) -> str:
         features = counted(self.features, "feature") if self.features else "no features"

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphprobe.graph.tables.cells import (
+from graphprobe.io.tables.cells import (
     NUMBER,
     SAMPLE,
     all_match,
@@ -23,7 +23,7 @@ from graphprobe.graph.tables.cells import (
     tidy,
     whole,
 )
-from graphprobe.graph.tables.sheet import Column, as_column
+from graphprobe.io.tables.sheet import Column, as_column
 
 _NUMBERS = rf"\s*(?:{NUMBER}(?:[\s,;|]+{NUMBER})*,?)?\s*"
 _ONE_VALUE = r"^\([^,]*,[^,]*\]$|^\[[^,]*,[^,]*\)$|\d,\d{3}\b"  # a range such as (0, 5], or a comma between thousands

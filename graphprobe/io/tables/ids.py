@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphprobe.data.blocks import in_blocks
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.blocks import in_blocks
-from graphprobe.graph.memory import require_memory
-from graphprobe.graph.parts import listing
-from graphprobe.graph.tables.cells import GROUPED, all_match, any_match, decoded, is_text, matches, tidy, whole
-from graphprobe.graph.tables.hashing import hashed_codes
-from graphprobe.graph.tables.sheet import Column, as_column
+from graphprobe.io.parts import listing
+from graphprobe.io.tables.cells import GROUPED, all_match, any_match, decoded, is_text, matches, tidy, whole
+from graphprobe.io.tables.hashing import hashed_codes
+from graphprobe.io.tables.sheet import Column, as_column
 
 _INTEGER = r"0|-?[1-9]\d*"
 _EXPONENT = r"-?\d(?:\.\d+[eE][-+]?|[eE]\+)\d\d?"

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from graphprobe.errors import InputError
-from graphprobe.graph.edges import require_room_for
-from graphprobe.graph.node_count import number_of_rows
-from graphprobe.graph.parts import NodeData, listing
-from graphprobe.graph.tables import cells
-from graphprobe.graph.tables.id_columns import IdColumn
-from graphprobe.graph.tables.ids import are_row_numbers, places_in, union
-from graphprobe.graph.tables.sheet import Column, Sheet, numbered_names
+from graphprobe.io.edges import require_room_for
+from graphprobe.io.node_count import number_of_rows
+from graphprobe.io.parts import NodeData, listing
+from graphprobe.io.tables import cells
+from graphprobe.io.tables.id_columns import IdColumn
+from graphprobe.io.tables.ids import are_row_numbers, places_in, union
+from graphprobe.io.tables.sheet import Column, Sheet, numbered_names
 
 
 def agree_on_rows(given: list[NodeData], keyed: dict[int, IdColumn], known: Column, stated: int | None) -> int | None:

@@ -6,21 +6,21 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from graphprobe.data.arrays import as_array, is_table
+from graphprobe.data.splits import each_split
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array, is_table
-from graphprobe.graph.edges import Ends, require_in_range
-from graphprobe.graph.node_count import count_nodes, number_of_rows
-from graphprobe.graph.parts import Choices, NodeData, Parts
-from graphprobe.graph.splits import each_split
-from graphprobe.graph.tables import cells
-from graphprobe.graph.tables.edge_columns import (
+from graphprobe.io.edges import Ends, require_in_range
+from graphprobe.io.node_count import count_nodes, number_of_rows
+from graphprobe.io.parts import Choices, NodeData, Parts
+from graphprobe.io.tables import cells
+from graphprobe.io.tables.edge_columns import (
     ignored_columns,
     read_edge_sheet,
     require_ignored_columns,
     settle_header,
 )
-from graphprobe.graph.tables.id_columns import IdColumn, find_id_column, require_one_spelling, settle_node_header
-from graphprobe.graph.tables.ids import (
+from graphprobe.io.tables.id_columns import IdColumn, find_id_column, require_one_spelling, settle_node_header
+from graphprobe.io.tables.ids import (
     are_row_numbers,
     as_numpy,
     known_places,
@@ -29,9 +29,9 @@ from graphprobe.graph.tables.ids import (
     places_in,
     renumber,
 )
-from graphprobe.graph.tables.node_tables import NodeTable, take_features, take_labels, take_splits
-from graphprobe.graph.tables.row_order import agree_on_rows, all_nodes
-from graphprobe.graph.tables.sheet import Column, Sheet, as_column, as_sheet
+from graphprobe.io.tables.node_tables import NodeTable, take_features, take_labels, take_splits
+from graphprobe.io.tables.row_order import agree_on_rows, all_nodes
+from graphprobe.io.tables.sheet import Column, Sheet, as_column, as_sheet
 
 
 def join_tables(parts: Parts, choices: Choices, unlabelled: Any) -> None:

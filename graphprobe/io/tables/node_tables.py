@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from graphprobe.data.arrays import is_binary
+from graphprobe.data.features import float_matrix
+from graphprobe.data.labels import Labels, clean_labels
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import is_binary
-from graphprobe.graph.features import float_matrix
-from graphprobe.graph.labels import Labels, clean_labels
-from graphprobe.graph.names import key
-from graphprobe.graph.parts import SPLIT_PARTS, Choices, Parts, Role, listing
-from graphprobe.graph.tables import cells, lists
-from graphprobe.graph.tables.feature_columns import Block, encode, indicators, side_by_side
-from graphprobe.graph.tables.ids import number_ids
-from graphprobe.graph.tables.label_columns import candidates, find_labels, read_labels
-from graphprobe.graph.tables.sheet import Column, Sheet
-from graphprobe.graph.tables.split_columns import find_splits
+from graphprobe.io.names import key
+from graphprobe.io.parts import SPLIT_PARTS, Choices, Parts, Role, listing
+from graphprobe.io.tables import cells, lists
+from graphprobe.io.tables.feature_columns import Block, encode, indicators, side_by_side
+from graphprobe.io.tables.ids import number_ids
+from graphprobe.io.tables.label_columns import candidates, find_labels, read_labels
+from graphprobe.io.tables.sheet import Column, Sheet
+from graphprobe.io.tables.split_columns import find_splits
 
 # Where fewer nodes than this have a second row, a mistake is as likely as multi-label data.
 _RARELY_REPEATED = 0.05

@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+from graphprobe.data.arrays import as_array, compressed
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array, compressed
-from graphprobe.graph.memory import require_memory
 
 Features: TypeAlias = np.ndarray | sp.csr_array
 

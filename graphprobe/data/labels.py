@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from graphprobe.data.arrays import as_array, compressed
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array, compressed
-from graphprobe.graph.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +71,20 @@ class Labels:
             present = np.bincount(indices, minlength=len(classes)) > 0
             indices, classes = (np.cumsum(present, dtype=np.int32) - 1)[indices], classes[present]
         return Labels(classes, _offsets(sizes * visible), indices, self.known & visible, self.multilabel)
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A numeric target."""
+
+    values: np.ndarray  # float64, with NaN for an unlabelled node
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        return ~np.isnan(self.values)
+
+    def restrict(self, visible: np.ndarray) -> "Numbers":
+        return Numbers(np.where(visible, self.values, np.nan))
 
 
 def without_class(labels: Labels, unlabelled: Any) -> Labels:

@@ -5,10 +5,10 @@ import unicodedata
 import numpy as np
 import pyarrow.compute as pc
 
-from graphprobe.graph.arrays import is_binary
-from graphprobe.graph.names import SPLIT_NAMES, SPLIT_WORDS, key, split_part, vocabulary, words
-from graphprobe.graph.parts import SPLIT_PARTS
-from graphprobe.graph.tables.cells import (
+from graphprobe.data.arrays import is_binary
+from graphprobe.io.names import SPLIT_NAMES, SPLIT_WORDS, key, split_part, vocabulary, words
+from graphprobe.io.parts import SPLIT_PARTS
+from graphprobe.io.tables.cells import (
     GAPS,
     SAMPLE,
     decoded,
@@ -19,7 +19,7 @@ from graphprobe.graph.tables.cells import (
     plain_numbers,
     tidy,
 )
-from graphprobe.graph.tables.sheet import Sheet
+from graphprobe.io.tables.sheet import Sheet
 
 _MOST_WORDS = 20
 _NO_PART = GAPS | vocabulary("unused unlabeled unlabelled unknown other ignore excluded -1")

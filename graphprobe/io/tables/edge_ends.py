@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
+from graphprobe.data.arrays import is_binary
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import is_binary
-from graphprobe.graph.names import (
+from graphprobe.io.names import (
     EDGE_DETAILS,
     ID_NAMES,
     LABEL_NAMES,
@@ -17,9 +17,9 @@ from graphprobe.graph.names import (
     vocabulary,
     words,
 )
-from graphprobe.graph.parts import Choices
-from graphprobe.graph.tables.cells import FEW_VALUES, GROUPED, SAMPLE, all_match, is_list, matches, plain_numbers, tidy
-from graphprobe.graph.tables.sheet import Column, Sheet
+from graphprobe.io.parts import Choices
+from graphprobe.io.tables.cells import FEW_VALUES, GROUPED, SAMPLE, all_match, is_list, matches, plain_numbers, tidy
+from graphprobe.io.tables.sheet import Column, Sheet
 
 MOST_PLAIN_COLUMNS = 5  # a wider table of numbers without names is a matrix
 _MOST_NAMED_COLUMNS = 50

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from graphprobe.graph.memory import require_memory
-from graphprobe.graph.names import (
+from graphprobe.data.memory import require_memory
+from graphprobe.io.names import (
     LABEL_NAMES,
     ROW_NUMBER_NAMES,
     SPLIT_NAMES,
@@ -20,8 +20,8 @@ from graphprobe.graph.names import (
     key,
     words,
 )
-from graphprobe.graph.tables import cells, lists
-from graphprobe.graph.tables.sheet import Column, Sheet
+from graphprobe.io.tables import cells, lists
+from graphprobe.io.tables.sheet import Column, Sheet
 
 MOST_CATEGORIES = 10_000
 _MOST_WORD_NUMBER = 2**20  # larger numbers are names of words, and get no empty columns between them

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphprobe.graph.names import vocabulary
-from graphprobe.graph.tables.sheet import Column, Sheet
+from graphprobe.io.names import vocabulary
+from graphprobe.io.tables.sheet import Column, Sheet
 
 # What stands for a gap among numbers. Among words, `NA` may be Namibia.
 GAPS = vocabulary(r"na n/a #n/a <na> nan -nan null none \n - ? .") | {""}

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphprobe.graph.blocks import in_threads
-from graphprobe.graph.tables.sheet import Column
+from graphprobe.data.blocks import in_threads
+from graphprobe.io.tables.sheet import Column
 
 _LEAST_CELLS = 2**18
 _MOST_BYTES = 64

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphprobe.data.arrays import is_binary
+from graphprobe.data.labels import Labels, clean_labels
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import is_binary
-from graphprobe.graph.labels import Labels, clean_labels
-from graphprobe.graph.names import LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key, words
-from graphprobe.graph.parts import listing
-from graphprobe.graph.tables import cells, lists
-from graphprobe.graph.tables.sheet import Column, Sheet
+from graphprobe.io.names import LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key, words
+from graphprobe.io.parts import listing
+from graphprobe.io.tables import cells, lists
+from graphprobe.io.tables.sheet import Column, Sheet
 
 _MOST_CANDIDATE_CLASSES = 200
 _FEW_ROWS = 6

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from graphprobe.data.arrays import as_array, comes_from
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array, comes_from
-from graphprobe.graph.names import ID_NAMES, LABEL_NAMES, key
-from graphprobe.graph.parts import listing
+from graphprobe.io.names import ID_NAMES, LABEL_NAMES, key
+from graphprobe.io.parts import listing
 
 Column = Any  # an Arrow array, chunked or not
 _COLUMN_NAMES = ID_NAMES | LABEL_NAMES - {"y"} | {"src", "from"}  # a node is unlikely to have one of these

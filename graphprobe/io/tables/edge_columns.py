@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphprobe.data.arrays import is_binary
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import is_binary
-from graphprobe.graph.edges import Ends, read_ends
-from graphprobe.graph.names import (
+from graphprobe.io.edges import Ends, read_ends
+from graphprobe.io.names import (
     EDGE_DETAILS,
     ID_NAMES,
     ROW_NUMBER_NAMES,
@@ -20,12 +20,12 @@ from graphprobe.graph.names import (
     key,
     words,
 )
-from graphprobe.graph.parts import Choices, Parts
-from graphprobe.graph.tables.cells import SAMPLE, is_blank, is_text, looks_numeric, plain_numbers, shape_of, tidy
-from graphprobe.graph.tables.edge_ends import MOST_PLAIN_COLUMNS, find_ends
-from graphprobe.graph.tables.ids import number_ids
-from graphprobe.graph.tables.sheet import Column, Sheet, numbered_names
-from graphprobe.graph.tables.split_columns import holds_split_words, split_masks
+from graphprobe.io.parts import Choices, Parts
+from graphprobe.io.tables.cells import SAMPLE, is_blank, is_text, looks_numeric, plain_numbers, shape_of, tidy
+from graphprobe.io.tables.edge_ends import MOST_PLAIN_COLUMNS, find_ends
+from graphprobe.io.tables.ids import number_ids
+from graphprobe.io.tables.sheet import Column, Sheet, numbered_names
+from graphprobe.io.tables.split_columns import holds_split_words, split_masks
 
 
 def settle_header(sheet: Sheet, choices: Choices, is_node: Callable[[str], bool | None] = lambda _: None) -> Sheet:

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from graphprobe.data.adjacency import MAX_NODES
+from graphprobe.data.arrays import as_array, comes_from
+from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array, comes_from
-from graphprobe.graph.edge_keys import dropped_rows, rows_of_keys, sorted_keys
-from graphprobe.graph.memory import require_memory
 
-MAX_NODES = 2**31 - 1
 _BYTES_PER_NODE = 32
 
 
@@ -95,17 +94,3 @@ def require_in_range(source: np.ndarray, target: np.ndarray, nodes: int) -> None
                 f"An edge names node {low if low < 0 else high}, which is out of range: "
                 f"nodes run from 0 to {nodes - 1}. {way_out}"
             )
-
-
-def simple_adjacency(
-    source: np.ndarray, target: np.ndarray, nodes: int
-) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
-    """Sorted CSR offsets and neighbours, with the counts of the rows that were dropped or merged."""
-    require_in_range(source, target, nodes)
-    indptr, indices, counts = rows_of_keys(sorted_keys(source, target), 0, nodes)
-    return indptr, indices, dropped_rows(len(source), counts)
-
-
-def pair_keys(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """One number for each pair, the same in both directions."""
-    return np.minimum(source, target).astype(np.int64) << 31 | np.maximum(source, target).astype(np.int64)

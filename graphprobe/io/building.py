@@ -4,22 +4,23 @@ from typing import Any, cast
 
 import numpy as np
 
+from graphprobe.data import Relations, Schema
+from graphprobe.data.adjacency import pair_keys, simple_adjacency
+from graphprobe.data.arrays import as_array, comes_from, is_table
+from graphprobe.data.features import clean_features
+from graphprobe.data.labels import clean_labels
+from graphprobe.data.schema import ColumnRole
+from graphprobe.data.splits import StoredEdgeSplit, clean_splits
 from graphprobe.errors import InputError, require_count
-from graphprobe.graph.arrays import as_array, comes_from, is_table
-from graphprobe.graph.edges import (
+from graphprobe.io.edges import (
     Ends,
     edge_array,
     is_adjacency,
-    pair_keys,
     read_ends,
     require_in_range,
-    simple_adjacency,
 )
-from graphprobe.graph.features import clean_features
-from graphprobe.graph.labels import clean_labels
-from graphprobe.graph.node_count import count_nodes
-from graphprobe.graph.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role
-from graphprobe.graph.splits import StoredEdgeSplit, clean_splits
+from graphprobe.io.node_count import count_nodes
+from graphprobe.io.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role
 
 # Without a row for each node, numbers beyond this and far beyond the number of edges are ids, not row numbers.
 _SPARSE_IDS = 100_000
@@ -60,7 +61,7 @@ def build_fields(parts: Parts, choices: Choices, unlabelled: Any) -> dict[str, A
         pairs = edge_array(parts.edges)
         parts.edges = pairs if _holds_ids(pairs, parts) else read_ends(pairs)
     if parts.to_join or not isinstance(parts.edges, Ends):
-        from graphprobe.graph.tables import join_tables
+        from graphprobe.io.tables import join_tables
 
         join_tables(parts, choices, unlabelled)
     choices.refuse_waiting()
@@ -83,24 +84,24 @@ def build_fields(parts: Parts, choices: Choices, unlabelled: Any) -> dict[str, A
     if parts.feature_names is not None and len(parts.feature_names) != width:
         raise InputError(f"There are {len(parts.feature_names)} feature names for {width} feature columns.")
     source, target, edge_split = _with_held_out(parts, nodes)
-    indptr, indices, dropped = simple_adjacency(source, target, nodes)
+    require_in_range(source, target, nodes)
+    simple = simple_adjacency(source, target, nodes)
     counts = parts.counts
     counts.update(weights=ends.weights, filled_values=filled)
     return {
-        "indptr": indptr,
-        "indices": indices,
+        "relations": Relations.plain(*simple),
         "features": features,
         "labels": labels,
         "splits": clean_splits(parts.splits.get("train"), parts.splits.get("val"), parts.splits.get("test"), nodes),
         "edge_split": edge_split,
         "ids": ids,
-        "feature_names": None if parts.feature_names is None else tuple(map(str, parts.feature_names)),
-        "dropped": {
-            key: int(dropped.get(key, 0) + counts[key]) for key in [*dropped, "weights", "filled_values", *+counts]
-        },
+        "schema": Schema(
+            tuple(ColumnRole(o.source, o.part, o.use) for o in parts.origins),
+            features=None if parts.feature_names is None else tuple(map(str, parts.feature_names)),
+            label_candidates=tuple(parts.label_candidates if labels is None else ()),
+        ),
+        "cleaning": dict(+counts),
         "files": tuple(dict.fromkeys(parts.files)),
-        "origins": tuple(parts.origins),
-        "label_candidates": tuple(parts.label_candidates if labels is None else ()),
     }
 
 

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from graphprobe.data.arrays import as_array, is_binary
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array, is_binary
 
 # A stored split's number; "none" or None for every label; "auto" for split 0 where there is one.
 SplitChoice: TypeAlias = int | Literal["auto", "none"] | None

@@ -1,12 +1,11 @@
 """What a reader finds, and what the user says about it, before either becomes a `Graph`."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, flag, listing
 
 Role: TypeAlias = Literal["nodes", "labels", "features", "split", "train", "val", "test"]
 SPLIT_PARTS: tuple[Role, ...] = ("train", "val", "test")
@@ -90,11 +89,4 @@ class Choices:
             raise InputError(f"{flag(name)} {self._given[name]} does not apply: the data has no such table or column.")
 
 
-def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
-
-
-def listing(names: Iterable[Any], most: int = 12) -> str:
-    """Names for a message, cut short."""
-    texts = [text if len(text) <= 60 else text[:57] + "..." for text in map(str, names)]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+__all__ = ["flag", "listing"]

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphprobe.errors import InputError
-from graphprobe.graph.names import ID_NAMES, LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key
-from graphprobe.graph.parts import Choices, Role, listing
-from graphprobe.graph.tables.cells import SAMPLE, decoded, is_text, plain_numbers, tidy
-from graphprobe.graph.tables.ids import are_row_numbers, number_ids, places_in
-from graphprobe.graph.tables.sheet import Column, Sheet
+from graphprobe.io.names import ID_NAMES, LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key
+from graphprobe.io.parts import Choices, Role, listing
+from graphprobe.io.tables.cells import SAMPLE, decoded, is_text, plain_numbers, tidy
+from graphprobe.io.tables.ids import are_row_numbers, number_ids, places_in
+from graphprobe.io.tables.sheet import Column, Sheet
 
 _NEARLY_ALL = 0.9
 

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from graphprobe.data import Graph, Labels, NodeSplits, StoredEdgeSplit
+from graphprobe.data.adjacency import Adjacency
+from graphprobe.data.schema import ColumnRole, Schema
 from graphprobe.errors import InputError
-from graphprobe.graph import Graph, Labels, NodeSplits, StoredEdgeSplit
-from graphprobe.graph.parts import Origin
 
 FORMAT = 1
 MANIFEST = "graphprobe.json"
@@ -47,25 +48,27 @@ def _graph(manifest: dict[str, Any], arrays: dict[str, np.ndarray], files: tuple
     if indptr[-1] != len(indices) or any(each is not None and each.shape[0] != len(indptr) - 1 for each in per_node):
         raise ValueError("its arrays disagree in length")
     names = manifest["feature_names"]
-    return Graph(
-        indptr,
-        indices,
-        features,
-        labels,
+    return Graph.plain(
+        Adjacency(indptr, indices),
+        features=features,
+        labels=labels,
         splits=NodeSplits(**group("splits")) if group("splits") else None,
         edge_split=StoredEdgeSplit(**group("edge_split")) if group("edge_split") else None,
         ids=arrays.get("ids"),
-        feature_names=None if names is None else tuple(names),
-        dropped=manifest["dropped"],
+        cleaning=manifest["dropped"],
         files=files,
-        origins=tuple(Origin(*origin) for origin in manifest["origins"]),
-        label_candidates=tuple(manifest["label_candidates"]),
+        schema=Schema(
+            tuple(ColumnRole(*origin) for origin in manifest["origins"]),
+            (),
+            None if names is None else tuple(names),
+            tuple(manifest["label_candidates"]),
+        ),
     )
 
 
 def save_graph(graph: Graph, folder: Path) -> None:
     """Write the graph into a draft folder. An array that was built in place there is not written again."""
-    arrays = {"indptr": graph.indptr, "indices": graph.indices, "ids": graph.ids}
+    arrays = {"indptr": graph.simple.indptr, "indices": graph.simple.indices, "ids": graph.ids}
     if isinstance(graph.features, sp.csr_array):
         arrays |= {f"features.{part}": getattr(graph.features, part) for part in ("data", "indices", "indptr")}
     else:
@@ -85,8 +88,8 @@ def save_graph(graph: Graph, folder: Path) -> None:
         "feature_names": graph.feature_names,
         "multilabel": graph.labels is not None and graph.labels.multilabel,
         "dropped": {name: int(count) for name, count in graph.dropped.items()},
-        "origins": [astuple(origin) for origin in graph.origins],
-        "label_candidates": graph.label_candidates,
+        "origins": [astuple(column)[:3] for column in graph.schema.columns],
+        "label_candidates": graph.schema.label_candidates,
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from graphprobe.data.arrays import as_array
 from graphprobe.errors import InputError
-from graphprobe.graph.arrays import as_array
-from graphprobe.graph.edges import Ends
+from graphprobe.io.edges import Ends
 
 
 def number_of_rows(values: Any) -> int | None:
