@@ -1,18 +1,16 @@
 """Reading pickles without running them.
 
 No name in a pickle is ever imported or called. Each becomes an inert record of its arguments, and the records of
-arrays, tensors and plain containers are then turned into NumPy and SciPy values by the code here.
+arrays and plain containers are then turned into NumPy and SciPy values by the code here. `torch_files` adds tensors.
 """
 
-import math
 import pickle
 from collections.abc import Callable
-from typing import IO, Any, ClassVar
+from typing import IO, Any, ClassVar, NoReturn
 
 import numpy as np
 
 from graphprobe.data.arrays import sparse_matrix
-from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
 
 _DATA_LIBRARIES = ("numpy", "scipy.sparse", "torch", "torch_geometric", "torch_sparse")
@@ -61,38 +59,36 @@ class Recorder(pickle.Unpickler):
         return self._storage(reference)
 
 
-def load_pickle(file: IO[bytes], source: str) -> Any:
-    return plain_value(Recorder(file, source).load())
+class Unreadable:
+    """Stands for a value that cannot be rebuilt. It does no harm under an unused key, and any use of it is an error."""
+
+    def __init__(self, what: str, where: str = "A value in the file") -> None:
+        self.what, self.where = what, where
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise _UnreadableUsed(self)
+
+    __array__ = __iter__ = __len__ = __getitem__ = __int__ = __float__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("__"):  # Python and NumPy are only asking which protocols it follows
+            raise AttributeError(name)
+        self._refuse()
 
 
-def plain_value(root: Any) -> Any:
-    """Records as arrays, sparse matrices, lists and dicts. Any other object becomes the dict of its attributes."""
-    done: dict[int, Any] = {}
-
-    def convert(value: Any) -> Any:
-        if not isinstance(value, Record | dict | list | tuple):
-            return value
-        if id(value) not in done:
-            done[id(value)] = None  # what a reference back to a parent becomes
-            if isinstance(value, dict):
-                done[id(value)] = {convert(key): convert(item) for key, item in value.items()}
-            elif isinstance(value, Record):
-                done[id(value)] = _build(value.name, *map(convert, (value.arguments, value.state, value.entries)))
-            else:
-                done[id(value)] = type(value)(map(convert, value))
-        return done[id(value)]
-
-    return convert(root)
+class _UnreadableUsed(InputError):
+    def __init__(self, value: Unreadable) -> None:
+        super().__init__(
+            f"{value.where} is {value.what}, which cannot be read. Save it as a plain tensor or array of real numbers."
+        )
+        self.value = value
 
 
-def _build(name: str, arguments: tuple[Any, ...], state: Any, entries: dict[Any, Any]) -> Any:
-    if name in ("_reconstructor", "_rebuild_from_type_v2"):  # a class, or a function, and its arguments
-        if arguments[0].name == "_rebuild_wrapper_subclass":  # such as an `EdgeIndex`
-            return arguments[3]["_data"]
-        return _build(arguments[0].name, arguments[2] or (), state, entries)
+def rebuild(name: str, arguments: tuple[Any, ...], state: Any) -> Any:
+    """The value of a record from Python, NumPy or SciPy. Any other object becomes the dict of its attributes."""
     match name:
         case "dtype":
-            return np.dtype(str(arguments[0])).newbyteorder(state[1])
+            return _dtype(str(arguments[0]), state)
         case "encode":
             return arguments[0].encode("latin1")
         case "_reconstruct":
@@ -102,52 +98,67 @@ def _build(name: str, arguments: tuple[Any, ...], state: Any, entries: dict[Any,
             return _array(arguments[0], arguments[1]).reshape(arguments[2], order=arguments[3])
         case "scalar":
             return _array(arguments[1], arguments[0])[0].item() if arguments[0].itemsize else ""
-        case "_rebuild_tensor" | "_rebuild_tensor_v2":
-            return _tensor(*arguments[:4])
-        case "_rebuild_parameter" | "_get_layout" | "Size" | "list" | "tuple" | "set" | "frozenset" | "bytes":
+        case "list" | "tuple" | "set" | "frozenset" | "bytes":
             return arguments[0] if arguments else ()
-        case "_rebuild_sparse_tensor":
-            return _sparse_tensor(arguments[0], *arguments[1])
-        case "OrderedDict" | "defaultdict" | "dict":
-            return dict(arguments[0] if name != "defaultdict" and arguments else ()) | entries
-        case "SparseTensor":
-            return _torch_sparse_matrix(state["storage"])
         case "csr_matrix" | "csr_array" | "csc_matrix" | "csc_array":
             return sparse_matrix(state["data"], (state["indices"], state["indptr"]), state["_shape"], name[:3])
         case "coo_matrix" | "coo_array":
             return sparse_matrix(state["data"], state.get("coords") or (state["row"], state["col"]), state["_shape"])
-    return _attributes(state) if isinstance(state, dict) else None
+        case "_mareconstruct":
+            return Unreadable("a masked array")
+    is_other_matrix = name.endswith(("_matrix", "_array"))
+    return state if isinstance(state, dict) and not is_other_matrix else Unreadable(f"a pickled {name}")
 
 
-def _attributes(state: dict[str, Any]) -> Any:
-    """PyTorch Geometric keeps a graph's attributes two levels down."""
-    if "_edge_store_dict" in state:
-        raise InputError("The file holds a heterogeneous graph. Save `data.to_homogeneous()` instead.")
-    return state.get("_store", state.get("_mapping", state))
+def load_pickle(file: IO[bytes], source: str) -> Any:
+    return plain_value(Recorder(file, source).load(), source)
+
+
+def plain_value(root: Any, source: str, build: Callable[[str, tuple[Any, ...], Any], Any] = rebuild) -> Any:
+    """Records as arrays, sparse matrices, lists and dicts, and classes and functions as their names."""
+    done: dict[int, Any] = {}
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, type) and issubclass(value, Record):
+            return value.name
+        if not isinstance(value, Record | dict | list | tuple):
+            return value
+        if id(value) not in done:
+            done[id(value)] = None  # what a reference back to a parent becomes
+            if isinstance(value, dict):
+                done[id(value)] = {convert(key): placed(item, key) for key, item in value.items()}
+            elif isinstance(value, Record):
+                done[id(value)] = built(value.name, *map(convert, (value.arguments, value.state, value.entries)))
+            else:
+                done[id(value)] = type(value)(map(convert, value))
+        return done[id(value)]
+
+    def placed(value: Any, key: Any = None) -> Any:
+        if not isinstance(plain := convert(value), Unreadable):
+            return plain
+        return Unreadable(plain.what, f"The value in {source}" if key is None else f"The key {key!r} in {source}")
+
+    def built(name: str, arguments: tuple[Any, ...], state: Any, entries: dict[Any, Any]) -> Any:
+        if name == "_reconstructor":  # the protocols before 2 wrap a class and its arguments
+            name, arguments = arguments[0], arguments[2] or ()
+        if name in ("OrderedDict", "defaultdict", "dict"):
+            return dict(arguments[0] if name != "defaultdict" and arguments else ()) | entries
+        try:
+            return build(name, arguments, state)
+        except _UnreadableUsed as used:  # one of its parts
+            return used.value
+
+    return placed(root)
+
+
+def _dtype(code: str, state: tuple[Any, ...]) -> np.dtype:
+    if code in ("M8", "m8"):  # dates and durations keep their unit apart
+        unit, count = state[-1][1][:2]
+        code += f"[{count}{unit.decode() if isinstance(unit, bytes) else unit}]"
+    return np.dtype(code).newbyteorder(state[1])
 
 
 def _array(data: Any, dtype: np.dtype) -> np.ndarray:
     if dtype.hasobject:
         return np.fromiter(data, object, len(data))
     return np.frombuffer(data.encode("latin1") if isinstance(data, str) else data or b"", dtype)
-
-
-def _tensor(storage: Callable[[], np.ndarray], offset: int, shape: Any, steps: Any) -> np.ndarray:
-    values = storage()
-    require_memory(math.prod(shape) * values.itemsize, f"A tensor of shape {tuple(shape)}")
-    if not math.prod(shape):
-        return np.empty(shape, values.dtype)
-    # The constructor checks that every element lies inside the buffer.
-    return np.ndarray(shape, values.dtype, values, offset * values.itemsize, [step * values.itemsize for step in steps])
-
-
-def _sparse_tensor(layout: str, *parts: Any) -> Any:
-    if layout.endswith("coo"):
-        return sparse_matrix(parts[1], tuple(parts[0]), parts[2])
-    return sparse_matrix(parts[2], (parts[1], parts[0]), parts[3], layout[-3:])
-
-
-def _torch_sparse_matrix(storage: dict[str, Any]) -> Any:
-    if storage["_row"] is None:
-        return sparse_matrix(storage["_value"], (storage["_col"], storage["_rowptr"]), storage["_sparse_sizes"], "csr")
-    return sparse_matrix(storage["_value"], (storage["_row"], storage["_col"]), storage["_sparse_sizes"])
