@@ -16,12 +16,13 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 import graphprobe as gp
-from graphprobe import metrics
 from graphprobe.compute import kmeans, linalg, operators
 from graphprobe.compute.machines import open_backend
 from graphprobe.diagnostics.score.information import Target
-from graphprobe.links import is_edge, split_edges
-from graphprobe.links.blend import fit_blend
+from graphprobe.features.stacking import stack
+from graphprobe.tasks import metrics
+from graphprobe.tasks.edge_splits import split_edges
+from graphprobe.tasks.negatives import is_edge
 
 random = np.random.default_rng(0)
 arrays = plain(random, 10)
@@ -46,18 +47,18 @@ def numpy_split():
     return half + half.T
 
 
-def sklearn_blend():
+def sklearn_stacking():
     model = LogisticRegression(solver="newton-cholesky", warm_start=True)
     for kept in (np.arange(nodes) % 4 != fold for fold in range(-1, 4)):
         model.fit(block[kept, :17], linked[kept])
 
 
 def our_product(backend):
-    return backend.product(backend.matrix(operators.adjacency(graph)), backend.rows(block))
+    return backend.product(backend.matrix(operators.unweighted(graph.simple)), backend.rows(block))
 
 
 def our_svd(backend):
-    matrix = backend.matrix(operators.adjacency(graph))
+    matrix = backend.matrix(operators.unweighted(graph.simple))
     return linalg.svd(backend, linalg.sparse_operator(backend, matrix, matrix), 128, 2, 0)
 
 
@@ -74,7 +75,7 @@ target = Target(graph.labels)
 CASES = {
     "sparse product": (our_product, lambda: a @ block),
     "products of sampled pairs": (our_pairs, lambda: np.einsum("ij,ij->i", block[pairs[:, 0]], block[pairs[:, 1]])),
-    "walk counts": (lambda backend: backend.walk_counts(graph, 200, 2, 0), numpy_walks),
+    "walk counts": (lambda backend: backend.walk_counts(graph.simple, 200, 2, 0), numpy_walks),
     "randomized SVD": (our_svd, lambda: randomized_svd(a, 128, n_iter=2, random_state=0)),
     "k-means": (
         lambda backend: kmeans.cluster_directions(backend, backend.rows(block), 32, 0),
@@ -88,10 +89,10 @@ CASES = {
         lambda backend: metrics.node_score("macro_ap", truth, scores),
         lambda: average_precision_score(truth, scores),
     ),
-    "blend of pairs, five fits": (lambda backend: fit_blend(block[:, :17], linked), sklearn_blend),
+    "stacking of pairs, five fits": (lambda backend: stack(block[:, :17], linked), sklearn_stacking),
     "edge split": (lambda backend: split_edges(backend, graph, 0), numpy_split),
-    "edge look-up": (lambda backend: is_edge(graph, pairs), lambda: a[pairs[:, 0], pairs[:, 1]]),
-    "edge look-up, dense graph": (lambda backend: is_edge(crowded, few), lambda: crowded.simple.matrix[*few.T]),
+    "edge look-up": (lambda backend: is_edge(graph.simple, pairs), lambda: a[pairs[:, 0], pairs[:, 1]]),
+    "edge look-up, dense graph": (lambda backend: is_edge(crowded.simple, few), lambda: crowded.simple.matrix[*few.T]),
 }
 
 header("piece", "times as fast as the library")

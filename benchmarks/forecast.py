@@ -26,7 +26,7 @@ from measure import graphprobe, header, measure, row
 
 import graphprobe as gp
 from graphprobe.diagnostics.forecast.estimates import borne_out
-from graphprobe.embeddings import COMPONENTS
+from graphprobe.features.components import COMPONENTS
 from graphprobe.synthetic import SCENARIOS
 
 TRAINED = Path(__file__).with_name("forecast_trained.csv")
@@ -106,7 +106,7 @@ def reached(fits):
     }
 
 
-def judged(name, forecasts, real):
+def evaluated(name, forecasts, real):
     """Estimates are averaged over the forecasts; the interval and the verdict are the first one's."""
     real, first = real | {"gain": real["with_graph"] - real["features_only"]}, forecasts[0]
     low, high = first.gain.interval
@@ -140,7 +140,7 @@ def public(given):
     records = []
     for name, trained in json.loads((given.data / "trained.json").read_text()).items():
         real = {"features_only": trained["mlp"] / 100, "with_graph": max(trained["gcn"], trained["sage"]) / 100}
-        records.append(judged(name, [gp.forecast(graph_of(name, given.data), split=n) for n in range(RUNS)], real))
+        records.append(evaluated(name, [gp.forecast(graph_of(name, given.data), split=n) for n in range(RUNS)], real))
     show(records)
 
 
@@ -149,7 +149,7 @@ def compare(given):
     for name, own in fits[fits.suite == given.suite].groupby("graph", sort=False):
         graph, networks = graph_of(name, given.data, given.extra), set(own.model)
         if {"gcn", "sage"} <= networks and ("mlp" in networks or graph.features is None):
-            records.append(judged(name, [gp.forecast(graph, task)], reached(own)))
+            records.append(evaluated(name, [gp.forecast(graph, task)], reached(own)))
     show(records)
 
 

@@ -3,7 +3,7 @@
 python benchmarks/forecast_calibration.py DATA EXTRA
 
 EXTRA is the folder that forecast_graphs.py writes. A graph is left out together with all its variants; the constants
-are chosen again on the rest, and judged on it.
+are chosen again on the rest, and evaluated on it.
 """
 
 import argparse
@@ -21,9 +21,9 @@ from scipy.optimize import minimize
 import graphprobe as gp
 from graphprobe.diagnostics.forecast import nodes, views
 from graphprobe.diagnostics.forecast.estimates import Estimate, borne_out, verdict_of
-from graphprobe.metrics import Z90
+from graphprobe.tasks.metrics import Z90
 
-# The worth of a label on wide features, its worth to a GNN on narrow ones, and the share of the blend.
+# The sample-size factor on wide features, that of a GNN on narrow ones, and the share of the ensemble.
 CANDIDATES = [(0.5, 2, 2 / 3), (1, 1, 2 / 3), (0.25, 4, 2 / 3), (0.5, 2, 0), (0.5, 2, 1)]
 
 
@@ -39,9 +39,9 @@ def references(data):
 def forecasts(data, extra):
     for name, mlp, gnn in references(data):
         for wide, narrow, share in CANDIDATES:
-            recipes = {"WIDE": replace(views.WIDE, mlp_worth=wide, gnn_worth=wide)}
-            recipes["NARROW"] = replace(views.NARROW, gnn_worth=narrow)
-            with patch.multiple(views, **recipes), patch.object(nodes, "_BLEND_SHARE", share):
+            recipes = {"WIDE": replace(views.WIDE, mlp_sample_factor=wide, gnn_sample_factor=wide)}
+            recipes["NARROW"] = replace(views.NARROW, gnn_sample_factor=narrow)
+            with patch.multiple(views, **recipes), patch.object(nodes, "_ENSEMBLE_SHARE", share):
                 found = gp.forecast(graph_of(name, data, extra))
             luck = nodes._LUCK**2 / found.settings["training"]
             yield {
@@ -102,7 +102,7 @@ if __name__ == "__main__":
         pd.DataFrame(forecasts(given.data, given.extra)).to_csv(kept, index=False)
     frame = pd.read_csv(kept)
     shipped = frame[frame.candidate == frame.candidate[0]]
-    shipped = shipped.assign(error=errors([nodes._VARIANCES**0.5, nodes._LUCK, nodes._DOUBT_OF_GAIN], shipped))
+    shipped = shipped.assign(error=errors([nodes._VARIANCES**0.5, nodes._LUCK, nodes._GAIN_ERROR], shipped))
     held = pd.concat([left_out(frame, family) for family in frame.family.unique()])
     header("Constants", "Graphs", "r", "MLP error", "GNN error", "Covered", "Median width", "Wrong", "Unclear")
     for title, part in (("as shipped", shipped), ("left out", held)):

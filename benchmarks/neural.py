@@ -22,13 +22,14 @@ from scipy import stats
 import graphprobe as gp
 from graphprobe.compute.machines import open_backend
 from graphprobe.data.blocks import usable_cores
-from graphprobe.embeddings import EmbeddingSettings
-from graphprobe.models.neural.fitting import WIDTH, Workshop
-from graphprobe.models.neural.forms import PLAIN
+from graphprobe.features.components import EmbeddingSettings
+from graphprobe.models.context import Context
+from graphprobe.models.neural.architectures import PLAIN
+from graphprobe.models.neural.fitting import WIDTH, NetworkFactory
 from graphprobe.models.neural.layers import HEADS
 from graphprobe.models.neural.training import Adam
 from graphprobe.models.options import FitOptions
-from graphprobe.models.tasks import node_task
+from graphprobe.tasks import model_task
 
 
 class Geometric(torch.nn.Module):
@@ -49,14 +50,15 @@ class Geometric(torch.nn.Module):
         return self.layer(rows, self.edges)
 
 
-def step_time(task, model, device, edges=None, sparse_tensor=False):
-    """The median, in milliseconds, of at least three steps of the plain form after one to warm up.
+def step_time(backend, task, model, device, edges=None, sparse_tensor=False):
+    """The median, in milliseconds, of at least three steps of the plain architecture after one to warm up.
 
     Ours gets one thread, as in a fit, and PyTorch Geometric gets them all.
     """
     torch.set_num_threads(1 if edges is None else usable_cores())
-    workshop = Workshop.open(model, task, FitOptions(device=device, sparse_tensor=sparse_tensor), 0)
-    network = workshop.network(PLAIN, 0)
+    options = FitOptions(device=device, sparse_tensor=sparse_tensor)
+    factory = NetworkFactory.open(model, task, Context(backend, task.graph, EmbeddingSettings(), options))
+    network = factory.network(PLAIN)
     if edges is not None:
         network.encoder.blocks = torch.nn.ModuleList(Geometric(model, edges) for _ in network.encoder.blocks)
     optimiser, times = Adam(network), []
@@ -77,16 +79,18 @@ def epoch(arguments):
         index = torch.tensor(np.stack([matrix.row, matrix.col]), dtype=torch.int64, device=arguments.device)
         csr = torch.sparse_coo_tensor(index, torch.ones(matrix.nnz, device=index.device), matrix.shape).to_sparse_csr()
         with open_backend() as backend:
-            task, _ = node_task(backend, graph, "auto", EmbeddingSettings())
+            task, _ = model_task(backend, graph, "node", "auto", 0)
             for model in arguments.models:
-                ours = step_time(task, model, arguments.device)
-                others = [step_time(task, model, arguments.device, edges) for edges in (index, csr)]
-                others += [find_spec("torch_sparse") and step_time(task, model, arguments.device, sparse_tensor=True)]
+                ours = step_time(backend, task, model, arguments.device)
+                others = [step_time(backend, task, model, arguments.device, edges) for edges in (index, csr)]
+                others += [
+                    find_spec("torch_sparse") and step_time(backend, task, model, arguments.device, sparse_tensor=True)
+                ]
                 row(name, model, f"{ours:.1f}", *(f"{ms:.1f} ({ms / ours:.1f}×)" if ms else "–" for ms in others))
 
 
 def lip(arguments):
-    header("graph", "model", "seconds without", "with LIP", "ratio", "epochs of the chosen form")
+    header("graph", "model", "seconds without", "with LIP", "ratio", "epochs of the chosen architecture")
     for name, graph in graphs(arguments):
         for model in arguments.models:
             gp.fit(graph, model, epochs=1, device=arguments.device)

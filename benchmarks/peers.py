@@ -73,7 +73,7 @@ def influence(data):
 
 
 def fit_gcn(data):
-    """Three full-batch epochs each of a two-layer and a three-layer network, as `fit` tries two forms."""
+    """Three full-batch epochs each of a two-layer and a three-layer network, as `fit` tries two architectures."""
     x, y, edges = features(data), torch.from_numpy(label_matrix(data)), edge_index(data)
     x = torch.sparse_csr_tensor(x.indptr, x.indices, x.data, x.shape) if sp.issparse(x) else torch.from_numpy(x)
     train = (torch.rand(len(y)) < 0.6) & y.any(dim=1)

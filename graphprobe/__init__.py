@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from graphprobe.diagnostics.labels.influence import influence as influence
     from graphprobe.diagnostics.labels.statistics import labels as labels
     from graphprobe.diagnostics.score.run import score as score
-    from graphprobe.embeddings.embed import embed as embed
+    from graphprobe.features.embed import embed as embed
     from graphprobe.io import Graph as Graph
     from graphprobe.io import load as load
     from graphprobe.io.convert import convert as convert
@@ -40,7 +40,7 @@ _HOMES = {
     "ccns": "diagnostics.labels.ccns",
     "labels": "diagnostics.labels.statistics",
     "influence": "diagnostics.labels.influence",
-    "embed": "embeddings.embed",
+    "embed": "features.embed",
     "generate": "synthetic",
 }
 

@@ -1,4 +1,4 @@
-"""What every result has, and the forms that it can take."""
+"""What every result has, and the formats that it can take."""
 
 import json
 import math
@@ -89,6 +89,12 @@ class Run:
     def record(self, **settings: Any) -> dict[str, Any]:
         """The fields that every result has."""
         return {"graph": self._graph.summary(), "settings": settings, "seconds": time.perf_counter() - self._started}
+
+
+def id_columns(graph: Graph) -> dict[str, np.ndarray]:
+    """What names each node in an output: its id and, where two kinds may share one, its kind."""
+    kinds = {} if graph.kinds is None else {"kind": np.array(graph.kinds.names)[graph.kinds.codes]}
+    return {"id": graph.node_ids, **kinds}
 
 
 def plain(value: Any) -> Any:

@@ -4,12 +4,13 @@ import numpy as np
 
 from graphprobe import Graph
 from graphprobe.compute.threads import Threads
-from graphprobe.embeddings import EmbeddingSettings
-from graphprobe.models.neural.fitting import Workshop
-from graphprobe.models.neural.forms import PLAIN
+from graphprobe.features.components import EmbeddingSettings
+from graphprobe.models.context import Context
+from graphprobe.models.neural.architectures import PLAIN
+from graphprobe.models.neural.fitting import NetworkFactory
 from graphprobe.models.neural.training import Schedule, train
 from graphprobe.models.options import FitOptions
-from graphprobe.models.tasks import node_task
+from graphprobe.tasks import model_task
 
 ENCODERS = ("mlp", "gcn", "sage", "gat", "h2gcn")
 LABEL_AWARE = ("gcn-lpa", "lanc", "corgcn")
@@ -40,14 +41,15 @@ def communities(nodes=300, classes=3, inside=4, between=0, signal=0.6, multilabe
     )
 
 
-def workshop(graph, model, pose=node_task, **options):
-    task, _ = pose(Threads(), graph, "auto", EmbeddingSettings())
-    return Workshop.open(model, task, FitOptions(**{"hidden": 16, **options}), 0)
+def factory(graph, model, kind="node", **options):
+    task, _ = model_task(Threads(), graph, kind, "auto", 0)
+    context = Context(Threads(), task.graph, EmbeddingSettings(), FitOptions(**{"hidden": 16, **options}))
+    return NetworkFactory.open(model, task, context)
 
 
-def trained(graph, model, epochs, form=PLAIN, **options):
+def trained(graph, model, epochs, architecture=PLAIN, **options):
     """The network after exactly this many epochs."""
-    network = workshop(graph, model, **options).network(form, 0)
+    network = factory(graph, model, **options).network(architecture)
     return train(network, Schedule(epochs, epochs, epochs), "").network
 
 

@@ -1,6 +1,7 @@
-"""Imports run one way."""
+"""Imports run one way, and the other rules that hold for the whole package."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -9,8 +10,12 @@ import graphprobe
 PACKAGE = Path(graphprobe.__file__).parent
 
 # Each may import only those that come after it.
-LAYERS = """cli reporting models diagnostics embeddings io synthetic links metrics holdout compute results render data
+LAYERS = """cli reporting models diagnostics features io synthetic tasks compute results render data
 files progress errors version""".split()  # noqa: SIM905
+
+
+def parsed(path):
+    return ast.parse(path.read_text(encoding="utf-8"))
 
 
 def imports():
@@ -19,7 +24,7 @@ def imports():
     modules = {name.removesuffix(".__init__"): path for path, name in names.items() if not name.startswith("__")}
     for module, path in modules.items():
         found = set()
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        for node in ast.walk(parsed(path)):
             if isinstance(node, ast.ImportFrom) and (node.level or node.module.split(".")[0] == "graphprobe"):
                 assert not node.level, f"{module} has a relative import"
                 for alias in node.names:
@@ -43,3 +48,30 @@ def test_no_modules_import_each_other():
 
 def test_no_module_hides_a_public_function():
     assert not {path.stem for path in PACKAGE.iterdir()} & set(graphprobe.__all__)
+
+
+def test_the_back_ends_and_kernels_see_no_graph():
+    paths = [*(PACKAGE / "compute").glob("*.py"), *PACKAGE.rglob("*kernels.py"), PACKAGE / "models/neural/edges.py"]
+    names = [node for path in paths for node in ast.walk(parsed(path)) if isinstance(node, ast.alias)]
+    assert {"Graph", "Adjacency"} & {name.name for name in names} == {"Adjacency"}
+
+
+def texts(tree):
+    """The strings in the code, without the docstrings."""
+    docstrings = [node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)]
+    constants = (node for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings)
+    formatted = [ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.JoinedStr)]
+    return [node.value for node in constants if isinstance(node.value, str)] + formatted
+
+
+def test_no_message_names_a_flag_literally():
+    """`errors.option` spells an option for Python or the command line, and `errors.flag` inside a shell command."""
+    exempt = ("cli/", "errors.py", "io/", "data/", "diagnostics/inspect/")
+    found = [
+        (name, text)
+        for path in PACKAGE.rglob("*.py")
+        if not (name := path.relative_to(PACKAGE).as_posix()).startswith(exempt)
+        for text in texts(parsed(path))
+        if re.search(r"(?<![-\w])--[a-z{]", re.sub(r"\(graphprobe [^)]*\)", "", text))  # less whole commands
+    ]
+    assert found == []

@@ -1,8 +1,11 @@
 """Threads, torch and Dask give the same scores."""
 
 import os
+import pickle
 import signal
 import socket
+import threading
+from dataclasses import is_dataclass
 
 import numpy as np
 import pytest
@@ -10,6 +13,7 @@ import pytest
 import graphprobe as gp
 from graphprobe.compute.machines import TORCH_ON_CPU, open_backend
 from graphprobe.compute.threads import Threads
+from graphprobe.data.blocks import Pool, Stopped
 from graphprobe.diagnostics.labels.influence import propagation_influence
 
 torch = pytest.importorskip("torch")
@@ -46,7 +50,7 @@ def test_torch_takes_the_same_walks(device, edges, steps, seed):
     counts = []
     for where in ("cpu", device):
         with open_backend(device=where) as backend:
-            matrix = backend.transpose(backend.walk_counts(graph, 50, steps, seed))
+            matrix = backend.transpose(backend.walk_counts(graph.simple, 50, steps, seed))
             counts.append(backend.collect(backend.product(matrix, backend.rows(np.eye(210, dtype=np.float32)))))
     np.testing.assert_array_equal(*counts)
     assert counts[0].any() == bool(edges)
@@ -57,7 +61,7 @@ def test_torch_gives_the_same_label_influence(device):
     graph, found = gp.generate("multilabel", nodes=500), []
     for where in ("cpu", device):
         with open_backend(device=where) as backend:
-            found.append(propagation_influence(backend, graph, graph.labels).matrix)
+            found.append(propagation_influence(backend, graph.simple, graph.labels).matrix)
     np.testing.assert_allclose(*found, atol=1e-5)
 
 
@@ -70,7 +74,7 @@ def test_a_missing_gpu_gets_a_message(cli):
 
 def test_a_job_that_cannot_fit_says_so_first(monkeypatch):
     monkeypatch.setattr(Threads, "free_memory", lambda self: 2**20)
-    with pytest.raises(gp.InputError, match=r"needs about .* [MG]B of memory.* --dim"):
+    with pytest.raises(gp.InputError, match=r"needs about .* [MG]B of memory.* dim="):
         gp.score(example("narrow"))
 
 
@@ -101,6 +105,22 @@ def test_label_diagnostics_run_on_dask(client, tmp_path, scenario, command):
     assert here.to_text("csv") == there.to_text("csv")
 
 
+@pytest.mark.parametrize("command", ["score", "homophily"])
+def test_a_stores_edges_reach_the_workers_by_file_name(client, tmp_path, monkeypatch, command):
+    from graphprobe.compute.cluster import Cluster
+
+    graph, submit, sizes = stored(gp.generate("class-diag", features=2, density=0.05), tmp_path), Cluster._submit, []
+
+    def measured(self, owner, function, *arguments):
+        sizes.append(len(pickle.dumps([each for each in arguments if is_dataclass(each)])))
+        return submit(self, owner, function, *arguments)
+
+    monkeypatch.setattr(Cluster, "_submit", measured)
+    settings = {"dim": 4, "walks": 10, "components": "structure,neighborhood"} if command == "score" else {}
+    getattr(gp, command)(graph, scheduler=client, **settings)
+    assert 100 < max(sizes) < 2000 < graph.simple.indptr.nbytes < graph.simple.indices.nbytes
+
+
 def test_a_killed_worker_does_not_change_the_answer(client, tmp_path, monkeypatch):
     from graphprobe.compute.cluster import Cluster
 
@@ -126,3 +146,16 @@ def test_an_unreachable_scheduler_gets_a_message(cli):
         outcome = cli("score", "example:multilabel", "--scheduler", f"127.0.0.1:{silent.getsockname()[1]}")
     assert outcome.code == 2
     assert "No Dask scheduler answers" in outcome.err
+
+
+def test_a_failure_stops_the_other_jobs_and_is_the_error_that_is_raised():
+    stopped = threading.Event()
+
+    def job(number):
+        if number == 1:
+            raise gp.InputError("the cause")
+        assert stopped.wait(10)
+        raise Stopped
+
+    with pytest.raises(gp.InputError, match="the cause"), Pool(2, stopped=stopped) as pool:
+        pool.hand_over(job, range(4))

@@ -106,7 +106,7 @@ def test_score_imports_no_slow_library(path):
 LOAD_A_KERNEL = """
 from graphprobe import progress
 from graphprobe.cli.console import TerminalListener
-from graphprobe.links.kernels import edge_ranks
+from graphprobe.tasks.edge_kernels import edge_ranks
 with progress.listening(TerminalListener()):
     edge_ranks.load()
 """

@@ -8,7 +8,8 @@ from scipy.linalg import subspace_angles
 import graphprobe as gp
 from graphprobe.compute import linalg, operators
 from graphprobe.compute.machines import open_backend
-from graphprobe.embeddings import COMPONENTS, scaled_features
+from graphprobe.features.components import COMPONENTS
+from graphprobe.features.units import scaled_features
 
 
 def communities(nodes, groups, seed, inside=0.3, outside=0.01):
@@ -27,7 +28,7 @@ def words(group, width, seed):
 
 def dense_walk_counts(graph, walks=200, steps=2, seed=0):
     with open_backend(1) as backend:
-        counts = backend.walk_counts(graph, walks, steps, seed)
+        counts = backend.walk_counts(graph.simple, walks, steps, seed)
         return backend.collect(backend.product(counts, backend.rows(np.eye(graph.num_nodes, dtype=np.float32))))
 
 
@@ -111,9 +112,9 @@ def test_sparse_products_match_scipy(seed):
     half = sp.diags_array((graph.degrees + 1.0) ** -0.5)
     mean = sp.diags_array(1 / np.maximum(graph.degrees, 1)) @ graph.simple.matrix
     cases = [
-        (operators.smoother(graph), half @ (graph.simple.matrix + sp.eye_array(3005)) @ half),
-        (operators.neighbour_mean(graph), mean),
-        (operators.neighbour_mean(graph, transposed=True), mean.T),
+        (operators.smoother(graph.simple), half @ (graph.simple.matrix + sp.eye_array(3005)) @ half),
+        (operators.neighbour_mean(graph.simple), mean),
+        (operators.neighbour_mean(graph.simple, transposed=True), mean.T),
     ]
     with open_backend(2) as backend:
         for ours, plain in cases:

@@ -14,9 +14,8 @@ from sklearn import metrics as peer
 import graphprobe as gp
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import StoredEdgeSplit
-from graphprobe.embeddings import EmbeddingSettings
-from graphprobe.links import is_edge, non_edges
-from graphprobe.models.tasks import link_task
+from graphprobe.tasks import model_task
+from graphprobe.tasks.negatives import is_edge, non_edges
 
 SMALL = {"dim": 8, "walks": 20}
 NODES = 300
@@ -59,7 +58,7 @@ def test_changing_test_labels_changes_no_prediction(model, kind, request):
 def test_changing_test_edges_changes_no_score(single):
     random = np.random.default_rng(0)
     train, val, test = np.split(random.permutation(single.edges()), [-300, -200])
-    other_test, val_negatives, test_negatives, asked = np.split(non_edges(single, 800, random), 4)
+    other_test, val_negatives, test_negatives, asked = np.split(non_edges(single.simple, 800, random), 4)
 
     def scores(test):
         graph = gp.Graph.from_edges(np.concatenate([train, val, test]), single.features)
@@ -73,12 +72,15 @@ def test_changing_test_edges_changes_no_score(single):
 
 def test_a_link_task_hides_the_held_out_edges_and_its_negatives_are_clean(single):
     with open_backend() as backend:
-        task, answers = link_task(backend, single, "auto", EmbeddingSettings())
+        task, answers = model_task(backend, single, "link", "auto", 0)
     test, negatives = task.pairs[answers.edges], task.pairs[answers.negatives]
     assert len(test) == len(negatives) == pytest.approx(0.2 * single.num_edges, abs=1)
     assert task.graph.num_edges + len(task.val_edges) + len(test) == single.num_edges
-    assert not is_edge(task.graph, task.pairs).any() and task.graph.labels is None
-    assert is_edge(single, test).all() and not is_edge(single, np.concatenate([negatives, task.val_negatives])).any()
+    assert not is_edge(task.graph.simple, task.pairs).any() and task.graph.labels is None
+    assert (
+        is_edge(single.simple, test).all()
+        and not is_edge(single.simple, np.concatenate([negatives, task.val_negatives])).any()
+    )
     assert len(np.unique(task.pairs, axis=0)) == len(task.pairs)
     hidden = task.pairs[len(task.val_pairs) :]
     assert np.array_equal(hidden, np.unique(hidden, axis=0))

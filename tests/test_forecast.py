@@ -13,7 +13,7 @@ import graphprobe as gp
 from graphprobe.data import NodeSplits
 from graphprobe.diagnostics.forecast import views
 from graphprobe.diagnostics.forecast.estimates import Estimate, borne_out, growth_needed, verdict_of
-from graphprobe.metrics import Z90
+from graphprobe.tasks.metrics import Z90
 
 QUANTITIES = ("features_only", "structure_only", "with_graph", "gain")
 

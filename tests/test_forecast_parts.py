@@ -9,12 +9,13 @@ from sklearn.metrics import accuracy_score, average_precision_score, roc_auc_sco
 from sklearn.preprocessing import KernelCenterer
 
 import graphprobe as gp
-from graphprobe import metrics
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Labels
-from graphprobe.diagnostics.forecast import hops, measured, ridge
-from graphprobe.diagnostics.forecast.folds import Fold, Sample
-from graphprobe.links.blend import fit_blend
+from graphprobe.diagnostics.forecast import ridge
+from graphprobe.features import aggregates
+from graphprobe.features.stacking import stack
+from graphprobe.tasks import metrics, standard_errors
+from graphprobe.tasks.folds import Fold, Sample
 
 
 def labelled(metric, count, random):
@@ -36,10 +37,10 @@ PEERS = {
 @pytest.mark.parametrize("metric", PEERS)
 def test_influence_is_the_derivative_by_a_nodes_weight(metric):
     truth, scores = labelled(metric, 60, np.random.default_rng(0))
-    assert measured.node_measure(metric, truth, scores.round()).value == pytest.approx(
+    assert standard_errors.node_measure(metric, truth, scores.round()).value == pytest.approx(
         PEERS[metric](truth, scores.round())
     )
-    found = measured.node_measure(metric, truth, scores)
+    found = standard_errors.node_measure(metric, truth, scores)
     for node in range(0, 60, 7):
         nudged = PEERS[metric](truth, scores, sample_weight=1 + 1e-5 * (np.arange(60) == node))
         assert found.influence[node] == pytest.approx((nudged - found.value) / 1e-5, abs=1e-5)
@@ -48,7 +49,7 @@ def test_influence_is_the_derivative_by_a_nodes_weight(metric):
 def test_error_of_hits_matches_its_spread():
     random, linked = np.random.default_rng(0), np.arange(5000) < 3000
     draws = [random.normal(size=5000) + 2 * linked for _ in range(200)]
-    found = [measured.hits(linked, scores, 0.02) for scores in draws]
+    found = [standard_errors.hits(linked, scores, 0.02) for scores in draws]
     assert found[0].value == metrics.hits(draws[0][linked], draws[0][~linked], 40)
     assert np.mean([each.error for each in found]) == pytest.approx(np.std([each.value for each in found]), rel=0.2)
 
@@ -78,21 +79,23 @@ def test_solvers_match_scikit_learn():
     )
 
 
-def test_blend_matches_scikit_learn():
+def test_stacking_matches_scikit_learn():
     random, linked = np.random.default_rng(0), np.arange(2000) < 500
     evidence = random.normal(size=(2000, 3)) + linked[:, None] * [1, 0.5, 0]
     held = np.arange(2000) % 4 == 0
     peer = LogisticRegression().fit(evidence[~held], linked[~held]).decision_function(evidence[held])
-    np.testing.assert_allclose(fit_blend(evidence, linked).held_out[held], peer, atol=0.05)
-    blend, peer = fit_blend(evidence + 5, linked), LogisticRegression().fit(evidence + 5, linked)
-    np.testing.assert_allclose([*blend.weights, blend.bias], [*peer.coef_[0], *peer.intercept_], rtol=0.01, atol=0.01)
+    np.testing.assert_allclose(stack(evidence, linked).held_out[held], peer, atol=0.05)
+    stacked, peer = stack(evidence + 5, linked), LogisticRegression().fit(evidence + 5, linked)
+    np.testing.assert_allclose(
+        [*stacked.weights, stacked.bias], [*peer.coef_[0], *peer.intercept_], rtol=0.01, atol=0.01
+    )
 
 
-def test_the_blend_ranks_pairs_that_one_column_separates():
+def test_stacking_ranks_pairs_that_one_column_separates():
     linked = np.arange(5000) < 12
     evidence = np.random.default_rng(0).standard_cauchy((5000, 4))
     evidence[:, 0] = linked
-    scores = fit_blend(evidence, linked).held_out
+    scores = stack(evidence, linked).held_out
     assert scores[linked].min() > 0 > scores[~linked].max()
 
 
@@ -104,7 +107,7 @@ def test_hops_match_dense_algebra():
     smooth, mean = (a + np.eye(80)) / np.sqrt(np.outer(degrees + 1, degrees + 1)), a / np.maximum(degrees, 1)[:, None]
     expected = {"own": x.toarray(), "smooth2": smooth @ smooth @ x, "mean1": mean @ x}
     with open_backend() as backend:
-        found = hops.sample_hops(backend, graph, graph.features, nodes, list(expected), 0)
+        found = aggregates.sample_hops(backend, graph, graph.features, nodes, list(expected), 0)
     for name, rows in expected.items():
         np.testing.assert_allclose(found[name] @ found[name].T, rows[nodes] @ rows[nodes].T, atol=1e-4)
 
@@ -132,6 +135,6 @@ def test_own_vectors_spread_the_fitted_labels_four_steps():
     fit, held = np.split(random.permutation(40), [30])
     fold, truth = Fold([fit], held), random.standard_normal((40, 130), np.float32)
     with open_backend() as backend:
-        found = hops.OwnVectors(backend, graph, nodes).path(fold, truth)(1)
+        found = ridge.OwnVectors(backend, graph.simple, nodes).path(fold, truth)(1)
     kernel = np.linalg.matrix_power(smooth, 4)[np.ix_(nodes[fold.held], nodes[fold.fit])]
     np.testing.assert_allclose(found, kernel @ (truth[fit] - truth[fit].mean(axis=0)), atol=1e-5)

@@ -9,11 +9,13 @@ from sklearn.linear_model import LogisticRegression
 
 import graphprobe as gp
 from graphprobe.compute.machines import open_backend
-from graphprobe.embeddings import COMPONENTS, EmbeddingSettings
+from graphprobe.features.components import COMPONENTS, EmbeddingSettings
+from graphprobe.features.propagation import neighbour_labels
 from graphprobe.models import linear_links, linear_nodes, lpa, node_groups
+from graphprobe.models.context import Context
 from graphprobe.models.lasso import GroupLasso, Layout
 from graphprobe.models.options import FitOptions
-from graphprobe.models.tasks import link_task, node_task
+from graphprobe.tasks import model_task
 
 SMALL = {"dim": 16, "walks": 50}
 
@@ -103,9 +105,7 @@ def test_propagated_labels_follow_their_definition_without_a_nodes_own(backend):
     nodes = np.append(random.permutation(50)[:30], [50, 51, 52])
     labels = (random.random((33, 3)) < 0.4).astype(np.float32)
     a, degrees = graph.simple.matrix.toarray(), np.maximum(graph.degrees, 1)
-    for steps, shares in zip(
-        (a, a / degrees @ a), node_groups.propagated_labels(backend, graph, nodes, labels), strict=True
-    ):
+    for steps, shares in zip((a, a / degrees @ a), neighbour_labels(backend, graph.simple, nodes, labels), strict=True):
         reach = ((steps - np.diag(np.diag(steps))) / np.sqrt(degrees))[:, nodes]
         seen = reach.sum(axis=1, keepdims=True)
         prior = np.median(seen[seen > 0])
@@ -183,7 +183,8 @@ def test_pair_features_find_more_cliques_than_the_components_can_hold():
 
 
 def test_folded_weights_give_the_logits_of_the_products(backend, monkeypatch):
-    task, _ = link_task(backend, scenario("global-offdiag"), "auto", EmbeddingSettings(**SMALL))
+    task, _ = model_task(backend, scenario("global-offdiag"), "link", "auto", 0)
+    context = Context(backend, task.graph, EmbeddingSettings(**SMALL), FitOptions())
     seen, search = {}, GroupLasso.search
 
     def spy(lasso, score, stride):
@@ -192,16 +193,16 @@ def test_folded_weights_give_the_logits_of_the_products(backend, monkeypatch):
         return model
 
     monkeypatch.setattr(GroupLasso, "search", spy)
-    parts, _ = linear_links.fit_pairs(backend, task, task.components(), "hstar", 0)
+    parts, _ = linear_links.fit_pairs(backend, task, context.components(), "hstar")
     logits = sum(parts.values())[: len(task.val_pairs)]
     edges, negatives = np.split(logits, [len(task.val_edges)])
     assert task.score(logits) + np.mean(edges[:, None] > negatives) == pytest.approx(seen["score"], abs=3e-3)
 
 
-def test_the_blend_does_not_flatter_the_validation_pairs_it_is_fitted_on(backend):
-    task, _ = link_task(backend, scenario("random-uniform", density=0.015), "auto", EmbeddingSettings())
+def test_stacking_does_not_flatter_the_validation_pairs_it_is_fitted_on(backend):
+    task, _ = model_task(backend, scenario("random-uniform", density=0.015), "link", "auto", 0)
     noise = np.random.default_rng(0).standard_normal((len(task.pairs), 200), np.float32)
-    scores, _ = linear_links.blend(task, {"noise": noise})
+    scores, _ = linear_links.stack_evidence(task, {"noise": noise})
     assert task.score(scores) == pytest.approx(task.val_k / len(task.val_negatives), abs=0.08)
 
 
@@ -211,8 +212,8 @@ def test_label_propagation_equals_the_closed_form(backend, most_values, monkeypa
     monkeypatch.setattr(lpa, "_ROUNDS", 200)
     planted = scenario("random-diag", nodes=200, density=0.06, noise=0.5)
     graph = gp.Graph.from_edges(planted.edges(), labels=[*planted.labels.codes, -1])
-    task, answers = node_task(backend, graph, "auto", EmbeddingSettings())
-    fitted = lpa.fit_lpa(task, FitOptions(), 0)
+    task, answers = model_task(backend, graph, "node", "auto", 0)
+    fitted = lpa.fit_lpa(task, Context(backend, task.graph, EmbeddingSettings(), FitOptions()))
 
     looped = graph.simple.matrix.toarray() + np.eye(201)
     smoother = looped / np.sqrt(np.outer(looped.sum(axis=0), looped.sum(axis=0)))
@@ -220,7 +221,7 @@ def test_label_propagation_equals_the_closed_form(backend, most_values, monkeypa
     reached = sums.sum(axis=1) > 0
     np.testing.assert_allclose(fitted.predictions[reached], (sums.T[:, reached] / sums[reached].sum(1)).T, atol=1e-4)
     np.testing.assert_allclose(fitted.predictions[200], task.train_matrix.mean(axis=0))
-    assert np.mean(fitted.predictions[answers.nodes].argmax(axis=1) == answers.labels) > 0.7
+    assert np.mean(fitted.predictions[answers.nodes].argmax(axis=1) == answers.truth) > 0.7
 
 
 def test_deepwalk_separates_two_planted_communities():
@@ -229,12 +230,12 @@ def test_deepwalk_separates_two_planted_communities():
 
     planted = scenario("random-diag", nodes=120, classes=2, density=0.25, noise=0.2)
     sides, graph = planted.labels.codes, gp.Graph.from_edges(planted.edges(), num_nodes=121)
-    vectors = walk_embedding(graph, 16, seed=0)
+    vectors = walk_embedding(graph.simple, 16, seed=0)
     leading = np.linalg.svd(vectors[:120] - vectors[:120].mean(axis=0))[0][:, 0]
     assert abs(np.mean((leading > 0) == sides) - 0.5) > 0.45
     assert not vectors[120].any()
-    assert np.array_equal(vectors, walk_embedding(graph, 16, seed=0))
-    assert not np.array_equal(vectors, walk_embedding(graph, 16, seed=1))
+    assert np.array_equal(vectors, walk_embedding(graph.simple, 16, seed=0))
+    assert not np.array_equal(vectors, walk_embedding(graph.simple, 16, seed=1))
     assert gp.fit(planted, "deepwalk", dim=16).test > 0.95
     assert gp.fit(planted, "deepwalk", "link", dim=16).metrics["roc_auc"] > 0.7
 

@@ -8,8 +8,8 @@ import pytest
 import graphprobe as gp
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import StoredEdgeSplit
-from graphprobe.links import split_edges
-from graphprobe.links.compatibility import FitEdges, LinkRows, compatibility
+from graphprobe.features.compatibility import FitEdges, LinkRows, compatibility
+from graphprobe.tasks.edge_splits import split_edges
 
 
 @pytest.fixture(scope="module")
@@ -26,12 +26,12 @@ def as_set(pairs):
 def test_parts_and_negatives_are_disjoint(backend, seed, density):
     graph = gp.generate("random-uniform", nodes=120, features=2, density=density, seed=seed)
     split = split_edges(backend, graph, seed)
-    train, val, test = (as_set(split.edges(part)) for part in ("train", "val", "test"))
+    train, val, test = (as_set(part.edges(backend)) for part in (split.train, split.val, split.test))
     assert train | val | test == as_set(graph.edges())
     assert [len(train), len(val), len(test)] == pytest.approx(graph.num_edges * np.array([0.7, 0.1, 0.2]), abs=1)
     assert len(train) + len(val) + len(test) == graph.num_edges
-    assert as_set(np.argwhere(split.train.simple.matrix.toarray())) == train
-    assert (split.train.simple.matrix != split.train.simple.matrix.T).nnz == 0
+    assert as_set(np.argwhere(split.train.adjacency.matrix.toarray())) == train
+    assert (split.train.adjacency.matrix != split.train.adjacency.matrix.T).nnz == 0
 
     negatives = as_set(np.concatenate(split.negatives(len(val), len(test))))
     assert len(negatives) == len(val) + len(test)
@@ -41,7 +41,7 @@ def test_parts_and_negatives_are_disjoint(backend, seed, density):
 
 def test_held_out_edges_do_not_reach_the_components_or_h_star(backend):
     graph = gp.generate("class-diag", nodes=400, features=20, density=0.05)
-    train = split_edges(backend, graph, 0).edges("train")
+    train = split_edges(backend, graph, 0).train.edges(backend)
     taken = as_set(train)
     matrices = []
     for seed in (1, 2):  # the same training edges, with different held-out ones
@@ -59,7 +59,11 @@ def test_stored_negatives_are_cleaned(backend):
     stored = StoredEdgeSplit(ring[:3], ring[2:6], np.array([(0, 5), (5, 0), (0, 1)]), np.array([(0, 5), (2, 9)]))
     split = split_edges(backend, replace(gp.Graph.from_edges(ring), edge_split=stored), 0)
     assert [part.tolist() for part in split.negatives(2, 4)] == [[[0, 5]], [[2, 9]]]
-    assert (split.train.num_edges, len(split.edges("val")), len(split.edges("test"))) == (24, 2, 4)
+    assert (split.train.adjacency.num_edges, len(split.val.edges(backend)), len(split.test.edges(backend))) == (
+        24,
+        2,
+        4,
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -68,7 +72,7 @@ def test_matrices_match_dense_least_squares(backend, seed):
     edges, raw = graph.edges(), graph.features + np.float32(0.5)
     z = (raw / raw.std(0)).astype(float)
     z /= np.linalg.norm(z, axis=1, keepdims=True)
-    rows, fit = LinkRows(backend, backend.rows(raw)), FitEdges.of(graph, seed)
+    rows, fit = LinkRows(backend, backend.rows(raw)), FitEdges.of(graph.simple, seed)
 
     def design(pairs):
         outer = z[pairs[:, 0], :, None] * z[pairs[:, 1], None, :]
@@ -86,12 +90,12 @@ def test_matrices_match_dense_least_squares(backend, seed):
 
 
 def test_sampled_edges_are_distinct_and_a_hubs_are_no_likelier_than_others(monkeypatch):
-    monkeypatch.setattr("graphprobe.links.compatibility.FIT_EDGES", 400)
+    monkeypatch.setattr("graphprobe.features.compatibility.FIT_EDGES", 400)
     star = [(0, leaf) for leaf in range(1, 1000)]
     graph = gp.Graph.from_edges(np.vstack([star, np.random.default_rng(0).integers(1, 1000, size=(1000, 2))]))
     counts = []
     for seed in range(100):
-        fit = FitEdges.of(graph, seed)
+        fit = FitEdges.of(graph.simple, seed)
         pairs = np.column_stack([fit.sources.repeat(np.diff(fit.pattern.indptr)), fit.targets[fit.pattern.indices]])
         assert len(as_set(pairs) & as_set(graph.edges())) == len(fit)
         counts.append(np.bincount((pairs == 0).any(axis=1)))
@@ -100,7 +104,7 @@ def test_sampled_edges_are_distinct_and_a_hubs_are_no_likelier_than_others(monke
 
 def test_h_star_beats_h_and_no_matrix_when_unlike_connects_to_unlike():
     graph = gp.generate("random-offdiag", features=2)
-    results = {form: gp.score(graph, "link", components="structure", matrix=form) for form in ("hstar", "h", "none")}
-    scores = {form: result.components["structure"].score for form, result in results.items()}
+    results = {name: gp.score(graph, "link", components="structure", matrix=name) for name in ("hstar", "h", "none")}
+    scores = {name: result.components["structure"].score for name, result in results.items()}
     assert scores["hstar"] > max(scores["h"], scores["none"]) + 0.02
     assert np.diag(results["hstar"].compatibility["structure"]).min() < -0.5

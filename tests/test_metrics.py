@@ -3,10 +3,9 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import graphprobe as gp
-from graphprobe import metrics
 from graphprobe.compute.machines import open_backend
-from graphprobe.holdout import node_holdout
-from graphprobe.links import pair_features
+from graphprobe.features import pairs as pair_features
+from graphprobe.tasks import metrics
 
 
 @pytest.mark.parametrize("levels", [2, 7, 10**6])
@@ -40,24 +39,6 @@ def test_k_is_a_tenth_of_few_test_edges(edges, k):
     assert metrics.hits_k(edges) == k
 
 
-def test_a_drawn_split_is_60_20_20_of_the_labelled_nodes():
-    labels = np.where(np.arange(120) < 100, np.arange(120) % 3, -1)
-    graph = gp.Graph.from_edges([], labels=labels)
-    train, val, test, number = node_holdout(graph, "auto", 0)
-    assert (len(train), len(val), len(test), number) == (60, 20, 20, None)
-    assert sorted([*train, *val, *test]) == list(range(100))
-    assert list(node_holdout(graph, "auto", 1).test) != list(test)
-
-
-def test_overlapping_and_missing_parts_of_a_stored_split():
-    def parts(**given):
-        return [list(part) for part in node_holdout(gp.Graph.from_edges([], labels=[0, 1] * 6, **given), 0, 0)[:3]]
-
-    assert parts(train=range(8), val=range(5, 9), test=range(7, 10)) == [[0, 1, 2, 3, 4], [5, 6], [7, 8, 9]]
-    train, val, test = parts(train=range(8))
-    assert (len(val), sorted(train + val), test) == (2, list(range(8)), [8, 9, 10, 11])
-
-
 @pytest.fixture(scope="module")
 def pair_case():
     random = np.random.default_rng(0)
@@ -78,7 +59,7 @@ def plain_counts(graph, i, j, hub=np.inf):
 def test_pair_counts_are_those_of_the_graph_without_the_pairs_own_edge(pair_case):
     graph, pairs = pair_case
     with open_backend() as backend:
-        counts = pair_features.pair_counts(backend, graph, pairs)
+        counts = pair_features.pair_counts(backend, graph.simple, pairs)
     expected = np.array([plain_counts(graph, i, j) for i, j in pairs])
     np.testing.assert_allclose(counts, expected, rtol=1e-5)
 
@@ -87,5 +68,5 @@ def test_paths_through_hubs_are_left_out_past_the_budget(pair_case, monkeypatch)
     graph, pairs = pair_case
     monkeypatch.setattr(pair_features, "_MOST_STEPS", int((graph.degrees[graph.degrees <= 6] ** 2).sum()))
     with open_backend() as backend:
-        counts = pair_features.pair_counts(backend, graph, pairs)
+        counts = pair_features.pair_counts(backend, graph.simple, pairs)
     np.testing.assert_allclose(counts, [plain_counts(graph, i, j, hub=6) for i, j in pairs], rtol=1e-5)

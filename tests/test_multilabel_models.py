@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from neural_cases import ENCODERS, LABEL_AWARE, communities, planted_edges, probabilities, trained, workshop
+from neural_cases import ENCODERS, LABEL_AWARE, communities, factory, planted_edges, probabilities, trained
 from scipy import stats
 
 import graphprobe as gp
 from graphprobe.data.labels import clean_labels
 from graphprobe.models.neural import corgcn, label_pairs, lip
-from graphprobe.models.neural.forms import PLAIN, RESIDUAL
+from graphprobe.models.neural.architectures import PLAIN, RESIDUAL
 
 QUICK = {"hidden": 16, "epochs": 30}
 
@@ -126,7 +126,7 @@ def test_corgcn_aligns_labels_with_their_nodes_and_links_nodes_that_share_one():
 def test_corgcn_lets_many_labels_share_views(monkeypatch):
     monkeypatch.setattr(corgcn, "_MOST_VIEWS", 2)
     graph = communities(classes=5, multilabel=True)
-    assert workshop(graph, "corgcn").network(PLAIN, 0).encoder.nearest.shape[1] == 2
+    assert factory(graph, "corgcn").network(PLAIN).encoder.nearest.shape[1] == 2
     result = gp.fit(graph, "corgcn", **QUICK)
     assert result.test > result.chance + 0.3
 

@@ -11,16 +11,15 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
-from neural_cases import ENCODERS, LABEL_AWARE, communities, probabilities, workshop
+from neural_cases import ENCODERS, LABEL_AWARE, communities, factory, probabilities
 
 import graphprobe as gp
 from graphprobe import progress
 from graphprobe.data.labels import clean_labels
-from graphprobe.links import is_edge
 from graphprobe.models.neural import memory
-from graphprobe.models.neural.forms import PLAIN, RESIDUAL
+from graphprobe.models.neural.architectures import PLAIN, RESIDUAL
 from graphprobe.models.neural.training import Adam, Schedule, train
-from graphprobe.models.tasks import link_task
+from graphprobe.tasks.negatives import is_edge
 
 QUICK = {"hidden": 16, "epochs": 40}
 BRIEF = {"hidden": 8, "epochs": 4}
@@ -58,12 +57,12 @@ def test_links_at_random_are_not_found():
 
 def test_an_edge_passes_no_message_while_it_is_trained_on():
     graph = communities()
-    folds = (shop := workshop(graph, "h2gcn", link_task)).folds
-    task = shop.task
+    folds = (networks := factory(graph, "h2gcn", "link")).folds
+    task = networks.task
     assert sum(len(edges) for _, edges in folds) == task.graph.num_edges
     for feeder, edges in folds:
-        assert not is_edge(feeder.graph, edges).any()
-        assert feeder.graph.num_edges + len(edges) == task.graph.num_edges
+        assert not is_edge(feeder.adjacency, edges).any()
+        assert feeder.adjacency.num_edges + len(edges) == task.graph.num_edges
 
 
 @pytest.mark.parametrize("task, least", [("node", 0.85), ("link", 0.4)])
@@ -126,7 +125,7 @@ def test_the_seed_alone_fixes_the_result_and_torch_is_left_as_it_was():
 
 
 def test_training_stops_early_and_goes_back_to_its_best_step():
-    network = workshop(communities(1000, signal=0.3, inside=0, between=2), "sage", hidden=64).network(RESIDUAL, 0)
+    network = factory(communities(1000, signal=0.3, inside=0, between=2), "sage", hidden=64).network(RESIDUAL)
     seen, validate = [], network.validate
     network.validate = lambda: seen.append(validate()) or seen[-1]
     outcome = train(network, Schedule(steps=500, patience=20, between_checks=4), "")
@@ -136,8 +135,8 @@ def test_training_stops_early_and_goes_back_to_its_best_step():
 
 
 def test_our_adam_is_torchs():
-    shop, form = workshop(communities(100), "gcn"), replace(PLAIN, decay=0.01)
-    ours, theirs = shop.network(form, 0), shop.network(form, 0)
+    networks, architecture = factory(communities(100), "gcn"), replace(PLAIN, decay=0.01)
+    ours, theirs = networks.network(architecture), networks.network(architecture)
     groups = [{"params": [weight], "weight_decay": 0.01 * (weight.ndim > 1)} for weight in theirs.parameters()]
     optimiser, reference = Adam(ours), torch.optim.Adam(groups, lr=0.01)
     for _ in range(3):
@@ -163,10 +162,11 @@ def test_ctrl_c_ends_training_at_once(request):
 
             yield advance
 
+    before = set(threading.enumerate())
     with progress.listening(Interrupting()), pytest.raises(KeyboardInterrupt):
         gp.fit(communities(3000), "gcn", threads=2)
     assert steps.count("Training gcn, plain") < 40
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("graphprobe-fit")]
+    assert set(threading.enumerate()) <= before
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_ctrl_c_ends_training_at_once(request):
     [
         ("gcn", {"lip": True}, "multi-label"),
         ("gcn", {"label_pairs": True, "task": "link"}, "multi-label"),
-        ("gcn", {"hidden": 65_536}, "GB of memory.*Lower --hidden"),
+        ("gcn", {"hidden": 65_536}, "GB of memory.*Lower hidden="),
         ("corgcn", {"batch_size": 8}, "whole graph"),
         pytest.param(
             "gcn",
@@ -185,7 +185,7 @@ def test_ctrl_c_ends_training_at_once(request):
         pytest.param(
             "gcn",
             {"device": "cuda"},
-            "--device cpu",
+            'device="cpu"',
             marks=pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU"),
         ),
     ],
@@ -198,7 +198,7 @@ def test_options_that_cannot_work_name_the_way_out(model, options, words):
 @pytest.mark.parametrize("device, words", [("cpu", "machine"), pytest.param("cuda", "GPU", marks=needs_gpu)])
 def test_running_out_of_memory_names_the_way_out(device, words, monkeypatch):
     monkeypatch.setattr(Adam, "step", lambda _: torch.empty(2**50, device=device))
-    with pytest.raises(gp.InputError, match=f"{words} ran out of memory.*--batch-size"):
+    with pytest.raises(gp.InputError, match=f"{words} ran out of memory.*batch_size="):
         gp.fit(communities(), "gcn", device=device)
 
 

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
-from neural_cases import ENCODERS, communities, trained, workshop
+from neural_cases import ENCODERS, communities, factory, trained
 
 from graphprobe import Graph
 from graphprobe.models.neural import encoders
+from graphprobe.models.neural.architectures import PLAIN, RESIDUAL
 from graphprobe.models.neural.batches import Feeder
 from graphprobe.models.neural.edges import SECOND_NEIGHBOURS, SEQUENCE, second_neighbours
 from graphprobe.models.neural.fitting import CONVOLUTIONS
-from graphprobe.models.neural.forms import PLAIN, RESIDUAL
 from graphprobe.models.neural.layers import Kit
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.sparse import Matrix
@@ -25,11 +25,11 @@ def uneven_graph(nodes=60):
 
 
 def feeder(graph):
-    return Feeder(Machine(), graph.features, graph)
+    return Feeder(Machine(), graph.features, graph.simple)
 
 
-def kit(width=8, form=PLAIN):
-    return Kit(Machine(), form, width, np.random.default_rng(0))
+def kit(width=8, architecture=PLAIN):
+    return Kit(Machine(), architecture, width, np.random.default_rng(0))
 
 
 def dense(matrix):
@@ -79,9 +79,9 @@ def test_attention_survives_huge_scores():
 
 
 def test_dropout_masks_keep_the_mean_and_differ_for_each_unit_between_steps():
-    source = kit(form=RESIDUAL)
+    source = kit(architecture=RESIDUAL)
     masks = torch.stack([source.mask(torch.empty(20, 8)) for _ in range(2000)]).flatten(1)
-    np.testing.assert_allclose((masks == 0).float().mean(0), source.form.dropout, atol=0.04)
+    np.testing.assert_allclose((masks == 0).float().mean(0), source.architecture.dropout, atol=0.04)
     assert masks.mean() == pytest.approx(1, abs=0.01)
     assert np.abs(np.corrcoef(masks.T) - np.eye(160)).max() < 0.12
 
@@ -89,9 +89,9 @@ def test_dropout_masks_keep_the_mean_and_differ_for_each_unit_between_steps():
 @pytest.mark.parametrize("edges, exact", [(300, True), (6000, False)])
 def test_second_neighbours_are_exactly_two_steps_away(edges, exact):
     source = nx.gnm_random_graph(300, edges, seed=0)
-    second = second_neighbours(Graph.from_edges(list(source.edges), num_nodes=300), 0)
+    second = second_neighbours(Graph.from_edges(list(source.edges), num_nodes=300).simple, 0)
     for node in source:
-        found = second.simple.indices[second.simple.indptr[node] : second.simple.indptr[node + 1]].tolist()
+        found = second.indices[second.indptr[node] : second.indptr[node + 1]].tolist()
         expected = nx.descendants_at_distance(source, node, 2)
         assert len(set(found)) == len(found) <= SECOND_NEIGHBOURS
         assert set(found) == expected if exact else set(found) <= expected and len(found) > 40
@@ -99,13 +99,13 @@ def test_second_neighbours_are_exactly_two_steps_away(edges, exact):
 
 def test_h2gcn_keeps_a_node_and_its_two_rings_apart():
     graph = communities(60, inside=1)
-    shop = workshop(graph, "h2gcn")
-    encoder = shop.network(PLAIN, 0).encoder.eval()
+    networks = factory(graph, "h2gcn")
+    encoder = networks.network(PLAIN).encoder.eval()
     distance = nx.floyd_warshall_numpy(nx.from_scipy_sparse_array(graph.simple.matrix))
     near, far = ((distance == steps) / np.maximum((distance == steps).sum(1, keepdims=True), 1) for steps in (1, 2))
     with torch.no_grad():
-        own = encoder.embed(torch.tensor(shop.feeder.features)).numpy()
-        [found] = encoder.encode_all(shop.feeder)
+        own = encoder.embed(torch.tensor(networks.feeder.features)).numpy()
+        [found] = encoder.encode_all(networks.feeder)
     first = np.hstack([near @ own, far @ own])
     np.testing.assert_allclose(found, np.hstack([own, first, near @ first, far @ first]), atol=1e-5)
 
@@ -113,15 +113,15 @@ def test_h2gcn_keeps_a_node_and_its_two_rings_apart():
 def test_lanc_is_a_max_pooled_convolution_over_the_neighbours():
     graph = communities(40, inside=2)
     assert graph.degrees.max() < SEQUENCE
-    shop = workshop(graph, "lanc")
-    encoder, rows = shop.network(PLAIN, 0).encoder, kit().weights(40, 16).detach()
+    networks = factory(graph, "lanc")
+    encoder, rows = networks.network(PLAIN).encoder, kit().weights(40, 16).detach()
     sequences = torch.zeros(40, SEQUENCE, 16)
     for node, neighbours in enumerate(np.split(graph.simple.indices, graph.simple.indptr[1:-1])):
         sequences[node, : len(neighbours) + 1] = rows[[node, *neighbours]]
     kernels = [kernel.view(16, -1, 4).permute(2, 0, 1) for kernel in encoder.kernels]
     expected = torch.cat([torch.conv1d(sequences.mT, kernel).amax(2) for kernel in kernels], 1)
     assert len({kernel.shape[2] for kernel in kernels}) > 2
-    torch.testing.assert_close(encoder.layer(0, rows, shop.feeder.whole), expected)
+    torch.testing.assert_close(encoder.layer(0, rows, networks.feeder.whole), expected)
 
 
 def test_sampled_neighbours_are_real_distinct_and_unbiased():
@@ -138,12 +138,15 @@ def test_sampled_neighbours_are_real_distinct_and_unbiased():
     np.testing.assert_allclose(totals / 600, expected, atol=0.025)
 
 
-@pytest.mark.parametrize("form", [PLAIN, RESIDUAL], ids=lambda form: form.name)
+@pytest.mark.parametrize("architecture", [PLAIN, RESIDUAL], ids=lambda architecture: architecture.name)
 @pytest.mark.parametrize("model", [*ENCODERS, "lanc"])
-def test_prediction_in_pieces_equals_the_full_batch(model, form, monkeypatch):
+def test_prediction_in_pieces_equals_the_full_batch(model, architecture, monkeypatch):
     monkeypatch.setattr(encoders, "_ENTRIES_AT_ONCE", 200)
     graph = communities(100, inside=10)
-    whole, pieces = trained(graph, model, 2, form), workshop(graph, model, batch_size=8).network(form, 0).eval()
+    whole, pieces = (
+        trained(graph, model, 2, architecture),
+        factory(graph, model, batch_size=8).network(architecture).eval(),
+    )
     pieces.load_state_dict(whole.state_dict())
     with torch.no_grad():
         np.testing.assert_allclose(pieces.predict(), whole.predict(), atol=1e-5)
@@ -154,7 +157,7 @@ def test_a_sampled_batch_is_exact_when_every_neighbour_fits(model):
     graph = Graph.from_edges(list(nx.cycle_graph(60).edges), uneven_graph().features, np.arange(60) % 3)
     nodes, vectors = np.array([41, 3, 4, 41]), []
     for batch_size in (None, 8):
-        shop = workshop(graph, model, batch_size=batch_size)
-        encoder = shop.network(RESIDUAL, 0).encoder.eval()
-        vectors.append(encoder(shop.feeder.batch(nodes, encoder.depth, np.random.default_rng(0))))
+        networks = factory(graph, model, batch_size=batch_size)
+        encoder = networks.network(RESIDUAL).encoder.eval()
+        vectors.append(encoder(networks.feeder.batch(nodes, encoder.depth, np.random.default_rng(0))))
     torch.testing.assert_close(*vectors, atol=1e-5, rtol=1e-4)

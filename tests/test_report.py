@@ -15,7 +15,7 @@ import pytest
 
 import graphprobe as gp
 from graphprobe.data import NodeSplits
-from graphprobe.embeddings import COMPONENTS, Embedder
+from graphprobe.features.components import COMPONENTS, Embedder
 
 HOSTILE = [
     '<script id="planted">document.title="hacked"</script>',

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import pearsonr
 
 import graphprobe as gp
-from graphprobe.holdout import node_holdout
+from graphprobe.tasks.node_splits import split_nodes
 
 pytest.importorskip("torch")
 
@@ -39,7 +39,7 @@ def test_untrained_networks_do_not_confirm_it():
 
 def test_the_forecast_does_not_read_a_drawn_test_part():
     graph = small("class-diag")
-    codes, test = graph.labels.codes.copy(), node_holdout(graph, "auto", 0).test
+    codes, test = graph.labels.codes.copy(), split_nodes(graph, "auto", 0).test
     codes[test] = np.roll(codes[test], 1)
     changed = replace(graph, labels=gp.Graph.from_edges([], labels=codes).labels)
     first, second = (gp.validate(each, runs=1, epochs=2) for each in (graph, changed))

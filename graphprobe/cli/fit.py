@@ -34,7 +34,7 @@ def fit(
     pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="Link task: candidate links to score.")] = None,
     components: Annotated[str | None, _netinfof("Only these groups, separated by commas.", metavar="NAMES")] = None,
     matrix: Annotated[str, _netinfof("Link task: H*, H only, or no matrix.", metavar="hstar|h|none")] = "hstar",
-    paper: Annotated[bool, _netinfof("The paper's form: the five components and nothing else.", "--paper")] = False,
+    paper: Annotated[bool, _netinfof("The paper's version: the five components and nothing else.", "--paper")] = False,
     dim: options.Dim = 128,
     steps: options.Steps = 2,
     walks: options.Walks = 200,

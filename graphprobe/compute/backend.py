@@ -13,8 +13,9 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 
-from graphprobe.data import Graph
+from graphprobe.data import Adjacency
 
 T = TypeVar("T")
 
@@ -55,6 +56,21 @@ class Sparse:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.indptr) - 1, self.columns
+
+    def to_scipy(self, start: int = 0, stop: int | None = None) -> sp.csr_array:
+        """These rows, with the loops and the scales written out."""
+        indptr = self.indptr[start : None if stop is None else stop + 1]
+        part = slice(indptr[0], indptr[-1])
+        values = np.ones(indptr[-1] - indptr[0], np.float32) if self.values is None else self.values[part]
+        offsets = (indptr - indptr[0]).astype(np.int32 if len(values) < 2**31 else np.int64)
+        rows = sp.csr_array((values, self.indices[part], offsets), (len(indptr) - 1, self.columns))
+        if self.loops:
+            rows = rows + sp.eye_array(*rows.shape, k=start, dtype=np.float32, format="csr")
+        if self.left is not None or self.right is not None:
+            left = 1 if self.left is None else np.repeat(self.left[start:stop], np.diff(rows.indptr))
+            right = 1 if self.right is None else self.right[rows.indices]
+            rows.data = rows.data * (left * right)
+        return rows
 
 
 def namespace(block: Any) -> Any:
@@ -113,12 +129,12 @@ class Backend(ABC):
         """Sparse times dense, in float32."""
 
     @abstractmethod
-    def walk_counts(self, graph: Graph, walks: int, steps: int, seed: int) -> Matrix:
+    def walk_counts(self, adjacency: Adjacency, walks: int, steps: int, seed: int) -> Matrix:
         """How often the walks from each node visit each other node, without the entries seen only once."""
 
     @abstractmethod
-    def scan(self, graph: Graph, function: Callable[..., T], *arguments: Any) -> list[T]:
-        """`function(graph, start, stop, *arguments)` for each range of nodes, in order, on processors."""
+    def scan(self, adjacency: Adjacency, function: Callable[..., T], *arguments: Any) -> list[T]:
+        """`function(adjacency, start, stop, *arguments)` for each range of nodes, in order, on processors."""
 
     @abstractmethod
     def free_memory(self) -> int:

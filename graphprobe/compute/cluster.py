@@ -9,7 +9,6 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 from uuid import uuid4
@@ -30,8 +29,8 @@ from graphprobe.compute.backend import (
     common_length,
 )
 from graphprobe.compute.threads import BLOCK_ROWS, Threads
-from graphprobe.data import Graph
-from graphprobe.errors import InputError
+from graphprobe.data import Adjacency
+from graphprobe.errors import InputError, option
 
 _PARTS_PER_WORKER = 5
 _CONNECT_SECONDS = 4
@@ -58,7 +57,8 @@ def open_cluster(scheduler: Any, host: Threads) -> Iterator["Cluster"]:
         try:
             yield Cluster(client, host)
         except KilledWorker as error:
-            raise InputError("Workers keep dying, most likely for lack of memory. Add more, or lower --dim.") from error
+            way_out = f"Add more, or lower {option('dim')}."
+            raise InputError(f"Workers keep dying, most likely for lack of memory. {way_out}") from error
 
 
 class Cluster(Backend):
@@ -106,11 +106,11 @@ class Cluster(Backend):
         self._wait(futures)
         return self._client.gather(futures)
 
-    def scan(self, graph: Graph, function: Callable[..., T], *arguments: Any) -> list[T]:
-        spans = balanced_ranges(graph.simple.indptr, self._host.scan_size(graph))
+    def scan(self, adjacency: Adjacency, function: Callable[..., T], *arguments: Any) -> list[T]:
+        spans = balanced_ranges(adjacency.indptr, self._host.scan_size(adjacency))
         shared = [self._share(value) for value in arguments]
-        bare = self._share(replace(Graph.plain(graph.simple), labels=graph.labels))
-        return self._gather([self._submit(None, tiles.scan, function, bare, span, *shared) for span in spans])
+        edges = self._share(adjacency)
+        return self._gather([self._submit(None, tiles.scan, function, edges, span, *shared) for span in spans])
 
     def rows(self, array: np.ndarray) -> Rows:
         spans, source = self._spans(len(array)), tiles.by_reference(array)
@@ -170,9 +170,9 @@ class Cluster(Backend):
     def matrix(self, sparse: Sparse) -> Matrix:
         return self._tiled(sparse.shape, tiles.matrix_tiles, self._share(sparse))
 
-    def walk_counts(self, graph: Graph, walks: int, steps: int, seed: int) -> Matrix:
-        bare = self._share(Graph.plain(graph.simple))
-        return self._tiled((graph.num_nodes, graph.num_nodes), tiles.walk_tiles, bare, (walks, steps, seed))
+    def walk_counts(self, adjacency: Adjacency, walks: int, steps: int, seed: int) -> Matrix:
+        edges = self._share(adjacency)
+        return self._tiled((adjacency.num_nodes, adjacency.num_nodes), tiles.walk_tiles, edges, (walks, steps, seed))
 
     def transpose(self, matrix: Matrix) -> Matrix:
         grid, owners = [], self._owners(len(matrix.data))

@@ -1,26 +1,33 @@
 """The adjacency matrix in its three normalisations, as descriptions that copy no edge."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from graphprobe.compute.backend import Sparse
-from graphprobe.data import Graph
+from graphprobe.data import Adjacency
 
 
-def adjacency(graph: Graph) -> Sparse:
-    return Sparse(graph.simple.indptr, graph.simple.indices, graph.num_nodes)
+def unweighted(adjacency: Adjacency) -> Sparse:
+    return Sparse(adjacency.indptr, adjacency.indices, adjacency.num_nodes)
 
 
-def neighbour_mean(graph: Graph, transposed: bool = False) -> Sparse:
+def neighbour_mean(adjacency: Adjacency, transposed: bool = False) -> Sparse:
     """D^-1 A, or its transpose."""
-    scale = (1 / np.maximum(graph.degrees, 1)).astype(np.float32)
+    scale = (1 / np.maximum(adjacency.degrees, 1)).astype(np.float32)
     left, right = (None, scale) if transposed else (scale, None)
-    return Sparse(graph.simple.indptr, graph.simple.indices, graph.num_nodes, left=left, right=right)
+    return replace(unweighted(adjacency), left=left, right=right)
 
 
-def smoother(graph: Graph) -> Sparse:
+def smoother(adjacency: Adjacency) -> Sparse:
     """Â = (D + I)^-1/2 (A + I) (D + I)^-1/2."""
-    scale = (1 / np.sqrt(graph.degrees + 1)).astype(np.float32)
-    return Sparse(graph.simple.indptr, graph.simple.indices, graph.num_nodes, left=scale, right=scale, loops=True)
+    return smoother_rows(unweighted(adjacency), adjacency.degrees)
+
+
+def smoother_rows(rows: Sparse, degrees: np.ndarray) -> Sparse:
+    """The leading rows of Â, from those of A and the degree of each column."""
+    scale = (1 / np.sqrt(degrees + 1)).astype(np.float32)
+    return replace(rows, left=scale[: rows.shape[0]], right=scale, loops=True)
 
 
 def rows_of(operator: Sparse, nodes: np.ndarray) -> Sparse:

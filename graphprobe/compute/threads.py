@@ -1,8 +1,7 @@
 """The default back end: NumPy and kernels over blocks of rows, in a pool of threads."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,8 @@ from graphprobe.compute.backend import (
     common_length,
 )
 from graphprobe.compute.walks import count_visits
-from graphprobe.data import Graph
+from graphprobe.data import Adjacency
+from graphprobe.data.blocks import Pool
 from graphprobe.data.memory import memory_limit
 
 BLOCK_ROWS = 2048
@@ -53,50 +53,22 @@ def multiply_rows(
     kernels.product(sparse.indptr, sparse.indices, *scales, sparse.loops, dense, out, add_to, start, stop)
 
 
-class Threads(LocalBackend):
-    def __init__(self, threads: int = 1) -> None:
-        self.threads = threads
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="graphprobe")
-        self._closed = False
-
-    def close(self) -> None:
-        self._closed = True
-        self._pool.shutdown(cancel_futures=True)
-
-    def run(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> list[T]:
-        """`function(*task)` for each task. The caller works too, so calls may nest without waiting on the pool."""
-        results: list[Any] = [None] * len(tasks)
-        waiting, job = iter(range(len(tasks))), [(function, tasks, results)]
-        helpers = [self._pool.submit(self._work, job, waiting) for _ in range(min(self.threads, len(tasks)) - 1)]
-        self._work(job, waiting)
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-        job.clear()  # a cancelled helper lingers in the queue, and must not keep the arrays alive
-        return results
-
-    def _work(self, job: list[Any], waiting: Iterator[int]) -> None:
-        function, tasks, results = job[0]
-        for place in waiting:
-            if self._closed:
-                raise KeyboardInterrupt
-            results[place] = function(*tasks[place])
-
+class Threads(Pool, LocalBackend):
     def each(self, function: Callable[[Any], T], jobs: Sequence[Any], nodes: int) -> list[T]:
         if self.threads == 1 or nodes >= _OVERLAP_BELOW_NODES:
             return super().each(function, jobs, nodes)
-        return list(self._pool.map(function, jobs))
+        return self.hand_over(function, jobs)
 
     def free_memory(self) -> int:
         return min(psutil.virtual_memory().available, memory_limit())
 
     @staticmethod
-    def scan_size(graph: Graph) -> int:
-        return max(_ENTRIES_PER_SCAN, (len(graph.simple.indices) + graph.num_nodes) // _PARTIAL_SUMS)
+    def scan_size(adjacency: Adjacency) -> int:
+        return max(_ENTRIES_PER_SCAN, (len(adjacency.indices) + adjacency.num_nodes) // _PARTIAL_SUMS)
 
-    def scan(self, graph: Graph, function: Callable[..., T], *arguments: Any) -> list[T]:
-        spans = balanced_ranges(graph.simple.indptr, self.scan_size(graph))
-        return self.run(function, [(graph, *span, *arguments) for span in spans])
+    def scan(self, adjacency: Adjacency, function: Callable[..., T], *arguments: Any) -> list[T]:
+        spans = balanced_ranges(adjacency.indptr, self.scan_size(adjacency))
+        return self.run(function, [(adjacency, *span, *arguments) for span in spans])
 
     def rows(self, array: np.ndarray) -> Rows:
         view = np.ascontiguousarray(array).view()
@@ -177,18 +149,16 @@ class Threads(LocalBackend):
         self.run(lambda start, stop: kernels.attend(*shared, start, stop), spans)
         return Rows(out, out.shape)
 
-    def walk_counts(self, graph: Graph, walks: int, steps: int, seed: int) -> Matrix:
-        return self.matrix(self.visits(graph, 0, graph.num_nodes, walks, steps, seed))
+    def walk_counts(self, adjacency: Adjacency, walks: int, steps: int, seed: int) -> Matrix:
+        return self.matrix(self.visits(adjacency, 0, adjacency.num_nodes, walks, steps, seed))
 
-    def visits(self, graph: Graph, start: int, stop: int, walks: int, steps: int, seed: int) -> Sparse:
+    def visits(self, adjacency: Adjacency, start: int, stop: int, walks: int, steps: int, seed: int) -> Sparse:
         """These rows of the walk counts."""
 
         def count(first: int, last: int) -> tuple[np.ndarray, ...]:
-            return count_visits(
-                graph.simple.indptr, graph.simple.indices, start + first, start + last, walks, steps, seed
-            )
+            return count_visits(adjacency.indptr, adjacency.indices, start + first, start + last, walks, steps, seed)
 
         # Each task clears a counter per node, so tasks grow with the graph.
-        parts = self.run(count, block_ranges(stop - start, max(1024, graph.num_nodes // 256)))
+        parts = self.run(count, block_ranges(stop - start, max(1024, adjacency.num_nodes // 256)))
         sizes, columns, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        return Sparse(np.concatenate([[0], np.cumsum(sizes)]), columns, graph.num_nodes, counts)
+        return Sparse(np.concatenate([[0], np.cumsum(sizes)]), columns, adjacency.num_nodes, counts)

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from graphprobe.compute.backend import Rows, Sparse
 from graphprobe.compute.threads import Threads, multiply_rows
-from graphprobe.data import Graph
+from graphprobe.data import Adjacency
 from graphprobe.errors import InputError
 
 Span = tuple[int, int]
@@ -65,8 +65,8 @@ def slice_rows(array: Any, span: Span) -> np.ndarray:
     return _opened(array)[span[0] : span[1]]
 
 
-def scan(function: Callable[..., Any], graph: Graph, span: Span, *arguments: Any) -> Any:
-    return function(_opened(graph), *span, *map(_opened, arguments))
+def scan(function: Callable[..., Any], adjacency: Adjacency, span: Span, *arguments: Any) -> Any:
+    return function(_opened(adjacency), *span, *map(_opened, arguments))
 
 
 def over_blocks(operation: str, function: Callable[..., Any], cut: Sequence[bool], *arguments: Any) -> np.ndarray:
@@ -101,36 +101,20 @@ class Tile:
         return sum(part.nbytes for part in (self.rows, self.indptr, self.indices, self.values))  # Dask weighs moves
 
 
-def _as_scipy(sparse: Sparse, span: Span) -> sp.csr_array:
-    indptr = sparse.indptr[span[0] : span[1] + 1]
-    part = slice(indptr[0], indptr[-1])
-    values = np.ones(indptr[-1] - indptr[0], np.float32) if sparse.values is None else sparse.values[part]
-    offsets = (indptr - indptr[0]).astype(np.int32 if len(values) < 2**31 else np.int64)
-    return sp.csr_array((values, sparse.indices[part], offsets), (len(indptr) - 1, sparse.columns))
-
-
 def _cut(strip: sp.csr_array, columns: Sequence[Span]) -> list[Tile]:
     return [Tile.of(strip[:, start:stop]) for start, stop in columns]
 
 
 def matrix_tiles(sparse: Sparse, span: Span, columns: Sequence[Span]) -> list[Tile]:
-    sparse = _opened(sparse)
-    strip = _as_scipy(sparse, span)
-    if sparse.loops:
-        strip = strip + sp.eye_array(*strip.shape, k=span[0], dtype=np.float32, format="csr")
-    if sparse.left is not None:
-        strip.data = strip.data * np.repeat(sparse.left[span[0] : span[1]], np.diff(strip.indptr))
-    if sparse.right is not None:
-        strip.data = strip.data * sparse.right[strip.indices]
-    return _cut(strip, columns)
+    return _cut(_opened(sparse).to_scipy(*span), columns)
 
 
-def walk_tiles(graph: Graph, settings: tuple[int, int, int], span: Span, columns: Sequence[Span]) -> list[Tile]:
-    return _cut(_as_scipy(_SERIAL.visits(_opened(graph), *span, *settings), (0, span[1] - span[0])), columns)
+def walk_tiles(adjacency: Adjacency, settings: tuple[int, int, int], span: Span, columns: Sequence[Span]) -> list[Tile]:
+    return _cut(_SERIAL.visits(_opened(adjacency), *span, *settings).to_scipy(), columns)
 
 
 def transposed(tile: Tile) -> Tile:
-    flipped = _as_scipy(tile.entries(), (0, len(tile.rows))).T.tocsr()
+    flipped = tile.entries().to_scipy().T.tocsr()
     return Tile.of(sp.csr_array((flipped.data, tile.rows[flipped.indices], flipped.indptr), tile.shape[::-1]))
 
 

@@ -12,8 +12,8 @@ import torch
 from graphprobe.compute.backend import LocalBackend, Matrix, Rows, Sparse, T, block_ranges, common_length
 from graphprobe.compute.threads import Threads
 from graphprobe.compute.walks import first_key, pick
-from graphprobe.data import Graph
-from graphprobe.errors import InputError
+from graphprobe.data import Adjacency
+from graphprobe.errors import InputError, option
 
 _BLOCK_ROWS = 2**18
 _VISITS_AT_ONCE = 2**25
@@ -31,7 +31,7 @@ class _Scaled(NamedTuple):
 def open_torch(device: str, host: Threads) -> Iterator["Torch"]:
     if device == "cuda" and not torch.cuda.is_available():
         cause = "torch finds no GPU" if torch.version.cuda else f"torch {torch.__version__} was built without CUDA"
-        raise InputError(f"--device cuda cannot be used: {cause}. Use --device cpu.")
+        raise InputError(f"{option('device', 'cuda')} cannot be used: {cause}. Use {option('device', 'cpu')}.")
     precision = torch.get_float32_matmul_precision()
     try:
         with warnings.catch_warnings():
@@ -39,7 +39,8 @@ def open_torch(device: str, host: Threads) -> Iterator["Torch"]:
             torch.set_float32_matmul_precision("highest")  # Gram matrices do not survive TensorFloat-32
             yield Torch(torch.device(device), host)
     except torch.OutOfMemoryError as error:
-        raise InputError("The GPU ran out of memory. Lower --dim, or use --device cpu.") from error
+        way_out = f"Lower {option('dim')}, or use {option('device', 'cpu')}."
+        raise InputError(f"The GPU ran out of memory. {way_out}") from error
     finally:
         torch.set_float32_matmul_precision(precision)
 
@@ -63,8 +64,8 @@ class Torch(LocalBackend):
         roomy = nodes * _OVERLAP_BYTES_PER_NODE < self.free_memory()
         return self._host.each(function, jobs, 0) if roomy else super().each(function, jobs, nodes)
 
-    def scan(self, graph: Graph, function: Callable[..., T], *arguments: Any) -> list[T]:
-        return self._host.scan(graph, function, *arguments)
+    def scan(self, adjacency: Adjacency, function: Callable[..., T], *arguments: Any) -> list[T]:
+        return self._host.scan(adjacency, function, *arguments)
 
     def _put(self, value: Any) -> Any:
         if not isinstance(value, np.ndarray):
@@ -133,9 +134,9 @@ class Torch(LocalBackend):
         weights = _dots(left, right, _entry_rows(csr), csr.col_indices())
         return _rows(self._csr(csr.crow_indices(), csr.col_indices(), weights, pattern.shape) @ right.data)
 
-    def walk_counts(self, graph: Graph, walks: int, steps: int, seed: int) -> Matrix:
+    def walk_counts(self, adjacency: Adjacency, walks: int, steps: int, seed: int) -> Matrix:
         """The same walks as the kernel's. Sorting each node's visits takes the place of its counters."""
-        indptr, indices, nodes = self._put(graph.simple.indptr), self._put_once(graph.simple.indices), graph.num_nodes
+        indptr, indices, nodes = self._put(adjacency.indptr), self._put_once(adjacency.indices), adjacency.num_nodes
         degrees, numbers = indptr.diff(), torch.arange(walks, device=self._device)
         sizes, salt = torch.zeros_like(indptr), self._put(np.array([seed]))
         columns, counts = [indices[:0]], [indices[:0].float()]

@@ -1,11 +1,12 @@
-"""Spreading large array work over the cores while a graph is read. NumPy and Arrow release the GIL."""
+"""The pool of threads, and large array work spread over it. NumPy, Arrow and the kernels release the GIL."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from graphprobe.errors import require_count
 
@@ -48,11 +49,61 @@ def arrow_within_limit() -> Iterator[None]:
         pa.set_cpu_count(before)
 
 
+class Stopped(KeyboardInterrupt):
+    """Ends a job early, because another has failed or the user has pressed Ctrl-C."""
+
+
+class Pool:
+    """Threads for the length of a `with` block. A failure sets `stopped`, which long jobs watch."""
+
+    def __init__(self, threads: int = 1, stopped: threading.Event | None = None) -> None:
+        self.threads, self._stopped = threads, stopped or threading.Event()
+        self._executor = ThreadPoolExecutor(threads)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        if failure is not None:
+            self._stopped.set()
+        self._executor.shutdown(cancel_futures=True)
+
+    def hand_over(self, function: Callable[[Any], T], jobs: Sequence[Any]) -> list[T]:
+        """`function(job)` for each job, while the caller waits. Of several failures, the earliest job's is raised."""
+        futures = [self._executor.submit(function, job) for job in jobs]
+        if wait(futures, return_when=FIRST_EXCEPTION).not_done:
+            self._stopped.set()
+            futures = [future for future in futures if not future.cancel()]
+        for future in futures:
+            if not isinstance(future.exception(), Stopped):
+                future.result()
+        return [future.result() for future in futures]
+
+    def run(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> list[T]:
+        """`function(*task)` for each task. The caller works too, so calls may nest without waiting on the pool."""
+        results: list[Any] = [None] * len(tasks)
+        waiting, job = iter(range(len(tasks))), [(function, tasks, results)]
+        helpers = [self._executor.submit(self._work, job, waiting) for _ in range(min(self.threads, len(tasks)) - 1)]
+        self._work(job, waiting)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        job.clear()  # a cancelled helper lingers in the queue, and must not keep the arrays alive
+        return results
+
+    def _work(self, job: list[Any], waiting: Iterator[int]) -> None:
+        function, tasks, results = job[0]
+        for place in waiting:
+            if self._stopped.is_set():
+                raise Stopped
+            results[place] = function(*tasks[place])
+
+
 def in_threads(function: Callable[[Any], T], jobs: Sequence[Any]) -> list[T]:
     if len(jobs) < 2 or workers() < 2:
         return [function(job) for job in jobs]
-    with ThreadPoolExecutor(workers()) as pool:
-        return list(pool.map(function, jobs))
+    with Pool(workers()) as pool:
+        return pool.hand_over(function, jobs)
 
 
 def in_blocks(function: Callable[[slice], T], rows: int, size: int = BLOCK) -> list[T]:

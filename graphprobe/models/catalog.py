@@ -6,11 +6,11 @@ from functools import partial
 from importlib import import_module
 from typing import Any, TypeAlias
 
-from graphprobe.errors import InputError, require_choice, require_extra
+from graphprobe.errors import InputError, option, require_choice, require_extra
+from graphprobe.models.context import Context, Fitted
 from graphprobe.models.options import FitOptions
-from graphprobe.models.tasks import Fitted
 
-Model: TypeAlias = Callable[[Any, FitOptions, int], Fitted]
+Model: TypeAlias = Callable[[Any, Context], Fitted]
 
 NEURAL = ("mlp", "gcn", "sage", "gat", "h2gcn", "gcn-lpa", "lanc", "corgcn")
 MODELS = ("netinfof", "lpa", "deepwalk", *NEURAL)
@@ -29,16 +29,16 @@ def model_names(model: str | Sequence[str], task: str, options: FitOptions) -> l
         if task == "link" and name in NODES_ONLY:
             others = ", ".join(other for other in MODELS if other not in NODES_ONLY)
             raise InputError(f"The model {name} classifies nodes. For links, choose from: {others}.")
-    for option in fields(options):
-        users = ("netinfof",) if option.name in _NETINFOF_OPTIONS else NEURAL
-        changed = option.name not in _COMMON_OPTIONS and getattr(options, option.name) != option.default
+    for field in fields(options):
+        users = ("netinfof",) if field.name in _NETINFOF_OPTIONS else NEURAL
+        changed = field.name not in _COMMON_OPTIONS and getattr(options, field.name) != field.default
         if changed and not set(names) & set(users):
             raise InputError(
-                f"--{option.name.replace('_', '-')} does nothing for {', '.join(names)}. "
+                f"{option(field.name)} does nothing for {', '.join(names)}. "
                 f"Leave it out, or choose a model that uses it: {', '.join(users)}."
             )
     if task == "node" and options.matrix != "hstar":
-        raise InputError("--matrix concerns links only. Leave it out, or use --task link.")
+        raise InputError(f"{option('matrix')} concerns links only. Leave it out, or use {option('task', 'link')}.")
     return names
 
 

@@ -11,19 +11,17 @@ import numpy as np
 from graphprobe import io, progress
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Graph, SplitChoice
-from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
-from graphprobe.embeddings import EmbeddingSettings
-from graphprobe.errors import InputError, require_choice, require_count
+from graphprobe.errors import InputError, option, require_choice, require_count
+from graphprobe.features.components import EmbeddingSettings, load_embedding_kernels
 from graphprobe.files import PathLike, check_output
 from graphprobe.io import ReadOptions, load
 from graphprobe.models.catalog import Model, load_model, model_names
-from graphprobe.models.evaluation import evaluate
+from graphprobe.models.context import Context
 from graphprobe.models.options import FitOptions
-from graphprobe.models.predictions import prediction_columns
 from graphprobe.models.result import FitResult, ModelResult, ModelRun
-from graphprobe.models.tasks import LinkAnswers, LinkTask, NodeAnswers, NodeTask, link_task, node_task
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
+from graphprobe.tasks import TASKS, Answers, Task, model_task, prepare_task
 
 
 def fit(
@@ -67,7 +65,7 @@ def fit(
     embedding = EmbeddingSettings(dim, steps, walks, seed)
     names = model_names(model, task, options)
     if pairs is not None and task != "link":
-        raise InputError("--pairs scores candidate links, so it needs --task link.")
+        raise InputError(f"{option('pairs')} scores candidate links, so it needs {option('task', 'link')}.")
     graph = load(data, threads=threads, **reading)
     inputs = (*graph.files, pairs) if isinstance(pairs, str | os.PathLike) else graph.files
     if predictions is not None:
@@ -78,27 +76,25 @@ def fit(
     done: dict[str, list[ModelRun]] = {name: [] for name in names}
     columns = {}
     with open_backend(threads, device) as backend, progress.stage("Models", runs * len(names)) as advance:
-        load_task_kernels(graph, task)
+        prepare_task(graph, task)
+        load_embedding_kernels()
         clock = Run(graph)
         for run in range(runs):
-            seeded, first = replace(embedding, seed=seed + run), run == 0
-            problem, answers = (
-                node_task(backend, graph, _split_of_run(graph, split, run), seeded)
-                if task == "node"
-                else link_task(backend, graph, split, seeded, asked if first else None)
-            )
+            first, chosen = run == 0, _split_of_run(graph, split, run)
+            posed, answers = model_task(backend, graph, task, chosen, seed + run, asked if first else None)
+            context = Context(backend, posed.graph, replace(embedding, seed=posed.seed), options)
             if first:
-                metric = problem.metric
-            elif problem.metric != metric:
+                metric = posed.metric
+            elif posed.metric != metric:
                 raise InputError(
-                    f"The first run is scored by {metric} and run {run + 1} would be by {problem.metric}, since a "
-                    "rare class is missing outside one's test part. Use --runs 1, or merge the rare class."
+                    f"The first run is scored by {metric} and run {run + 1} would be by {posed.metric}, since a "
+                    f"rare class is missing outside one's test part. Use {option('runs', 1)}, or merge the rare class."
                 )
             for name, train in models.items():
-                record, predicted = run_model(train, problem, answers, options)
+                record, predicted = run_model(train, posed, context, answers)
                 done[name].append(record)
                 if first:
-                    columns[name] = prediction_columns(graph, problem, answers, predicted, asked)
+                    columns[name] = answers.columns(predicted)
                 advance()
 
     results = [ModelResult.of(name, records) for name, records in done.items()]
@@ -114,30 +110,24 @@ def fit(
     return result
 
 
-def run_model(
-    model: Model, task: NodeTask | LinkTask, answers: NodeAnswers | LinkAnswers, options: FitOptions
-) -> tuple[ModelRun, np.ndarray]:
-    """Train a model with the task's seed and evaluate it. The predictions come back beside the figures."""
-    started, seed = time.perf_counter(), task.embedding.seed
-    fitted = model(task, options, seed)
+def run_model(model: Model, task: Task, context: Context, answers: Answers) -> tuple[ModelRun, np.ndarray]:
+    """Train a model and evaluate it. The predictions come back beside the figures."""
+    started = time.perf_counter()
+    fitted = model(task, context)
     seconds = time.perf_counter() - started
     if not np.isfinite(fitted.predictions).all():
         raise InputError("Training diverged: the predictions are not finite. Check the features for extreme values.")
-    scored = evaluate(task, answers, fitted.predictions)
-    labels = task.classes.tolist() if isinstance(task, NodeTask) and scored.per_label else []
+    scored = answers.evaluate(fitted.predictions)
     record = ModelRun(
-        seed=seed,
-        split=answers.split,
+        seed=task.seed,
+        split=task.split,
         validation=scored.validation,
         test=scored.test,
         chance=scored.chance,
         metrics=scored.metrics,
-        settings={**fitted.settings, **({} if scored.threshold is None else {"threshold": scored.threshold})},
+        settings={**fitted.settings, **scored.settings},
         seconds=seconds,
-        per_label={
-            label: {name: float(values[place]) for name, values in scored.per_label.items()}
-            for place, label in enumerate(labels)
-        },
+        per_label=scored.per_label,
         details=fitted.details,
         tables=fitted.tables,
     )

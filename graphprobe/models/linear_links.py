@@ -1,17 +1,17 @@
-"""Scoring pairs from embeddings: the paper's lasso on (z_i H) ⊙ z_j, and a blend with other evidence."""
+"""Scoring pairs from embeddings: the paper's lasso on (z_i H) ⊙ z_j, and stacking with other evidence."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from graphprobe import metrics
 from graphprobe.compute import linalg
 from graphprobe.compute.backend import Backend
-from graphprobe.links import non_edges
-from graphprobe.links.blend import fit_blend
-from graphprobe.links.compatibility import FitEdges, LinkRows, Pairs, compatibility, similarities
+from graphprobe.features.compatibility import FitEdges, LinkRows, compatibility, similarities
+from graphprobe.features.pairs import Pairs
+from graphprobe.features.stacking import stack
 from graphprobe.models.lasso import GroupLasso, Layout, Linear
-from graphprobe.models.tasks import LinkTask
+from graphprobe.tasks import LinkTask, metrics
+from graphprobe.tasks.negatives import non_edges
 
 _LASSO_EDGES = 16_000
 _AMPLE_NEGATIVES = 8_000  # fewer edges than this get up to three random pairs each, and more get one
@@ -28,17 +28,17 @@ def _products(places: np.ndarray, z: np.ndarray, moved: np.ndarray) -> np.ndarra
 
 
 def fit_pairs(
-    backend: Backend, task: LinkTask, embeddings: Mapping[str, np.ndarray], matrix: str, seed: int
+    backend: Backend, task: LinkTask, embeddings: Mapping[str, np.ndarray], matrix: str
 ) -> tuple[dict[str, np.ndarray], dict[str, float]]:
     """What each embedding adds to the logit of each of the task's pairs, and the settings chosen.
 
     The lasso learns to tell training edges from random pairs, with one group for each embedding.
     """
-    graph, names, random = task.graph, list(embeddings), np.random.default_rng([seed, 7])
-    fit_edges = FitEdges.of(graph, seed)
+    graph, names, random = task.graph, list(embeddings), np.random.default_rng([task.seed, 7])
+    fit_edges = FitEdges.of(graph.simple, task.seed)
     edges = _sample(task.train_edges, _LASSO_EDGES, random)
     negatives = int(np.clip(_AMPLE_NEGATIVES, len(edges), 3 * len(edges)))
-    train = np.concatenate([edges, non_edges(graph, negatives, random)])
+    train = np.concatenate([edges, non_edges(graph.simple, negatives, random)])
     val_edges = _sample(task.val_edges, _SEARCH_EDGES, random)
     val_negatives = _sample(task.val_negatives, _SEARCH_NEGATIVES, random)
     nodes, places = np.unique(np.concatenate([train, val_edges, val_negatives]), return_inverse=True)
@@ -89,19 +89,14 @@ def fit_pairs(
     return parts, {"l1_penalty": model.l1, "group_penalty": model.group, "fitted_edges": len(edges)}
 
 
-def cosines(backend: Backend, embedding: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    directions = backend.map(linalg.unit_rows, backend.rows(embedding))
-    return backend.local.pair_dots(directions, directions, pairs)
-
-
-def blend(task: LinkTask, evidence: Mapping[str, np.ndarray]) -> tuple[np.ndarray, dict[str, float]]:
+def stack_evidence(task: LinkTask, evidence: Mapping[str, np.ndarray]) -> tuple[np.ndarray, dict[str, float]]:
     """One logit for each pair from a few columns of evidence, and how far each name's columns move it.
 
     An embedding has seen the training edges and flatters them, so these weights are fitted on the validation pairs.
     Each of those is scored by a fit that left it out, which keeps the validation figure honest.
     """
     count = len(task.val_pairs)
-    fitted = fit_blend(
+    fitted = stack(
         np.hstack([columns[:count] for columns in evidence.values()]), np.arange(count) < len(task.val_edges)
     )
     scores, moved = np.full(len(task.pairs), fitted.bias, np.float32), {}

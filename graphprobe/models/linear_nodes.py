@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphprobe.compute.backend import Backend
+from graphprobe.models.context import Fitted
 from graphprobe.models.lasso import GroupLasso, Layout, Linear
 from graphprobe.models.node_groups import Group
-from graphprobe.models.tasks import Fitted, NodeTask
+from graphprobe.tasks import LabelTask
 
 _SEARCH_NODES = 16_384  # the penalties are searched on this many training nodes,
 _VALIDATION_NODES = 16_384
@@ -16,7 +17,7 @@ _COSTLY_STEP = 2**30  # nodes times weights, past which the search is brief
 _WEIGHED_NODES = 2048
 
 
-def fit_nodes(backend: Backend, task: NodeTask, groups: Sequence[Group], seed: int) -> tuple[Fitted, dict[str, float]]:
+def fit_nodes(backend: Backend, task: LabelTask, groups: Sequence[Group]) -> tuple[Fitted, dict[str, float]]:
     """The fitted model, and how far each name's groups move the logits."""
     groups = sorted(groups, key=lambda group: group.tied)
     widths = [group.values.shape[1] for group in groups]
@@ -29,16 +30,16 @@ def fit_nodes(backend: Backend, task: NodeTask, groups: Sequence[Group], seed: i
     def inputs(nodes: np.ndarray) -> np.ndarray:
         return backend.collect(backend.map(take, backend.rows(nodes)))
 
-    random = np.random.default_rng([seed, 6])
+    random = np.random.default_rng([task.seed, 6])
     order, sample = random.permutation(len(task.train)), random.permutation(len(task.val))[:_VALIDATION_NODES]
-    judge = task.part(slice(0), sample)
-    val_inputs, val_matrix = inputs(judge.val), judge.val_matrix
+    checked = task.part(slice(0), sample)
+    val_inputs, val_matrix = inputs(checked.val), checked.val_matrix
     guessing = np.mean((val_matrix - task.train_matrix.mean(axis=0)) ** 2) + 1e-9
 
     def score(model: Linear) -> float:
         # The metric alone moves by whole nodes, and the squared error steadies it.
         given = backend.collect(backend.map(model.probabilities, backend.rows(val_inputs)))
-        return judge.score(given) - float(np.mean((given - val_matrix) ** 2) / guessing)
+        return checked.score(given) - float(np.mean((given - val_matrix) ** 2) / guessing)
 
     def lasso(count: int) -> GroupLasso:
         return GroupLasso(backend, inputs(task.train[order[:count]]), task.train_matrix[order[:count]], layout)

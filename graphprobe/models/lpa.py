@@ -3,28 +3,26 @@
 import numpy as np
 
 from graphprobe.compute import operators
-from graphprobe.models.options import FitOptions
-from graphprobe.models.tasks import Fitted, NodeTask
+from graphprobe.features.propagation import propagate, votes
+from graphprobe.models.context import Context, Fitted
+from graphprobe.tasks import LabelTask
 
 _SPREADS = (0.1, 0.5, 0.8, 0.9)  # α: the share of a node's value that comes from its neighbours
 _ROUNDS = 30
 _MOST_VALUES = 2**27
 
 
-def fit_lpa(task: NodeTask, options: FitOptions, seed: int) -> Fitted:
+def fit_lpa(task: LabelTask, context: Context) -> Fitted:
     """Σ_t α^t Â^t Y over the training labels Y, divided by the same sum for the training nodes themselves.
 
     That makes each row a weighted mean of training labels. α is chosen on validation.
     """
-    backend, nodes = task.backend, task.graph.num_nodes
-    start = np.zeros((nodes, len(task.classes) + 1), np.float32)
-    start[task.train, :-1], start[task.train, -1] = task.train_matrix, 1
-    matrix, prior = backend.matrix(operators.smoother(task.graph)), task.train_matrix.mean(axis=0)
+    backend, start = context.backend, votes(task.graph.num_nodes, task.train, task.train_matrix)
+    matrix, prior = backend.matrix(operators.smoother(task.graph.simple)), task.train_matrix.mean(axis=0)
 
     def totals(spreads: tuple[float, ...], rows: np.ndarray | slice) -> list[np.ndarray]:
-        sums, term = [start[rows].copy() for _ in spreads], backend.rows(start)
-        for power in range(1, _ROUNDS + 1):
-            term = backend.product(matrix, term)
+        sums = [start[rows].copy() for _ in spreads]
+        for power, term in enumerate(propagate(backend, [matrix] * _ROUNDS, backend.rows(start)), 1):
             reached = backend.collect(term)[rows]
             for total, spread in zip(sums, spreads, strict=True):
                 total += np.float32(spread**power) * reached

@@ -7,29 +7,30 @@ import numpy as np
 
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.embeddings.components import COMPONENTS, STRUCTURAL, available_components
-from graphprobe.links.pair_features import count_paths, pair_features
-from graphprobe.models.linear_links import blend, cosines, fit_pairs
+from graphprobe.features.components import COMPONENTS, STRUCTURAL, available_components
+from graphprobe.features.pairs import Pairs, cosines, count_paths, pair_features
+from graphprobe.models.context import Context, Fitted
+from graphprobe.models.linear_links import fit_pairs, stack_evidence
 from graphprobe.models.linear_nodes import fit_nodes
 from graphprobe.models.node_groups import NODE_EXTRAS, node_groups
-from graphprobe.models.options import FitOptions
-from graphprobe.models.tasks import Fitted, LinkTask, NodeTask
 from graphprobe.render.table import Table
+from graphprobe.tasks import LabelTask, LinkTask
 
 _EDGES_ONLY = (*STRUCTURAL, "degree", "labels", "pairs")
 
 KERNELS = {"link": [count_paths]}
 
 
-def fit_netinfof(task: NodeTask | LinkTask, options: FitOptions, seed: int) -> Fitted:
-    """The components come from the task's device; the linear model is small, and is fitted on the processor."""
-    extras = () if options.paper else NODE_EXTRAS if isinstance(task, NodeTask) else ("pairs",)
+def fit_netinfof(task: LabelTask | LinkTask, context: Context) -> Fitted:
+    """The components come from the context's device; the linear model is small, and is fitted on the processor."""
+    options = context.options
+    extras = () if options.paper else NODE_EXTRAS if isinstance(task, LabelTask) else ("pairs",)
     names = available_components(task.graph, options.components, (*COMPONENTS, *extras), _EDGES_ONLY)
     with open_backend(options.threads) as backend:
-        if isinstance(task, NodeTask):
-            fitted, moved = fit_nodes(backend, task, node_groups(backend, task, names, options.paper), seed)
+        if isinstance(task, LabelTask):
+            fitted, moved = fit_nodes(backend, task, node_groups(backend, task, context, names))
         else:
-            fitted, moved = _fit_links(backend, task, names, options, seed)
+            fitted, moved = _fit_links(backend, task, context, names)
     weights = {name: moved[name] / (sum(moved.values()) or 1) for name in names}
     note = "A group's share of the spread in the logits. Groups overlap, so one with little weight may still inform."
     table = Table("Weight that each group kept", ("group", "weight"), list(weights.items()), note)
@@ -37,19 +38,20 @@ def fit_netinfof(task: NodeTask | LinkTask, options: FitOptions, seed: int) -> F
 
 
 def _fit_links(
-    backend: Backend, task: LinkTask, names: Sequence[str], options: FitOptions, seed: int
+    backend: Backend, task: LinkTask, context: Context, names: Sequence[str]
 ) -> tuple[Fitted, dict[str, float]]:
     evidence: dict[str, np.ndarray] = {}
     settings: dict[str, float] = {}
     if components := [name for name in names if name in COMPONENTS]:
-        embeddings = task.components(components)
-        parts, settings = fit_pairs(backend, task, embeddings, options.matrix, seed)
-        if options.paper:
+        embeddings = context.components(components)
+        parts, settings = fit_pairs(backend, task, embeddings, context.options.matrix)
+        if context.options.paper:
             moved = {name: float(part[: len(task.val_pairs)].std()) for name, part in parts.items()}
             return Fitted(np.sum(list(parts.values()), axis=0), settings), moved
+        pairs = Pairs.of(task.pairs, task.graph.num_nodes)
         for name, embedding in embeddings.items():
-            evidence[name] = np.column_stack([parts.pop(name), cosines(backend, embedding, task.pairs)])
+            evidence[name] = np.column_stack([parts.pop(name), cosines(backend, backend.rows(embedding), pairs)])
     if "pairs" in names:
-        evidence["pairs"] = pair_features(backend, task.graph, task.pairs)
-    scores, moved = blend(task, evidence)
+        evidence["pairs"] = pair_features(backend, task.graph.simple, task.pairs)
+    scores, moved = stack_evidence(task, evidence)
     return Fitted(scores, settings), moved

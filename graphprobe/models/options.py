@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphprobe.errors import require_choice, require_count
-from graphprobe.links.compatibility import MATRICES
+from graphprobe.features.compatibility import MATRICES
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from graphprobe.metrics import defined_mean, metric_name
 from graphprobe.render.table import Table
 from graphprobe.results import NOT_IN_JSON, Result, plain
+from graphprobe.tasks.metrics import defined_mean, metric_name
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,31 +1,21 @@
 """`validate`: the scores and the forecast, beside what trained models reach."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
-from graphprobe.data import Graph, NodeSplits, SplitChoice
+from graphprobe.data import SplitChoice
 from graphprobe.diagnostics.forecast.estimates import borne_out
 from graphprobe.diagnostics.forecast.run import forecast
 from graphprobe.diagnostics.score.run import score
-from graphprobe.diagnostics.tasks import TASKS
-from graphprobe.embeddings.components import STRUCTURAL
-from graphprobe.errors import InputError, require_choice, require_count, require_extra
-from graphprobe.holdout import node_holdout
+from graphprobe.errors import InputError, option, require_choice, require_count, require_extra
+from graphprobe.features.components import STRUCTURAL
 from graphprobe.io import ReadOptions, load
 from graphprobe.models.fit import fit
 from graphprobe.models.validate_result import Check, ComponentCheck, Validation
 from graphprobe.results import Run
-
-
-def _without_test(graph: Graph, task: str, split: SplitChoice, seed: int) -> tuple[Graph, SplitChoice]:
-    """Where `fit` draws a split, the diagnostics get that of its first run, and so do not read its test labels."""
-    if task == "link" or (holdout := node_holdout(graph, split, seed)).number is not None:
-        return graph, split
-    masks = (np.bincount(part, minlength=graph.num_nodes)[None] > 0 for part in holdout[:3])
-    return replace(graph, splits=NodeSplits(*masks)), 0
+from graphprobe.tasks import TASKS, as_models_see
 
 
 def validate(
@@ -51,14 +41,15 @@ def validate(
     require_extra("torch", "fit", "validate")
     graph = load(data, threads=threads, **reading)
     run, common = Run(graph), dict[str, Any](task=task, seed=seed, threads=threads, device=device)
-    visible, first = _without_test(graph, task, split, seed)
+    visible, first = as_models_see(graph, task, split, seed)
     expected = forecast(visible, split=first, **common)
     scores = score(visible, split=first, **common).components
 
     train = partial(fit, graph, split=split, runs=runs, **common)
     structure = train(components=STRUCTURAL)
     if np.isnan(structure.test):
-        raise InputError("The test part is empty or has one class, so nothing can be confirmed. Use --split none.")
+        way_out = f"Use {option('split', 'none')}."
+        raise InputError(f"The test part is empty or has one class, so nothing can be confirmed. {way_out}")
     trained = train(model=["gcn", "sage", *["mlp"] * (graph.features is not None)], epochs=epochs)
     gnn = max(trained.models[:2], key=lambda each: np.nan_to_num(each.validation))
     baseline = ("chance", trained.chance) if graph.features is None else ("mlp", trained.models[2].test)

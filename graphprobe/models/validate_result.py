@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from graphprobe.diagnostics.forecast.result import ForecastResult, points
-from graphprobe.metrics import metric_name
 from graphprobe.render.figures import Picture
 from graphprobe.render.table import Table
 from graphprobe.results import Result
+from graphprobe.tasks.metrics import metric_name
 
 
 @dataclass(frozen=True)

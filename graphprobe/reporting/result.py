@@ -12,10 +12,11 @@ from graphprobe.diagnostics.labels.ccns_result import CcnsResult
 from graphprobe.diagnostics.labels.homophily_result import HomophilyResult
 from graphprobe.diagnostics.labels.statistics_result import LabelsResult
 from graphprobe.diagnostics.score.result import ScoreResult
-from graphprobe.metrics import metric_name
+from graphprobe.errors import flag
 from graphprobe.render.table import Table
 from graphprobe.reporting.page import render
 from graphprobe.results import NOT_IN_JSON, Result
+from graphprobe.tasks.metrics import metric_name
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -30,7 +31,7 @@ class _Paged(Result):
 
     def _settings_table(self, sources: str) -> Table:
         chosen = {name: self.settings[name] for name in ("task", "split", "seed")}
-        options = " ".join(f"--{name} {'none' if value is None else value}" for name, value in chosen.items())
+        options = " ".join(f"{flag(name)} {'none' if value is None else value}" for name, value in chosen.items())
         rows = [("command", f"graphprobe report {sources} {options}"), ("version", self.version)]
         return Table("Settings", ("setting", "value"), rows + [(k, str(v)) for k, v in self.settings.items()])
 

@@ -8,13 +8,13 @@ from typing import Any, Unpack
 
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Graph, SplitChoice
-from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
-from graphprobe.embeddings import EmbeddingSettings
 from graphprobe.errors import InputError, require_choice
+from graphprobe.features.components import EmbeddingSettings, load_embedding_kernels
 from graphprobe.files import FORMATS, PathLike, check_output, output_format, writing
 from graphprobe.io import ReadOptions, load
 from graphprobe.reporting.result import Comparison, Report
 from graphprobe.reporting.survey import survey
+from graphprobe.tasks import TASKS, prepare_task
 
 _FORMATS = FORMATS | {".html": "html", ".htm": "html"}
 _MARKS = ("adj", "edge_index", "columns")  # of NetworkX, PyTorch Geometric and a table of edges
@@ -68,7 +68,8 @@ def report(
     with open_backend(threads, device) as backend:
         for (name, _), graph in zip(named, graphs, strict=True):
             try:
-                load_task_kernels(graph, task)
+                prepare_task(graph, task)
+                load_embedding_kernels()
                 reports.append(survey(backend, graph, name, task, split, settings))
             except InputError as error:
                 raise InputError(f"{name}: {error}") if len(named) > 1 else error from None

@@ -1,1 +1,1 @@
-"""The forecast: closed-form stand-ins for trained models."""
+"""The forecast: closed-form surrogates for trained models."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphprobe.diagnostics.forecast.measured import Measured
-from graphprobe.metrics import Z90
+from graphprobe.tasks.metrics import Z90
+from graphprobe.tasks.standard_errors import Measured
 
 WORTHWHILE, NEGLIGIBLE = 0.01, 0.03  # a gain surely above the first helps; one surely below the second is not needed
 SIGNIFICANT = 2.6  # standard errors, for the best of several related models; pure noise passes about once in 100
@@ -22,15 +22,15 @@ class Estimate:
     sampling_error: float
 
     @classmethod
-    def of(cls, measured: Measured, noise: float, *doubts: float, least: float = 0) -> "Estimate":
-        """`noise` is the standard error that more data would shrink; `doubts` are those of standing in for a model."""
-        value, error = float(np.clip(measured.value, least, 1)), float(np.linalg.norm([noise, *doubts]))
+    def of(cls, measured: Measured, noise: float, *model_errors: float, least: float = 0) -> "Estimate":
+        """`noise` is the standard error that more data would shrink; `model_errors` are those of the surrogate."""
+        value, error = float(np.clip(measured.value, least, 1)), float(np.linalg.norm([noise, *model_errors]))
         return cls(value, (max(float(least), value - Z90 * error), min(1.0, value + Z90 * error)), error, float(noise))
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """What a forecaster found. `forms` has the plain figure of each closed-form stand-in."""
+    """What a forecaster found. `surrogates` has the plain figure of each."""
 
     task: str
     metric: str
@@ -40,7 +40,7 @@ class Findings:
     with_graph: Estimate
     gain: Estimate
     beats_chance: Mapping[str, bool]
-    forms: Mapping[str, float]
+    surrogates: Mapping[str, float]
 
 
 def verdict_of(gain: Estimate, signal: bool) -> str:

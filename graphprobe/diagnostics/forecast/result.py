@@ -12,10 +12,11 @@ from graphprobe.diagnostics.forecast.estimates import (
     growth_needed,
     verdict_of,
 )
-from graphprobe.metrics import metric_name
+from graphprobe.errors import flag, option
 from graphprobe.render import figures
 from graphprobe.render.table import Table
 from graphprobe.results import Result
+from graphprobe.tasks.metrics import metric_name
 
 QUANTITIES = {
     "features_only": "an MLP",
@@ -37,7 +38,7 @@ def points(value: float) -> str:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ForecastResult(Result):
-    """`source` is the data and its reading options, as words of a command line."""
+    """`forms` has each surrogate's plain figure. `source` is the data and its reading options, as a command's words."""
 
     task: str
     metric: str
@@ -54,7 +55,8 @@ class ForecastResult(Result):
     @classmethod
     def of(cls, findings: Findings, source: str, **record: Any) -> "ForecastResult":
         verdict = verdict_of(findings.gain, any(findings.beats_chance.values()))
-        return cls(**vars(findings), verdict=verdict, source=source, **record)
+        found = {"forms" if name == "surrogates" else name: value for name, value in vars(findings).items()}
+        return cls(**found, verdict=verdict, source=source, **record)
 
     @property
     def estimates(self) -> dict[str, Estimate]:
@@ -68,7 +70,7 @@ class ForecastResult(Result):
 
     def failure(self) -> str | None:
         gain = "There is no signal, so the gain of 0" if self.verdict == "no_signal" else "The forecast gain"
-        return None if self.passed else f"{gain} is below --min-gain {self.settings['min_gain']:g}."
+        return None if self.passed else f"{gain} is below {option('min_gain', self.settings['min_gain'])}."
 
     @property
     def model(self) -> str:
@@ -77,20 +79,20 @@ class ForecastResult(Result):
             return "netinfof"
         if self.verdict == "features_suffice":
             return "mlp" if self.graph.features else "netinfof"
-        forms = self.forms
+        plain = self.forms
         # GraphSAGE gives a node's own features weights of their own, which pays where averaging spoils them.
-        leads = "sage" in forms and forms["sage"] > max(forms["gcn"], forms["residual"]) + WORTHWHILE
-        best = "sage" if leads or ("sage" in forms and forms["mlp"] > forms["gcn"]) else "gcn"
+        leads = "sage" in plain and plain["sage"] > max(plain["gcn"], plain["residual"]) + WORTHWHILE
+        best = "sage" if leads or ("sage" in plain and plain["mlp"] > plain["gcn"]) else "gcn"
         return f"mlp,{best}" if self.verdict == "unclear" and self.graph.features else best
 
     @property
     def recommended(self) -> str:
         """The `fit` command to try first."""
-        split = self.settings["split"]
-        options = " --task link" * (self.task == "link") + (
-            f" --split {split}" if split not in (None, 0, "stored") else ""
-        )
-        return f"graphprobe fit {self.source} --model {self.model}{options}{' --runs 5' * (',' in self.model)}"
+        split, words = self.settings["split"], ["graphprobe fit", self.source, flag("model"), self.model]
+        words += [flag("task"), "link"] if self.task == "link" else []
+        words += [flag("split"), str(split)] if split not in (None, 0, "stored") else []
+        words += [flag("runs"), "5"] if "," in self.model else []
+        return " ".join(words)
 
     @property
     def _with_structure(self) -> float:
@@ -137,7 +139,7 @@ class ForecastResult(Result):
                     f"the likeness of features alone gives {self.forms['features']:.1%}."
                 )
             if self.verdict != "no_signal":
-                yield f"A linear blend of all the evidence, as in NetInfoF_Act, gives {self.forms['blend']:.1%}."
+                yield f"Stacking all the evidence, as in NetInfoF_Act, gives {self.forms['blend']:.1%}."
         elif self._structure_leads():
             inputs = "edges alone" if self._with_structure == self.structure_only.estimate else "features and the edges"
             yield (

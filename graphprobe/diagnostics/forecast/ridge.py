@@ -1,5 +1,6 @@
-"""Ridge regression that stands in for a network: a very wide ReLU layer, trained to the end, solves just this."""
+"""Ridge regression as a surrogate for a network: a very wide ReLU layer, trained to the end, solves just this."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
@@ -7,12 +8,13 @@ from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.linalg import cho_solve
 
-from graphprobe.compute import linalg
-from graphprobe.compute.backend import LocalBackend, block_ranges, namespace
-from graphprobe.compute.jit import FloatRows, kernel
-from graphprobe.diagnostics.forecast.folds import Fold, Sample
+from graphprobe.compute import linalg, operators, solvers
+from graphprobe.compute.backend import Backend, LocalBackend, block_ranges, namespace
+from graphprobe.data import Adjacency
+from graphprobe.features.aggregates import COLUMNS_AT_ONCE, random_layer, relu_units
+from graphprobe.features.propagation import propagate
+from graphprobe.tasks.folds import Fold, Sample
 
 RANDOM_UNITS = 512
 _KERNEL_ROWS = 32  # at once, so that the steps of the formula stay in the cache
@@ -25,12 +27,6 @@ _CHOOSING_NODES = 1000  # held out
 class Ridge(Protocol):
     def path(self, fold: Fold, truth: np.ndarray) -> Callable[[float], np.ndarray]:
         """From a penalty to the held nodes' offsets from the mean. `truth` is the sample's, the same at every call."""
-
-
-@kernel
-def cholesky(matrix: FloatRows) -> np.ndarray:
-    """SciPy's holds the GIL, and NumPy's works in double precision."""
-    return np.linalg.cholesky(matrix)
 
 
 class KernelRidge:
@@ -53,13 +49,7 @@ class KernelRidge:
     def path(self, fold: Fold, truth: np.ndarray) -> Callable[[float], np.ndarray]:
         rows, targets = self._kernel[fold.fit], fold.targets(truth)
         inner, across = rows.take(fold.fit, axis=1), rows.take(fold.held, axis=1)
-        diagonal = inner.diagonal().copy()
-
-        def predict(penalty: float) -> np.ndarray:
-            np.fill_diagonal(inner, diagonal + penalty)
-            return across.T @ cho_solve((cholesky(inner).T, False), targets, check_finite=False)
-
-        return predict
+        return lambda penalty: across.T @ solvers.ridge(inner, targets, penalty, single=True)
 
 
 def tangent_kernel(products: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -95,7 +85,7 @@ class FeatureRidge:
         right, held = right - totals * truth[fold.fit].mean(axis=0), local.take(self._rows, fold.held)
 
         def predict(penalty: float) -> np.ndarray:
-            weights = np.linalg.solve(products + penalty * np.eye(width), right).astype(np.float32)
+            weights = solvers.ridge(products, right, penalty)
             return local.collect(local.map(linalg.times, held, weights))
 
         return predict
@@ -105,18 +95,30 @@ def _moments(block: Any, truth: Any) -> Any:
     return namespace(block).hstack([linalg.gram(block), linalg.column_sums(block)[:, None], block.T @ truth])
 
 
-def random_layer(inputs: int, units: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and biases for centred rows with a mean square of 1."""
-    random = np.random.default_rng([seed, 11, inputs, units])
-    return random.standard_normal((inputs, units), np.float32), random.standard_normal(units, np.float32) / 2
-
-
-def relu_units(block: Any, weights: Any, biases: Any) -> Any:
-    return (block @ weights + biases).clip(min=0)
-
-
 def _side_by_side(inputs: Any, hidden: Any, scale: float) -> Any:
     return namespace(inputs).hstack([inputs * 0.5**0.5, hidden * (scale * 0.5**0.5)])
+
+
+@dataclass(frozen=True, eq=False)
+class OwnVectors:
+    """A GCN that has a vector of its own for each node, as one without features comes to have.
+
+    Its kernel is Â⁴, and training starts by moving its predictions along that kernel times the labels.
+    """
+
+    backend: Backend
+    adjacency: Adjacency
+    nodes: np.ndarray
+
+    def path(self, fold: Fold, truth: np.ndarray) -> Callable[[float], np.ndarray]:
+        backend, targets, pieces = self.backend, fold.targets(truth), []
+        smoother = backend.matrix(operators.smoother(self.adjacency))
+        for start, stop in block_ranges(targets.shape[1], COLUMNS_AT_ONCE):
+            known = np.zeros((self.adjacency.num_nodes, stop - start), np.float32)
+            known[self.nodes[fold.fit]] = targets[:, start:stop]
+            [rows] = deque(propagate(backend, [smoother] * 4, backend.rows(known)), maxlen=1)
+            pieces.append(backend.local.collect(backend.take(rows, self.nodes[fold.held])))
+        return lambda penalty: np.hstack(pieces)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,22 +6,23 @@ from typing import Any, Unpack
 from graphprobe import progress
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.data import Graph, SplitChoice
-from graphprobe.diagnostics.forecast.links import LinkForecaster
+from graphprobe.compute.solvers import cholesky
+from graphprobe.data import SplitChoice
+from graphprobe.diagnostics.forecast.links import PAIR_SAMPLE, LinkForecaster
 from graphprobe.diagnostics.forecast.nodes import NodeForecaster
 from graphprobe.diagnostics.forecast.result import ForecastResult
-from graphprobe.diagnostics.forecast.ridge import cholesky
-from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
-from graphprobe.embeddings import Embedder, EmbeddingSettings
-from graphprobe.errors import InputError, require_choice
+from graphprobe.errors import InputError, option, require_choice
+from graphprobe.features.components import Embedder, EmbeddingSettings, load_embedding_kernels
 from graphprobe.io import ReadOptions, load
 from graphprobe.results import Run
+from graphprobe.tasks import TASKS, LabelTask, LinkTask, Task, diagnostic_task, prepare_task
 
 
-def forecaster(
-    backend: Backend, graph: Graph, task: str, split: SplitChoice, seed: int
-) -> NodeForecaster | LinkForecaster:
-    return (NodeForecaster if task == "node" else LinkForecaster)(backend, graph, split, seed)
+def forecaster_for(backend: Backend, task: Task) -> NodeForecaster | LinkForecaster:
+    if isinstance(task, LinkTask):
+        return LinkForecaster(backend, task)
+    assert isinstance(task, LabelTask)
+    return NodeForecaster(backend, task)
 
 
 def forecast(
@@ -45,16 +46,18 @@ def forecast(
     """
     require_choice("task", task, TASKS)
     if min_gain is not None and not -1 <= min_gain <= 1:
-        raise InputError(f"--min-gain is a fraction from -1 to 1, not {min_gain:g}. For 2 points, give 0.02.")
+        raise InputError(f"{option('min_gain')} is a fraction from -1 to 1, not {min_gain:g}. For 2 points, give 0.02.")
     settings = EmbeddingSettings(seed=seed)
     graph = load(data, threads=threads, **reading)
     with open_backend(threads, device) as backend:
-        load_task_kernels(graph, task)
+        prepare_task(graph, task)
+        load_embedding_kernels()
         cholesky.load()
         run = Run(graph)
-        seer = forecaster(backend, graph, task, split, seed)
-        Embedder(backend, seer.graph, settings).each(seer.use, seer.components)
+        posed = diagnostic_task(backend, graph, task, split, seed, PAIR_SAMPLE)
+        forecaster = forecaster_for(backend, posed)
+        Embedder(backend, posed.graph, settings).each(forecaster.use, forecaster.components)
         with progress.stage("Forecast", 1):
-            findings = seer.findings()
-    record = run.record(task=task, **asdict(settings), **seer.settings, min_gain=min_gain)
+            findings = forecaster.findings()
+    record = run.record(task=task, **asdict(settings), **forecaster.settings, min_gain=min_gain)
     return ForecastResult.of(findings, graph.source, **record)

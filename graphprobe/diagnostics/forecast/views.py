@@ -1,4 +1,4 @@
-"""Each form of network as a view: the hops that reach its last layer, all with the same weight."""
+"""Each architecture as a view: the hops that reach its last layer, all with the same weight."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ import numpy as np
 
 from graphprobe.compute.backend import Backend
 from graphprobe.diagnostics.forecast import ridge
-from graphprobe.diagnostics.forecast.folds import Sample
-from graphprobe.diagnostics.forecast.hops import evened
+from graphprobe.features.scaling import evened
+from graphprobe.tasks.folds import Sample
 
 _EXACT_NODES, _LINEAR_NODES = 4000, 32_768  # the most that each solver samples
 _MOST_TRUTH = 2**24  # sampled nodes times classes
@@ -16,16 +16,17 @@ _MOST_TRUTH = 2**24  # sampled nodes times classes
 
 @dataclass(frozen=True)
 class Recipe:
-    """How ridge regression stands in for networks on one kind of input.
+    """The surrogates for networks on one kind of input.
 
-    A network does about as well as ridge regression with `worth` times its labels. On many columns it wastes labels
-    on overfitting; on few, a GNN learns which mixtures of them to pass on, which a fixed kernel cannot.
+    A network does about as well as ridge regression whose labels are multiplied by a sample-size factor. On many
+    columns it wastes labels on overfitting; on few, a GNN learns which mixtures of them to pass on, which a fixed
+    kernel cannot.
     """
 
     views: Mapping[str, Sequence[str]]
     least_penalty: float
-    mlp_worth: float
-    gnn_worth: float
+    mlp_sample_factor: float
+    gnn_sample_factor: float
 
     @property
     def hops(self) -> list[str]:
@@ -34,9 +35,13 @@ class Recipe:
 
 _VIEWS = {"mlp": ["own"], "gcn": ["smooth2"], "residual": ["own", "smooth1", "smooth2"]}
 _SAGE = {"sage": ["own", "mean1", "mean2"]}
-WIDE = Recipe(_VIEWS | _SAGE, least_penalty=0.1, mlp_worth=0.5, gnn_worth=0.5)
-NARROW = Recipe(_VIEWS | _SAGE | {"residual": [*_VIEWS["residual"], "smooth3"]}, 0.01, mlp_worth=1, gnn_worth=2)
-SPECTRAL = Recipe(_VIEWS, least_penalty=0.01, mlp_worth=1, gnn_worth=1)  # components in place of features
+WIDE = Recipe(_VIEWS | _SAGE, least_penalty=0.1, mlp_sample_factor=0.5, gnn_sample_factor=0.5)
+NARROW = Recipe(
+    _VIEWS | _SAGE | {"residual": [*_VIEWS["residual"], "smooth3"]}, 0.01, mlp_sample_factor=1, gnn_sample_factor=2
+)
+SPECTRAL = Recipe(
+    _VIEWS, least_penalty=0.01, mlp_sample_factor=1, gnn_sample_factor=1
+)  # components in place of features
 
 
 def most_nodes(exact: bool, classes: int) -> int:

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.data import Graph, Labels, SplitChoice
+from graphprobe.data import Adjacency, Labels, SplitChoice
 from graphprobe.diagnostics.labels import kernels
 from graphprobe.diagnostics.labels.ccns_result import CcnsResult, SimilarPair
 from graphprobe.diagnostics.labels.sets import LabelSets, label_products
@@ -32,14 +32,14 @@ class Similarity(NamedTuple):
     overlap: np.ndarray  # the cosine between two classes' mean neighbourhoods
 
 
-def neighbourhood_similarity(backend: Backend, graph: Graph, labels: Labels) -> Similarity:
+def neighbourhood_similarity(backend: Backend, adjacency: Adjacency, labels: Labels) -> Similarity:
     """s(c, c') = Σ_{i in V_c, j in V_c', i ≠ j} cos(d_i, d_j) / (|l(i)| |l(j)| |V_c| |V_c'|), with d = AY.
 
     No pair of nodes is visited: the sum is M Mᵀ for the class sums M of the unit rows, less the terms with i = j.
     """
     count = len(labels.classes)
     sums, same_node = np.zeros((count, count)), sp.csr_array((count, count))
-    for places, values, products in backend.scan(graph, _range_sums, LabelSets.pack(labels)):
+    for places, values, products in backend.scan(adjacency, _range_sums, LabelSets.pack(labels)):
         sums.ravel()[places] += values
         same_node += products
     same_node = same_node.toarray()
@@ -56,8 +56,10 @@ def neighbourhood_similarity(backend: Backend, graph: Graph, labels: Labels) -> 
     )
 
 
-def _range_sums(graph: Graph, start: int, stop: int, sets: LabelSets) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
-    sums, weights = kernels.neighbourhood_sums(*sets.around(graph), start, stop)
+def _range_sums(
+    adjacency: Adjacency, start: int, stop: int, sets: LabelSets
+) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
+    sums, weights = kernels.neighbourhood_sums(*sets.around(adjacency), start, stop)
     places = np.flatnonzero(sums != 0)  # with thousands of classes, a dense matrix from each range would add up
     return places, sums.ravel()[places], label_products(sets.indptr, sets.indices, sets.classes, start, weights)
 
@@ -117,5 +119,5 @@ def ccns(
         kernels.bit_rows.load()
         kernels.neighbourhood_sums.load()
         run = Run(graph)
-        found = summarise_similarity(neighbourhood_similarity(backend, graph, labels), labels)
+        found = summarise_similarity(neighbourhood_similarity(backend, graph.simple, labels), labels)
     return CcnsResult(**found, **run.record(split=graph.split_number(split), seed=seed))

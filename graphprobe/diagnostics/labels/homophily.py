@@ -25,7 +25,7 @@ from graphprobe.diagnostics.labels.tables import optional, ratio
 from graphprobe.errors import require_count
 from graphprobe.files import PathLike, check_output
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
-from graphprobe.results import Run
+from graphprobe.results import Run, id_columns
 
 _NO_EDGES = "no edge has two labelled ends"
 _RELATED_SHARE = 0.25  # of the labels' edge ends; with less, label sets as a whole count as unrelated to the edges
@@ -62,7 +62,7 @@ def homophily(
         found = measure_homophily(backend, graph, labels, seed)
     result = HomophilyResult(**found, **run.record(split=graph.split_number(split), seed=seed))
     if per_node is not None:
-        write_columns(vars(result.per_node), per_node, graph.files)
+        write_columns(result.per_node.columns(), per_node, graph.files)
     return result
 
 
@@ -82,12 +82,12 @@ def measure_homophily(backend: Backend, graph: Graph, labels: Labels, seed: int 
         found["undefined"] = dict.fromkeys(found["measures"], _NO_EDGES)
     elif not compared:
         found["undefined"]["jaccard"] = "every labelled edge joins two empty label sets"
-    local = ratio(nodes.overlap, nodes.compared)
+    local, names = ratio(nodes.overlap, nodes.compared), id_columns(graph)
     return found | {
         "edges_used": used,
         "edges_unlabelled": graph.num_edges - used,
         "edges_between_empty_sets": used - compared,
-        "per_node": NodeHomophily(graph.node_ids.copy(), graph.degrees.copy(), nodes.labelled, local),
+        "per_node": NodeHomophily(names["id"].copy(), graph.degrees.copy(), nodes.labelled, local, names.get("kind")),
     }
 
 
@@ -100,7 +100,7 @@ def _undefined(measures: dict[str, Any], reason: str) -> dict[str, str]:
 
 
 def _of_classes(backend: Backend, graph: Graph, labels: Labels) -> tuple[dict[str, Any], NodeCounts]:
-    counts, nodes, pairs = count_classes(backend, graph, labels)
+    counts, nodes, pairs = count_classes(backend, graph.simple, labels)
     measured = measure(counts)
     [measures], [chance] = _rows(measured.values), _rows(measured.chance)
     return {
@@ -124,7 +124,7 @@ def _per_class(counts: EdgeCounts, pairs: sp.csr_array, names: list[Any]) -> dic
 
 def _of_sets(backend: Backend, graph: Graph, labels: Labels, seed: int) -> tuple[dict[str, Any], NodeCounts]:
     sets = LabelSets.pack(labels)
-    counts, nodes = count_labels(backend, graph, labels, sets)
+    counts, nodes = count_labels(backend, graph.simple, labels, sets)
     measured = measure(counts)
     random_jaccard = sets.random_jaccard(nodes.labelled, seed) if nodes.compared.any() else np.nan
     columns = labels.counts.tolist(), _rows(measured.values), _rows(measured.chance), measured.verdicts.tolist()

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphprobe.compute.backend import Backend
-from graphprobe.data import Graph, Labels
+from graphprobe.data import Adjacency, Labels
 from graphprobe.diagnostics.labels import kernels
 from graphprobe.diagnostics.labels.homophily_measures import EdgeCounts
 from graphprobe.diagnostics.labels.sets import LabelSets
@@ -22,10 +22,12 @@ class NodeCounts(NamedTuple):
     overlap: np.ndarray  # the sum of these indices; with one label a node, the neighbours of its own class
 
 
-def count_classes(backend: Backend, graph: Graph, labels: Labels) -> tuple[EdgeCounts, NodeCounts, sp.csr_array]:
+def count_classes(
+    backend: Backend, adjacency: Adjacency, labels: Labels
+) -> tuple[EdgeCounts, NodeCounts, sp.csr_array]:
     """For single labels. The last part is the class-pair matrix."""
     count = len(labels.classes)
-    *by_node, partial = zip(*backend.scan(graph, _range_classes, labels.codes, count), strict=True)
+    *by_node, partial = zip(*backend.scan(adjacency, _range_classes, labels.codes, count), strict=True)
     labelled, alike = map(np.concatenate, by_node)
     pairs = reduce(add, partial)
     pairs.sort_indices()
@@ -42,15 +44,17 @@ def count_classes(backend: Backend, graph: Graph, labels: Labels) -> tuple[EdgeC
 
 
 def _range_classes(
-    graph: Graph, start: int, stop: int, codes: np.ndarray, count: int
+    adjacency: Adjacency, start: int, stop: int, codes: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
-    labelled, alike, *parts = kernels.class_pairs(graph.simple.indptr, graph.simple.indices, codes, count, start, stop)
+    labelled, alike, *parts = kernels.class_pairs(adjacency.indptr, adjacency.indices, codes, count, start, stop)
     return labelled, alike, sp.csr_array(tuple(parts), shape=(count, count))
 
 
-def count_labels(backend: Backend, graph: Graph, labels: Labels, sets: LabelSets) -> tuple[EdgeCounts, NodeCounts]:
+def count_labels(
+    backend: Backend, adjacency: Adjacency, labels: Labels, sets: LabelSets
+) -> tuple[EdgeCounts, NodeCounts]:
     """For label sets, each label taken as two classes: with it, and without."""
-    *by_node, partial = zip(*backend.scan(graph, _range_labels, sets), strict=True)
+    *by_node, partial = zip(*backend.scan(adjacency, _range_labels, sets), strict=True)
     nodes = NodeCounts(*map(np.concatenate, by_node))
     carrying, both, differing = reduce(add, partial)
     ends, linked = nodes.labelled.sum(dtype=np.int64), np.count_nonzero(nodes.labelled)
@@ -68,5 +72,5 @@ def count_labels(backend: Backend, graph: Graph, labels: Labels, sets: LabelSets
     return edges, nodes
 
 
-def _range_labels(graph: Graph, start: int, stop: int, sets: LabelSets) -> tuple[np.ndarray, ...]:
-    return kernels.label_agreement(*sets.around(graph), start, stop)
+def _range_labels(adjacency: Adjacency, start: int, stop: int, sets: LabelSets) -> tuple[np.ndarray, ...]:
+    return kernels.label_agreement(*sets.around(adjacency), start, stop)

@@ -67,11 +67,16 @@ class NodeHomophily:
     degree: np.ndarray
     labelled_neighbours: np.ndarray  # 0 for an unlabelled node, which is compared with none
     homophily: np.ndarray
+    kind: np.ndarray | None = None  # where there are several
+
+    def columns(self) -> dict[str, np.ndarray]:
+        named = {"id": self.id, "kind": self.kind, **vars(self)}
+        return {name: column for name, column in named.items() if column is not None}
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(vars(self))
+        return pd.DataFrame(self.columns())
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -6,11 +6,10 @@ import numpy as np
 
 from graphprobe import io, progress
 from graphprobe.compute import kernels
-from graphprobe.compute.backend import Backend, Matrix
-from graphprobe.compute.linalg import column_squares, multiply
+from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
 from graphprobe.compute.operators import smoother
-from graphprobe.data import Graph, Labels, SplitChoice
+from graphprobe.data import Adjacency, Labels, SplitChoice
 from graphprobe.diagnostics.labels.influence_result import InfluencePair, InfluenceResult
 from graphprobe.diagnostics.labels.tables import (
     absent_labels,
@@ -19,12 +18,11 @@ from graphprobe.diagnostics.labels.tables import (
     require_matrix_size,
 )
 from graphprobe.errors import require_count
+from graphprobe.features.propagation import diffuse
 from graphprobe.results import Run
 
 RESTART = 0.15
 DAMPING = 0.85
-_TOLERANCE = 1e-6
-_MAX_STEPS = 60  # the condition number is below 13 on any graph, so 30 steps are enough
 _VALUES_AT_ONCE = 2**26
 _ROUNDING = 1e-5  # an influence this close to zero has no sign
 
@@ -40,56 +38,26 @@ class Influence(NamedTuple):
         return self.positive - self.negative
 
 
-def propagation_influence(backend: Backend, graph: Graph, labels: Labels) -> Influence:
+def propagation_influence(backend: Backend, adjacency: Adjacency, labels: Labels) -> Influence:
     """INF_P(a, b) = (Σ_{i in V_b, not V_a} G[i, b] − Σ_{i in V_a, not V_b} G[i, b]) / |V_b|, in its two parts.
 
     G = α (I − (1 − α) Â)^-1 Y is solved for a few labels at a time, which bounds the memory.
     """
     count = len(labels.classes)
-    operator = backend.matrix(smoother(graph))
+    operator = backend.matrix(smoother(adjacency))
     known = np.flatnonzero(labels.known)
     carriers = labels.matrix[known].T.astype(np.float64)
     inside, outside = np.empty((count, count)), np.empty((count, count))
-    batches = np.array_split(np.arange(count), -(-count // min(max(_VALUES_AT_ONCE // graph.num_nodes, 8), 128)))
+    batches = np.array_split(np.arange(count), -(-count // min(max(_VALUES_AT_ONCE // adjacency.num_nodes, 8), 128)))
     with progress.stage("Propagating labels", len(batches)) as advance:
         for batch in batches:
             columns = slice(batch[0], batch[-1] + 1)
             carried = labels.matrix[:, columns].toarray()
-            spread = _propagate(backend, operator, carried)[known].clip(0)
+            spread = diffuse(backend, operator, carried, RESTART)[known].clip(0)
             own = spread * carried[known]
             inside[:, columns], outside[:, columns] = carriers @ own, carriers @ (spread - own)
             advance()
     return Influence(ratio(inside.diagonal() - inside, labels.counts), ratio(outside, labels.counts))
-
-
-def _propagate(backend: Backend, operator: Matrix, source: np.ndarray) -> np.ndarray:
-    """α (I − (1 − α) Â)^-1 source, by conjugate gradients on all columns as one vector, each scaled to unit length."""
-    lengths = np.sqrt(column_squares(source)).clip(min=1)
-    start = backend.rows(source / lengths)
-    solution, residual, direction = (backend.map(multiply, start, factor) for factor in (0.0, 1.0, 1.0))
-    error = float(backend.sum(_dot, residual, residual))
-    for _ in range(_MAX_STEPS):
-        if error <= _TOLERANCE**2:
-            break
-        image = backend.map(_blend, backend.product(operator, direction), RESTART - 1, direction, reuse=True)
-        step = error / float(backend.sum(_dot, direction, image))
-        solution = backend.map(_advance, solution, step, direction, reuse=True)
-        residual = backend.map(_advance, residual, -step, image, reuse=True)
-        before, error = error, float(backend.sum(_dot, residual, residual))
-        direction = backend.map(_blend, direction, error / before, residual, reuse=True)
-    return backend.collect(solution) * (RESTART * lengths)
-
-
-def _blend(block: Any, factor: float, other: Any) -> Any:
-    return block * factor + other
-
-
-def _advance(block: Any, step: float, direction: Any) -> Any:
-    return block + direction * step
-
-
-def _dot(left: Any, right: Any) -> Any:
-    return left.ravel() @ right.ravel()
 
 
 def label_pagerank(influence: np.ndarray) -> np.ndarray:
@@ -131,7 +99,7 @@ def influence(
     with open_backend(threads) as backend:
         kernels.product.load()
         run = Run(graph)
-        parts = propagation_influence(backend, graph, labels)
+        parts = propagation_influence(backend, graph.simple, labels)
         matrix, present = parts.matrix, labels.counts > 0
         importance = np.where(present, label_pagerank(matrix), np.nan)
     names = labels.classes.tolist()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from graphprobe.data import Graph, Labels
+from graphprobe.data import Adjacency, Labels
 from graphprobe.diagnostics.labels import kernels
 from graphprobe.diagnostics.marks import row_marks
 
@@ -30,11 +30,11 @@ class LabelSets:
         offsets, words = kernels.bit_rows(labels.indptr, labels.indices)
         return cls(labels.indptr, labels.indices, labels.known, offsets, words, len(labels.classes))
 
-    def around(self, graph: Graph) -> tuple[Any, ...]:
+    def around(self, adjacency: Adjacency) -> tuple[Any, ...]:
         """The leading arguments of the kernels that visit neighbours."""
         return (
-            graph.simple.indptr,
-            graph.simple.indices,
+            adjacency.indptr,
+            adjacency.indices,
             self.indptr,
             self.indices,
             self.known,

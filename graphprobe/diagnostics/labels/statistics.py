@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.data import Graph, Labels, SplitChoice
+from graphprobe.data import Adjacency, Graph, Labels, SplitChoice
 from graphprobe.diagnostics.labels.sets import label_products
 from graphprobe.diagnostics.labels.statistics_result import (
     LabelCount,
@@ -25,15 +25,16 @@ from graphprobe.diagnostics.labels.tables import (
 )
 from graphprobe.errors import require_count
 from graphprobe.results import Run
+from graphprobe.tasks.metrics import node_metric
 
 
-def co_occurrence(backend: Backend, graph: Graph, labels: Labels) -> sp.csr_array:
+def co_occurrence(backend: Backend, adjacency: Adjacency, labels: Labels) -> sp.csr_array:
     """YᵀY: how many nodes carry both of two labels."""
-    return reduce(add, backend.scan(graph, _range_products, labels.indptr, labels.indices, len(labels.classes)))
+    return reduce(add, backend.scan(adjacency, _range_products, labels.indptr, labels.indices, len(labels.classes)))
 
 
 def _range_products(
-    graph: Graph, start: int, stop: int, indptr: np.ndarray, indices: np.ndarray, classes: int
+    adjacency: Adjacency, start: int, stop: int, indptr: np.ndarray, indices: np.ndarray, classes: int
 ) -> sp.csr_array:
     return label_products(indptr, indices, classes, start, np.ones(stop - start, np.int64))
 
@@ -68,9 +69,10 @@ def _metrics(labels: Labels, labelled: int) -> tuple[str | None, dict[str, float
     shares = labels.counts[(labels.counts > 0) & (labels.counts < labelled)] / labelled
     if not len(shares):
         return None, dict.fromkeys(["roc_auc", "average_precision"])
+    metric = node_metric(len(shares), labels.multilabel)
     if labels.multilabel:
-        return "macro_ap", {"roc_auc": 0.5, "average_precision": float(shares.mean())}
-    metric, precision = ("roc_auc", shares.min()) if len(shares) == 2 else ("accuracy", shares.mean())
+        return metric, {"roc_auc": 0.5, "average_precision": float(shares.mean())}
+    precision = shares.min() if metric == "roc_auc" else shares.mean()
     return metric, {"accuracy": float(shares.max()), "roc_auc": 0.5, "average_precision": float(precision)}
 
 
@@ -88,7 +90,7 @@ def describe_labels(backend: Backend, graph: Graph, labels: Labels, split: int |
     if not labels.multilabel:
         undefined["co_occurrence"] = "each node has one class"
     else:
-        together = co_occurrence(backend, graph, labels)
+        together = co_occurrence(backend, graph.simple, labels)
         pairs = _top_pairs(together, labels, labelled)
         if len(names) <= MAX_MATRIX_CLASSES:
             matrix = together.toarray()

@@ -14,10 +14,10 @@ from graphprobe.diagnostics.labels.tables import (
     reasons_note,
     shown,
 )
-from graphprobe.metrics import metric_name
 from graphprobe.render import figures
 from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result
+from graphprobe.tasks.metrics import metric_name
 
 _ADVICE = {
     "accuracy": "Chance is the share of the largest class.",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphprobe.data import Labels
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, option
 from graphprobe.render.table import Table, shortened
 
 MAX_MATRIX_CLASSES = 4000
@@ -17,7 +17,8 @@ def require_matrix_size(labels: Labels, command: str) -> None:
     if len(labels.classes) > MAX_MATRIX_CLASSES:
         raise InputError(
             f"{command} compares every pair of classes, and is limited to {MAX_MATRIX_CLASSES:,}; the data has "
-            f"{len(labels.classes):,}. Check that --label-column does not name an id, or merge the rare classes."
+            f"{len(labels.classes):,}. Check that {option('label_column')} does not name an id, or merge the rare "
+            "classes."
         )
 
 

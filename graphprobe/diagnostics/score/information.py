@@ -7,8 +7,8 @@ import numpy as np
 
 from graphprobe.compute.jit import Doubles, Int32s, Int64s, inline, kernel
 from graphprobe.data import Labels
-from graphprobe.metrics import Z90
 from graphprobe.results import NOT_IN_JSON
+from graphprobe.tasks.metrics import Z90
 
 # A component is usable if fewer than _BEATEN_BY of _SHUFFLES shuffles match it. That is a level of 0.004, so noise
 # passes any of the five tests in at most 2% of runs.

@@ -1,37 +1,57 @@
 """From a component to its score: by clusters for the node task, by bins of similarity for the link task."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from graphprobe.compute import kmeans
 from graphprobe.compute.backend import Backend, Rows
-from graphprobe.data import Graph, Labels, SplitChoice
+from graphprobe.data import Labels
 from graphprobe.diagnostics.score.information import ComponentScore, Target
-from graphprobe.diagnostics.tasks import require_varied
-from graphprobe.errors import InputError
-from graphprobe.links import EdgeSplit
-from graphprobe.links.compatibility import (
+from graphprobe.errors import InputError, option
+from graphprobe.features.compatibility import (
     RANDOM_PAIRS_PER_EDGE,
     FitEdges,
     LinkRows,
-    Pairs,
     compatibility,
     similarities,
 )
+from graphprobe.features.pairs import Pairs
+from graphprobe.tasks import LabelTask, LinkTask, PairSample, Task
+
+PAIR_SAMPLE = PairSample(edges=50_000)
 
 _CLUSTERS_PER_CLASS = 4
 _NODES_PER_CLUSTER = 8
 _MOST_CELLS = 2**27  # clusters times classes
-_SCORED_EDGES = 50_000
 _BINNING_EDGES = 8_000
 
 
-class NodeProbe:
-    def __init__(self, backend: Backend, graph: Graph, split: SplitChoice, clusters: int | None, seed: int) -> None:
-        labels = graph.visible_labels(split)
-        require_varied(labels)
-        self.graph, self._backend, self._known, self._seed = graph, backend, labels.known, seed
+class Probe(ABC):
+    """Give `score` each component of the task's graph."""
+
+    settings: dict[str, Any]
+    matrices: Mapping[str, np.ndarray] = {}  # link task: each component's H
+    scored_labels: Sequence[Any] = ()  # multi-label data: the labels that vary
+
+    @abstractmethod
+    def score(self, name: str, component: Rows) -> ComponentScore:
+        """`component` may be spent."""
+
+
+def probe_for(backend: Backend, task: Task, clusters: int | None = None, bins: int = 8, matrix: str = "hstar") -> Probe:
+    if isinstance(task, LinkTask):
+        return LinkProbe(backend, task, bins, matrix)
+    assert isinstance(task, LabelTask)
+    return NodeProbe(backend, task, clusters)
+
+
+class NodeProbe(Probe):
+    def __init__(self, backend: Backend, task: LabelTask, clusters: int | None) -> None:
+        graph, labels = task.graph, task.labels
+        self._backend, self._known, self._seed = backend, labels.known, task.seed
         self._target = Target(labels)
         self.scored_labels = labels.classes[self._target.varies].tolist() if labels.multilabel else []
         classes = len(labels.classes)
@@ -41,11 +61,11 @@ class NodeProbe:
         if self._clusters * classes > _MOST_CELLS:
             raise InputError(
                 f"{classes:,} classes in {self._clusters:,} clusters are past the limit of {_MOST_CELLS:,} "
-                "combinations. Check that the label column holds classes and not ids, or lower --clusters."
+                f"combinations. Check that the label column holds classes and not ids, or lower {option('clusters')}."
             )
         clustered = kmeans.sample_size(graph.num_nodes, self._clusters)
-        self.settings: dict[str, Any] = {
-            "split": graph.split_number(split),
+        self.settings = {
+            "split": task.split,
             "clusters": self._clusters,
             "scored_nodes": self._target.size,
             "clustered_nodes": clustered,
@@ -57,34 +77,31 @@ class NodeProbe:
         return self._target.score(groups[self._known], self._seed)
 
 
-class LinkProbe:
-    """Components must come from `graph`, which has the training edges only."""
-
-    def __init__(self, backend: Backend, split: EdgeSplit, bins: int, matrix: str, seed: int) -> None:
-        self.graph, self._backend, self._bins, self._matrix, self._seed = split.train, backend, bins, matrix, seed
+class LinkProbe(Probe):
+    def __init__(self, backend: Backend, task: LinkTask, bins: int, matrix: str) -> None:
+        self._backend, self._bins, self._matrix, self._seed = backend, bins, matrix, task.seed
         self.matrices: dict[str, np.ndarray] = {}
-        random, nodes = np.random.default_rng([seed, 4]), split.train.num_nodes
+        random, nodes = np.random.default_rng([task.seed, 4]), task.graph.num_nodes
 
-        edges = split.edges("val", _SCORED_EDGES)
-        others = split.negatives(len(edges))[0][: len(edges)]
+        edges, others = task.val_edges, task.val_negatives[: len(task.val_edges)]
         if len(others) < len(edges):
             edges = random.permutation(edges)[: len(others)]
         self._target = Target(Labels.from_codes(np.repeat([1, 0], len(edges)), np.arange(2)))
 
-        self._fit, seen = FitEdges.of(split.train, seed), split.edges("train", max(_BINNING_EDGES, 100 * bins))
+        self._fit = FitEdges.of(task.graph.simple, task.seed)
+        seen = task.train.edges(backend, max(_BINNING_EDGES, 100 * bins))
         strangers = random.integers(nodes, size=(RANDOM_PAIRS_PER_EDGE * len(seen), 2))
         self._pairs = Pairs.of(np.concatenate([edges, others, seen, strangers]), nodes)
-        self.settings: dict[str, Any] = {
-            "split": "stored" if split.stored else None,
+        self.settings = {
+            "split": task.split,
             "bins": bins,
             "matrix": matrix,
             "fit_edges": len(self._fit),
             "scored_edges": len(edges),
-            "sampled": len(self._fit) < split.train.num_edges,
+            "sampled": len(self._fit) < task.graph.num_edges,
         }
 
     def score(self, name: str, component: Rows) -> ComponentScore:
-        """`component` is spent."""
         z = LinkRows(self._backend, component)
         self.matrices[name] = h = compatibility(z, self._fit, self._matrix)
         # Rounding keeps pairs that are alike in one bin, whichever back end made their last bits.

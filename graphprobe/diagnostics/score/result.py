@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphprobe.diagnostics.score.information import ComponentScore
-from graphprobe.diagnostics.score.probes import LinkProbe, NodeProbe
+from graphprobe.diagnostics.score.probes import Probe
 from graphprobe.render import figures
 from graphprobe.render.table import Table
 from graphprobe.results import Result
@@ -30,10 +30,8 @@ class ScoreResult(Result):
     per_label: Sequence[Mapping[str, Any]]  # multi-label data: each label's scores and chance levels
 
     @classmethod
-    def of(cls, probe: NodeProbe | LinkProbe, scores: Mapping[str, ComponentScore], **record: Any) -> "ScoreResult":
-        if isinstance(probe, LinkProbe):
-            matrices = {name: probe.matrices[name] for name in scores}
-            return cls(task="link", components=scores, compatibility=matrices, per_label=[], **record)
+    def of(cls, task: str, probe: Probe, scores: Mapping[str, ComponentScore], **record: Any) -> "ScoreResult":
+        matrices = {name: probe.matrices[name] for name in scores if name in probe.matrices}
         per_label = [
             {
                 "label": label,
@@ -42,7 +40,7 @@ class ScoreResult(Result):
             }
             for place, label in enumerate(probe.scored_labels)
         ]
-        return cls(task="node", components=scores, compatibility={}, per_label=per_label, **record)
+        return cls(task=task, components=scores, compatibility=matrices, per_label=per_label, **record)
 
     def headline(self) -> str:
         usable = {name: each.information for name, each in self.components.items() if each.usable}

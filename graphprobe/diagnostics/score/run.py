@@ -7,15 +7,14 @@ from typing import Any, Unpack
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import SplitChoice
 from graphprobe.diagnostics.score.information import shuffled_entropies
-from graphprobe.diagnostics.score.probes import LinkProbe, NodeProbe
+from graphprobe.diagnostics.score.probes import PAIR_SAMPLE, probe_for
 from graphprobe.diagnostics.score.result import ScoreResult
-from graphprobe.diagnostics.tasks import TASKS, load_task_kernels
-from graphprobe.embeddings import Embedder, EmbeddingSettings
 from graphprobe.errors import require_choice, require_count
+from graphprobe.features.compatibility import MATRICES
+from graphprobe.features.components import Embedder, EmbeddingSettings, load_embedding_kernels
 from graphprobe.io import ReadOptions, load
-from graphprobe.links import split_edges
-from graphprobe.links.compatibility import MATRICES
 from graphprobe.results import Run
+from graphprobe.tasks import TASKS, diagnostic_task, prepare_task
 
 
 def score(
@@ -51,13 +50,11 @@ def score(
     settings = EmbeddingSettings(dim, steps, walks, seed)
     graph = load(data, threads=threads, **reading)
     with open_backend(threads, device, scheduler) as backend:
-        load_task_kernels(graph, task)
+        prepare_task(graph, task)
+        load_embedding_kernels()
         shuffled_entropies.load()
         run = Run(graph)
-        probe: NodeProbe | LinkProbe
-        if task == "node":
-            probe = NodeProbe(backend, graph, split, clusters, seed)
-        else:
-            probe = LinkProbe(backend, split_edges(backend, graph, seed, split), bins, matrix, seed)
-        scores = Embedder(backend, probe.graph, settings).each(probe.score, components)
-    return ScoreResult.of(probe, scores, **run.record(task=task, **asdict(settings), **probe.settings))
+        posed = diagnostic_task(backend, graph, task, split, seed, PAIR_SAMPLE)
+        probe = probe_for(backend, posed, clusters, bins, matrix)
+        scores = Embedder(backend, posed.graph, settings).each(probe.score, components)
+    return ScoreResult.of(task, probe, scores, **run.record(task=task, **asdict(settings), **probe.settings))

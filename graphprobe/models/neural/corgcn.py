@@ -10,7 +10,7 @@ from graphprobe.models.neural.edges import Edges
 from graphprobe.models.neural.encoders import Stack
 from graphprobe.models.neural.layers import Dense, GraphConvolution, Kit
 from graphprobe.models.neural.sparse import Matrix
-from graphprobe.models.tasks import NodeTask
+from graphprobe.tasks import LabelTask
 
 NEAREST = 5
 _VIEW_WIDTH = 16
@@ -24,7 +24,7 @@ _MOST_NODE_VIEWS = 2**21  # past either limit, labels share views
 class CorGcn(Stack):
     nearest: Tensor  # nodes x views x NEAREST
 
-    def __init__(self, kit: Kit, inputs: int, task: NodeTask, edges: Edges) -> None:
+    def __init__(self, kit: Kit, inputs: int, task: LabelTask, edges: Edges) -> None:
         super().__init__(kit, inputs, GraphConvolution)
         machine, nodes, labels = kit.machine, edges.targets, len(task.classes)
         self.views = min(labels, _MOST_VIEWS, max(2, _MOST_NODE_VIEWS // nodes))

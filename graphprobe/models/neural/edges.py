@@ -1,4 +1,4 @@
-"""The edges that one layer passes messages along, in the forms that the layers take."""
+"""The edges that one layer passes messages along, as the matrices that the layers take."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,8 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.lib.stride_tricks import sliding_window_view
 
+from graphprobe.compute import operators
+from graphprobe.compute.backend import Sparse
 from graphprobe.compute.walks import paths
-from graphprobe.data import Adjacency, Graph
+from graphprobe.data import Adjacency
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.sparse import Matrix
 
@@ -38,11 +40,9 @@ class Edges:
 
     @cached_property
     def smoother(self) -> Matrix:
-        """These rows of Â = (D + I)^-1/2 (A + I) (D + I)^-1/2."""
-        scale = (1 / np.sqrt(self.degrees + 1)).astype(np.float32)
-        looped = self.counts + sp.eye_array(*self.counts.shape, dtype=np.float32, format="csr")
-        looped.data *= np.repeat(scale[: self.targets], np.diff(looped.indptr)) * scale[looped.indices]
-        return Matrix.from_scipy(self.machine, looped, self.symmetric)
+        """These rows of Â."""
+        rows = operators.smoother_rows(Sparse.from_scipy(self.counts), self.degrees)
+        return Matrix.from_scipy(self.machine, rows.to_scipy(), self.symmetric)
 
     @cached_property
     def mean(self) -> Matrix:
@@ -74,19 +74,19 @@ def spaced(starts: np.ndarray, sizes: np.ndarray, most: int, phase: np.ndarray |
     return start + (ranks * size + shift) // count, kept
 
 
-def second_neighbours(graph: Graph, seed: int) -> Graph:
-    """For each node, those exactly two steps away, or a sample of them. The result is not symmetric."""
-    adjacency, nodes, random = graph.simple.matrix, graph.num_nodes, np.random.default_rng([seed, 7])
-    busy = adjacency @ graph.degrees.astype(np.float32) > _LISTED_PATHS
+def second_neighbours(adjacency: Adjacency, seed: int) -> Adjacency:
+    """For each node, those exactly two steps away, or a sample of them."""
+    matrix, nodes, random = adjacency.matrix, adjacency.num_nodes, np.random.default_rng([seed, 7])
+    busy = matrix @ adjacency.degrees.astype(np.float32) > _LISTED_PATHS
     sizes, found = [np.zeros(1, np.int64)], []
     for start in range(0, nodes, _NODES_AT_ONCE):
-        near, walked = adjacency[start : start + _NODES_AT_ONCE], busy[start : start + _NODES_AT_ONCE]
+        near, walked = matrix[start : start + _NODES_AT_ONCE], busy[start : start + _NODES_AT_ONCE]
         rows = np.flatnonzero(walked).astype(np.int32)
-        ends = paths(graph.simple.indptr, graph.simple.indices, rows + start, 2 * SECOND_NEIGHBOURS, 2, seed)[..., 2]
+        ends = paths(adjacency.indptr, adjacency.indices, rows + start, 2 * SECOND_NEIGHBOURS, 2, seed)[..., 2]
         sampled = sp.csr_array((np.ones(ends.size), (np.repeat(rows, ends.shape[1]), ends.ravel())), near.shape)
-        reached = sp.diags_array((~walked).astype(np.float32)).tocsr() @ near @ adjacency + sampled
+        reached = sp.diags_array((~walked).astype(np.float32)).tocsr() @ near @ matrix + sampled
         far = (reached > 0) > (near + sp.eye_array(*near.shape, k=start) > 0)
         places, kept = spaced(far.indptr[:-1], np.diff(far.indptr), SECOND_NEIGHBOURS, random.random(len(walked)))
         sizes.append(kept)
         found.append(far.indices[places])
-    return Graph.plain(Adjacency(np.cumsum(np.concatenate(sizes)), np.concatenate(found, dtype=np.int32)))
+    return Adjacency(np.cumsum(np.concatenate(sizes)), np.concatenate(found, dtype=np.int32), directed=True)

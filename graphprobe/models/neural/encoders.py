@@ -26,7 +26,7 @@ class Encoder(nn.Module):
         self.kit, self.outputs, self.first = kit, kit.width, Dense(kit, inputs, kit.width)
 
     def embed(self, features: Tensor | Matrix) -> Tensor:
-        if self.training and self.kit.form.drops_features:
+        if self.training and self.kit.architecture.drops_features:
             if isinstance(features, Matrix):
                 features = Matrix(features.pattern, features.values * self.kit.mask(features.values))
             else:
@@ -57,11 +57,11 @@ class Encoder(nn.Module):
 
     def encode_all(self, feeder: Feeder) -> Iterator[Tensor]:
         """Every node's vector, in pieces. Nothing is sampled: a large graph goes through one layer at a time."""
-        nodes, machine = np.arange(feeder.graph.num_nodes), feeder.machine
+        nodes, machine = np.arange(feeder.adjacency.num_nodes), feeder.machine
         if feeder.batch_size is None:
             yield self(feeder.batch(nodes, self.depth, self.kit.random))
             return
-        pieces = [slice(*span) for span in balanced_ranges(feeder.graph.simple.indptr, _ENTRIES_AT_ONCE)]
+        pieces = [slice(*span) for span in balanced_ranges(feeder.adjacency.indptr, _ENTRIES_AT_ONCE)]
         rows = torch.cat([self.embed(feeder.features_of(piece)).cpu() for piece in pieces])
         for number in range(self.depth):
             done = []
@@ -79,18 +79,19 @@ class Stack(Encoder):
 
     def __init__(self, kit: Kit, inputs: int, convolution: Callable[[Kit], nn.Module] | None = None) -> None:
         super().__init__(kit, inputs)
-        self.depth = kit.form.blocks if convolution else 0
+        self.depth = kit.architecture.blocks if convolution else 0
         self.blocks = nn.ModuleList(
-            convolution(kit) if convolution else Dense(kit, kit.width, kit.width) for _ in range(kit.form.blocks)
+            convolution(kit) if convolution else Dense(kit, kit.width, kit.width)
+            for _ in range(kit.architecture.blocks)
         )
-        if kit.form.residual:
+        if kit.architecture.residual:
             for weight in self.blocks.parameters():
                 weight.data *= _QUIET_START
 
     def layer(self, number: int, rows: Tensor, edges: Edges | None) -> Tensor:
         over = () if edges is None else (edges,)
         change = self.activate(self.blocks[number](self._normalised(rows), *over))
-        return leading(rows, len(change)) + change if self.kit.form.residual else change
+        return leading(rows, len(change)) + change if self.kit.architecture.residual else change
 
     def finish(self, rows: Tensor) -> Tensor:
         for number in range(self.depth, len(self.blocks)):
@@ -98,7 +99,7 @@ class Stack(Encoder):
         return self._normalised(rows)
 
     def _normalised(self, rows: Tensor) -> Tensor:
-        return torch.layer_norm(rows, rows.shape[1:]) if self.kit.form.residual else rows
+        return torch.layer_norm(rows, rows.shape[1:]) if self.kit.architecture.residual else rows
 
 
 class H2GCN(Encoder):

@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from graphprobe.features.propagation import vote_shares
 from graphprobe.models.neural.batches import Batch
 from graphprobe.models.neural.edges import Edges
 from graphprobe.models.neural.encoders import Stack
 from graphprobe.models.neural.layers import GraphConvolution, Kit
 from graphprobe.models.neural.sparse import Matrix
-from graphprobe.models.tasks import NodeTask
+from graphprobe.tasks import LabelTask
 
 _ROUNDS = 2
 _SHOWN = 0.7  # the share of the training labels that is propagated at each step, to predict the rest
@@ -17,14 +18,14 @@ _PRIOR = 0.02  # the labels' overall shares weigh this much against those that a
 
 
 class _Weighted:
-    """Stands in for `Edges` in a convolution."""
+    """Takes the place of `Edges` in a convolution."""
 
     def __init__(self, smoother: Matrix) -> None:
         self.smoother = smoother
 
 
 class GcnLpa(Stack):
-    def __init__(self, kit: Kit, inputs: int, task: NodeTask, edges: Edges) -> None:
+    def __init__(self, kit: Kit, inputs: int, task: LabelTask, edges: Edges) -> None:
         super().__init__(kit, inputs, GraphConvolution)
         self._multilabel, self.pattern = task.multilabel, edges.smoother.pattern
         self._train, self._labels = task.train, kit.machine.tensor(task.train_matrix)
@@ -65,7 +66,7 @@ class GcnLpa(Stack):
             spread = smoother @ spread
             arrived = arrived + spread
         votes = arrived.index_select(0, nodes[hidden])
-        shares = ((votes[:, :-1] + _PRIOR * labels.mean(dim=0)) / (votes[:, -1:] + _PRIOR)).clamp(1e-6, 1 - 1e-6)
+        shares = vote_shares(votes, labels.mean(dim=0), _PRIOR).clamp(1e-6, 1 - 1e-6)
         if self._multilabel:
             return nn.functional.binary_cross_entropy(shares, labels[hidden], reduction="sum") / len(hidden)
         return -(shares.log() * labels[hidden]).sum() / len(hidden)

@@ -7,13 +7,13 @@ from itertools import combinations_with_replacement
 import numpy as np
 import torch
 
-from graphprobe import metrics, progress
-from graphprobe.errors import InputError
+from graphprobe import progress
+from graphprobe.errors import InputError, option
 from graphprobe.models.neural.lip import LabelInfluence
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.objectives import NodeNetwork
 from graphprobe.models.neural.training import Adam
-from graphprobe.models.tasks import NodeTask
+from graphprobe.tasks import LabelTask, metrics
 
 MOST_LABELS = 16  # the commonest; they make 120 pairs
 REPEATS = 2
@@ -37,11 +37,12 @@ class LabelPairs:
     repeatability: Correlation  # of the gains from one start with those from another
 
 
-def paired_labels(task: NodeTask) -> np.ndarray:
+def paired_labels(task: LabelTask) -> np.ndarray:
     counts = task.train_labels.sum(axis=0) * task.val_labels.any(axis=0)
     chosen = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_LABELS, np.count_nonzero(counts))])
     if len(chosen) < 3:
-        raise InputError("--label-pairs needs three labels with both training and validation nodes. Leave it out.")
+        asked = option("label_pairs", True)
+        raise InputError(f"{asked} needs three labels with both training and validation nodes. Leave it out.")
     return chosen
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from graphprobe.models.neural.architectures import Architecture
 from graphprobe.models.neural.edges import Edges
-from graphprobe.models.neural.forms import Form
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.sparse import Matrix
 
@@ -20,7 +20,7 @@ class Kit:
     """What layers are made from. Every draw comes from `random`, so it is the same on any device."""
 
     machine: Machine
-    form: Form
+    architecture: Architecture
     width: int
     random: np.random.Generator
     _masks: Tensor = field(default_factory=lambda: torch.empty(0), init=False)
@@ -35,8 +35,8 @@ class Kit:
     def mask(self, like: Tensor) -> Tensor:
         """A dropout mask, cut from one long draw at a random place: fresh draws would cost more than the layers."""
         if len(self._masks) < like.numel() + _MASK_OFFSETS:
-            kept = self.random.random(like.numel() * 9 // 8 + _MASK_OFFSETS, np.float32) >= self.form.dropout
-            self._masks = self.machine.tensor(kept / np.float32(1 - self.form.dropout))
+            kept = self.random.random(like.numel() * 9 // 8 + _MASK_OFFSETS, np.float32) >= self.architecture.dropout
+            self._masks = self.machine.tensor(kept / np.float32(1 - self.architecture.dropout))
         start = int(self.random.integers(_MASK_OFFSETS))
         return self._masks[start : start + like.numel()].view(like.shape)
 

@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphprobe.data import Labels
+from graphprobe.compute.backend import Backend
 from graphprobe.diagnostics.labels.influence import label_pagerank, propagation_influence
 from graphprobe.errors import InputError
 from graphprobe.models.neural.batches import Batch
 from graphprobe.models.neural.objectives import NodeNetwork
-from graphprobe.models.tasks import NodeTask
+from graphprobe.tasks import LabelTask
+from graphprobe.tasks.node_splits import mask_of
 
 MOST_LABELS = 1000
 _FIRST_MEASUREMENT = 4  # earlier gradients tell of the random heads, and little else
@@ -30,7 +31,7 @@ class LabelInfluence:
     combined: np.ndarray
 
     @classmethod
-    def of(cls, task: NodeTask, propagation: np.ndarray, gradient: np.ndarray) -> "LabelInfluence":
+    def of(cls, task: LabelTask, propagation: np.ndarray, gradient: np.ndarray) -> "LabelInfluence":
         absent = np.isnan(propagation.diagonal())
         defined = propagation[:, ~absent] if not absent.all() else np.zeros(1)
         combined = (propagation - defined.min()) / (np.ptp(defined) or 1) * gradient
@@ -39,15 +40,12 @@ class LabelInfluence:
         return cls(task.classes.tolist(), weights, propagation, gradient, combined)
 
 
-def training_influence(task: NodeTask) -> np.ndarray:
+def training_influence(backend: Backend, task: LabelTask) -> np.ndarray:
     """The propagation influence of the training labels."""
     if len(task.classes) > MOST_LABELS:
         raise InputError(f"Label influence is limited to {MOST_LABELS:,} labels, and there are {len(task.classes):,}.")
-    rows, columns = np.nonzero(task.train_labels)
-    indptr = np.searchsorted(task.train[rows], np.arange(task.graph.num_nodes + 1))
-    known = np.isin(np.arange(task.graph.num_nodes), task.train)
-    labels = Labels(task.classes, indptr, columns.astype(np.int32), known, multilabel=True)
-    return propagation_influence(task.backend, task.graph, labels).matrix
+    labels = task.labels.restrict(mask_of(task.graph.num_nodes, task.train))
+    return propagation_influence(backend, task.graph.simple, labels).matrix
 
 
 def gradient_cosines(network: NodeNetwork, batch: Batch, labels: Tensor) -> np.ndarray:

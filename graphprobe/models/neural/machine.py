@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
+
+from graphprobe.data.blocks import Pool, Stopped
 
 T = TypeVar("T")
 
@@ -24,32 +25,26 @@ class Machine:
 
     def check_stopped(self) -> None:
         if self.stopped.is_set():
-            raise KeyboardInterrupt
+            raise Stopped
 
     def each(self, function: Callable[[Any], T], jobs: Sequence[Any]) -> list[T]:
         """Run jobs side by side, each on one thread, so that the number of threads changes no bit of a result.
 
         Threads of our own neither take nor change the caller's gradient and float modes.
         """
+
+        def alone(job: Any) -> T:
+            torch.set_num_threads(1)
+            torch.set_flush_denormal(True)  # weight decay drives unused weights there, where arithmetic crawls
+            return function(job)
+
         workers = 1 if self.device == "cuda" else min(len(jobs), self.threads)
         before = torch.get_num_threads()
-        pool = ThreadPoolExecutor(workers, "graphprobe-fit", _start_worker)
         try:
-            futures = [pool.submit(function, job) for job in jobs]
-            for future in as_completed(futures):
-                future.result()
-            return [future.result() for future in futures]
-        except BaseException:
-            self.stopped.set()
-            raise
+            with Pool(workers, self.stopped) as pool:
+                return pool.hand_over(alone, jobs)
         finally:
-            pool.shutdown(cancel_futures=True)
             torch.set_num_threads(before)
 
     def run(self, function: Callable[[], T]) -> T:
         return self.each(lambda job: job(), [function])[0]
-
-
-def _start_worker() -> None:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # weight decay drives unused weights there, where arithmetic crawls

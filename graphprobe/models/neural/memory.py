@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import torch
 
 from graphprobe import progress
-from graphprobe.errors import InputError, require_room
-from graphprobe.models.options import FitOptions
-from graphprobe.models.tasks import LinkTask, NodeTask
+from graphprobe.errors import InputError, option, require_room
+from graphprobe.models.context import Context
+from graphprobe.tasks import LabelTask, Task
 
 WHOLE_GRAPH_ONLY = ("gcn-lpa", "corgcn")
 BATCH_SIZE = 512
@@ -18,23 +18,23 @@ _FULL_BATCH_BYTES = 2 * 2**30  # on a CPU; a fixed figure, so that a result does
 _USUAL_BYTES = (100, 24)
 _BYTES = {"mlp": (80, 0), "gat": (160, 160), "h2gcn": (200, 32), "lanc": (400, 0), "gcn-lpa": (100, 100)}
 _BYTES_PER_LOGIT = 16
-_BYTES_PER_WEIGHT = 40  # with its gradient, moments and best copy, in two forms
+_BYTES_PER_WEIGHT = 40  # with its gradient, moments and best copy, in two architectures
 
 
-def choose_batch_size(name: str, task: NodeTask | LinkTask, options: FitOptions, inputs: int, width: int) -> int | None:
+def choose_batch_size(name: str, task: Task, context: Context, inputs: int, width: int) -> int | None:
     """None stands for a full batch."""
-    graph, batch_size = task.graph, options.batch_size
+    graph, options, batch_size = task.graph, context.options, context.options.batch_size
     if name in WHOLE_GRAPH_ONLY and batch_size is not None:
-        raise InputError(f"The model {name} trains on the whole graph. Leave out --batch-size, or use gcn or sage.")
+        way_out = f"Leave out {option('batch_size')}, or use gcn or sage."
+        raise InputError(f"The model {name} trains on the whole graph. {way_out}")
     per_unit, per_entry = _BYTES.get(name, _USUAL_BYTES)
     step = graph.num_nodes * width * per_unit + len(graph.simple.indices) * per_entry
-    step += _BYTES_PER_LOGIT * len(task.train) * len(task.classes) if isinstance(task, NodeTask) else 0
+    step += _BYTES_PER_LOGIT * len(task.train) * len(task.classes) if isinstance(task, LabelTask) else 0
     room = torch.cuda.mem_get_info()[1] // 2 if options.device == "cuda" else _FULL_BATCH_BYTES
     sampled = batch_size is not None or (name not in WHOLE_GRAPH_ONLY and step > room)
     needed = _BYTES_PER_WEIGHT * width * (inputs + 3 * width) + (0 if sampled else step)
-    require_room(
-        f"The model {name}", needed, task.backend.free_memory(), "Lower --hidden." if sampled else f"{_way_out(name)}."
-    )
+    way_out = f"Lower {option('hidden')}." if sampled else f"{_way_out(name)}."
+    require_room(f"The model {name}", needed, context.backend.free_memory(), way_out)
     if sampled and batch_size is None:
         progress.note(f"A full batch is too large, so {name} trains on sampled batches of {BATCH_SIZE}.")
         return BATCH_SIZE
@@ -42,7 +42,8 @@ def choose_batch_size(name: str, task: NodeTask | LinkTask, options: FitOptions,
 
 
 def _way_out(name: str) -> str:
-    return "Lower --hidden, or " + ("use gcn or sage" if name in WHOLE_GRAPH_ONLY else "give a small --batch-size")
+    other = "use gcn or sage" if name in WHOLE_GRAPH_ONLY else f"give a small {option('batch_size')}"
+    return f"Lower {option('hidden')}, or {other}"
 
 
 @contextmanager
@@ -52,7 +53,9 @@ def memory_explained(name: str) -> Iterator[None]:
     except RuntimeError as error:
         # CUDA's libraries and torch's CPU allocator report it in words alone.
         if any(sign in str(error) for sign in ("out of memory", "_ALLOC_FAILED")):
-            raise InputError(f"The GPU ran out of memory. {_way_out(name)}, or use --device cpu.") from None
+            raise InputError(
+                f"The GPU ran out of memory. {_way_out(name)}, or use {option('device', 'cpu')}."
+            ) from None
         if "can't allocate memory" in str(error):
             raise InputError(f"The machine ran out of memory. {_way_out(name)}.") from None
         raise

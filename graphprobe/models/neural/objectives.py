@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphprobe.data import Adjacency, Graph
-from graphprobe.links import non_edges
+from graphprobe.data import Adjacency
 from graphprobe.models.neural.batches import Batch, Feeder
 from graphprobe.models.neural.edges import second_neighbours
 from graphprobe.models.neural.encoders import Encoder
 from graphprobe.models.neural.layers import Dense
 from graphprobe.models.neural.sparse import Matrix
-from graphprobe.models.tasks import LinkTask, NodeTask
+from graphprobe.tasks import LabelTask, LinkTask
+from graphprobe.tasks.negatives import non_edges
 
 _QUIET_START = 0.1  # a head that starts loud first teaches the encoder to fall silent
 _FOLDS = 4
@@ -70,7 +70,7 @@ def _shuffled_batches(count: int, size: int, random: np.random.Generator) -> Ite
         yield from np.array_split(random.permutation(count), -(-count // size))
 
 
-def _node_examples(encoder: Encoder, feeder: Feeder, task: NodeTask) -> Iterator[tuple[Batch, Tensor]]:
+def _node_examples(encoder: Encoder, feeder: Feeder, task: LabelTask) -> Iterator[tuple[Batch, Tensor]]:
     def example(chosen: np.ndarray) -> tuple[Batch, Tensor]:
         labels = feeder.machine.tensor(task.train_labels[chosen], task.train_labels.dtype)
         return feeder.batch(task.train[chosen], encoder.depth, encoder.kit.random), labels
@@ -83,7 +83,7 @@ def _node_examples(encoder: Encoder, feeder: Feeder, task: NodeTask) -> Iterator
 class NodeNetwork(Network):
     """Softmax over classes; on multi-label data, each column of the head is one label's own logistic regression."""
 
-    def __init__(self, encoder: Encoder, feeder: Feeder, task: NodeTask) -> None:
+    def __init__(self, encoder: Encoder, feeder: Feeder, task: LabelTask) -> None:
         super().__init__(encoder, feeder, len(task.train))
         count, machine = len(task.classes), feeder.machine
         self.task, self.examples = task, _node_examples(encoder, feeder, task)
@@ -129,9 +129,9 @@ def link_folds(task: LinkTask, feeder: Feeder, seed: int) -> list[tuple[Feeder, 
     edges, folds = np.random.default_rng([seed, 8]).permutation(task.train_edges), []
     for fold in range(min(_FOLDS, len(edges)) if feeder.batch_size is None else 1):
         held = np.arange(len(edges)) % _FOLDS == fold
-        graph = Graph.plain(Adjacency.from_ends(edges[~held, 0], edges[~held, 1], task.graph.num_nodes))
-        second = None if feeder.second is None else second_neighbours(graph, seed)
-        folds.append((replace(feeder, graph=graph, second=second), edges[held]))
+        others = Adjacency.from_ends(edges[~held, 0], edges[~held, 1], task.graph.num_nodes)
+        second = None if feeder.second is None else second_neighbours(others, seed)
+        folds.append((replace(feeder, adjacency=others, second=second), edges[held]))
     return folds
 
 
@@ -158,7 +158,7 @@ class LinkNetwork(Network):
     def loss(self) -> Tensor:
         (feeder, edges), random = next(self._folds), self.kit.random
         edges = edges[random.choice(len(edges), min(len(edges), feeder.batch_size or _EDGES_PER_STEP), replace=False)]
-        pairs = np.concatenate([edges, non_edges(self.task.graph, len(edges), random)])
+        pairs = np.concatenate([edges, non_edges(self.task.graph.simple, len(edges), random)])
         nodes, places = np.unique(pairs.T, return_inverse=True)
         vectors = self.project(self.encoder(feeder.batch(nodes, self.encoder.depth, random)))
         ends = (Matrix.summing(feeder.machine, end[:, None], len(nodes)) @ vectors for end in places.reshape(2, -1))

@@ -56,7 +56,7 @@ class Adam:
             weights = [weight for weight in network.parameters() if (weight.ndim > 1) == decays]
             means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
             steps = [weight.new_zeros(()) for weight in weights]
-            self._groups.append((weights, (means, squares, [], steps), network.kit.form.decay * decays))
+            self._groups.append((weights, (means, squares, [], steps), network.kit.architecture.decay * decays))
 
     def step(self) -> None:
         network = self._network

@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from graphprobe.compute import linalg
+from graphprobe.compute import linalg, solvers
 from graphprobe.compute.backend import Backend, LocalBackend, Rows, Sparse
-from graphprobe.data import Graph
+from graphprobe.compute.threads import Threads
+from graphprobe.data import Adjacency
+from graphprobe.features.pairs import Pairs
+from graphprobe.features.scaling import uncentred_scales
 
 MATRICES = ("hstar", "h", "none")
 FIT_EDGES = 200_000
@@ -21,6 +24,7 @@ RANDOM_PAIRS_PER_EDGE = 2
 _RUN = 16
 _MOMENT_ROWS = 32_768
 _MOST_STEPS = 30
+_HOST = Threads(1)  # for H itself, which is small and stays in float64
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,25 +37,25 @@ class FitEdges:
     everyone: np.ndarray  # the nodes, or a uniform sample, that random pairs are drawn from
 
     @classmethod
-    def of(cls, graph: Graph, seed: int) -> "FitEdges":
-        """All the graph's edges, or about `FIT_EDGES` of them, each with the same chance.
+    def of(cls, adjacency: Adjacency, seed: int) -> "FitEdges":
+        """All the edges, or about `FIT_EDGES` of them, each with the same chance.
 
         Dense work is per source. So each edge starts from its busier end, and a sample takes runs of neighbours.
         """
-        random, count = np.random.default_rng([seed, 2]), len(graph.simple.indices)
+        random, count = np.random.default_rng([seed, 2]), len(adjacency.indices)
         runs = -(-count // _RUN)
         chosen = np.sort(random.choice(runs, min(runs, 2 * FIT_EDGES // _RUN), replace=False))
         entries = (_RUN * chosen[:, None] + np.arange(_RUN)).ravel()
         entries = entries[entries < count]
-        start, end = np.searchsorted(graph.simple.indptr, entries, side="right") - 1, graph.simple.indices[entries]
-        busier = graph.degrees[start] + (start < end) > graph.degrees[end]
+        start, end = np.searchsorted(adjacency.indptr, entries, side="right") - 1, adjacency.indices[entries]
+        busier = adjacency.degrees[start] + (start < end) > adjacency.degrees[end]
         start, end = start[busier], end[busier]
         first = np.flatnonzero(np.diff(start, prepend=-1))
-        reached = np.zeros(graph.num_nodes, bool)
+        reached = np.zeros(adjacency.num_nodes, bool)
         reached[end] = True
         columns = (np.cumsum(reached, dtype=np.int32) - 1)[end]
         pattern = Sparse(np.append(first, len(start)), columns, int(reached.sum()))
-        everyone = np.sort(random.choice(graph.num_nodes, min(graph.num_nodes, _MOMENT_ROWS), replace=False))
+        everyone = np.sort(random.choice(adjacency.num_nodes, min(adjacency.num_nodes, _MOMENT_ROWS), replace=False))
         return cls(start[first], np.flatnonzero(reached), pattern, everyone)
 
     def __len__(self) -> int:
@@ -65,11 +69,7 @@ class LinkRows:
         """`component` is spent."""
         self.backend, self.width = backend, component.shape[1]
         if self.width:
-            squares = backend.sum(linalg.column_squares, component) / component.shape[0]
-            variance = squares - linalg.column_means(backend, component) ** 2
-            # The floor keeps a nearly constant column, as on a regular graph, from swamping the rest.
-            scales = (np.maximum(variance, 0.01 * squares) ** -0.5).astype(np.float32)
-            component = backend.map(_normalise, component, scales, reuse=True)
+            component = backend.map(_normalise, component, uncentred_scales(backend, component), reuse=True)
         self.rows = component
 
     def take(self, nodes: np.ndarray) -> Rows:
@@ -100,15 +100,16 @@ def compatibility(z: LinkRows, edges: FitEdges, matrix: str = "hstar", tolerance
     ends = _edge_moment(local, sources, np.diff(edges.pattern.indptr))
     ends += _edge_moment(local, targets, np.bincount(edges.pattern.indices))
     if matrix == "h":
-        return np.linalg.solve(ends + np.eye(z.width), across).astype(np.float32)
+        return solvers.ridge(ends, across)
 
     moment = local.sum(linalg.gram, z.take(edges.everyone)) / len(edges.everyone)
     pairs = RANDOM_PAIRS_PER_EDGE * count
 
-    def curvature(h: np.ndarray) -> np.ndarray:
+    def curvature(direction: Rows) -> Rows:
+        h = direction.data
         pulled = local.attend(pattern, local.map(linalg.times, sources, h.astype(np.float32)), targets)
         on_edges = local.sum(linalg.cross, sources, pulled)
-        return (on_edges + on_edges.T) / 2 + pairs * moment @ h @ moment + h
+        return _HOST.rows((on_edges + on_edges.T) / 2 + pairs * moment @ h @ moment + h)
 
     # If an edge's two ends were independent, the whole curvature would be diagonal in this basis.
     ends /= 2 * count
@@ -118,47 +119,13 @@ def compatibility(z: LinkRows, edges: FitEdges, matrix: str = "hstar", tolerance
     terms = [(count, ends @ basis), (pairs, moment @ basis), (1, basis)]
     diagonal = sum(weight * np.outer(*[(basis * image).sum(axis=0)] * 2) for weight, image in terms)
 
-    def precondition(residual: np.ndarray) -> np.ndarray:
-        return basis @ (basis.T @ residual @ basis / diagonal) @ basis.T
+    def precondition(residual: Rows) -> Rows:
+        return _HOST.rows(basis @ (basis.T @ residual.data @ basis / diagonal) @ basis.T)
 
-    return _conjugate_gradients(curvature, precondition, across / 2, tolerance).astype(np.float32)
-
-
-def _conjugate_gradients(curvature: Any, precondition: Any, residual: np.ndarray, tolerance: float) -> np.ndarray:
-    """Stop once a step lowers the objective by less than `tolerance` of all that the steps have gained."""
-    solution, direction = np.zeros_like(residual), np.zeros_like(residual)
-    previous, gained = 1.0, 0.0
-    for _ in range(_MOST_STEPS):
-        guided = precondition(residual)
-        size = float(np.vdot(residual, guided))
-        if size <= 0:
-            break
-        direction = guided + size / previous * direction
-        bent = curvature(direction)
-        step = size / float(np.vdot(direction, bent))
-        solution += step * direction
-        residual = residual - step * bent
-        previous, gained = size, gained + step * size
-        if step * size < tolerance * gained:
-            break
-    return (solution + solution.T) / 2
-
-
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """Pairs of nodes, as places among the distinct nodes at each end."""
-
-    sources: np.ndarray
-    targets: np.ndarray
-    places: np.ndarray
-
-    @classmethod
-    def of(cls, pairs: np.ndarray, nodes: int) -> "Pairs":
-        used = np.zeros((2, nodes), bool)
-        used[0, pairs[:, 0]] = used[1, pairs[:, 1]] = True
-        place = np.cumsum(used, axis=1, dtype=np.int32) - 1
-        places = np.column_stack([place[0, pairs[:, 0]], place[1, pairs[:, 1]]])
-        return cls(np.flatnonzero(used[0]), np.flatnonzero(used[1]), places)
+    h = solvers.conjugate_gradients(
+        _HOST, curvature, _HOST.rows(across / 2), _MOST_STEPS, precondition=precondition, least_gain=tolerance
+    ).data
+    return ((h + h.T) / 2).astype(np.float32)
 
 
 def similarities(z: LinkRows, h: np.ndarray, pairs: Pairs) -> np.ndarray:

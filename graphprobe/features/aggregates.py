@@ -4,8 +4,7 @@ Columns go through the back end a few at a time, and only the sample's rows are 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,12 @@ import scipy.sparse as sp
 
 from graphprobe.compute import linalg, operators
 from graphprobe.compute.backend import Backend, Rows, Sparse, block_ranges
-from graphprobe.data import Graph
-from graphprobe.diagnostics.forecast.folds import Fold
-from graphprobe.diagnostics.forecast.ridge import random_layer, relu_units
+from graphprobe.data import Adjacency, Graph
+from graphprobe.features.propagation import propagate
 
 NARROW_COLUMNS = 320  # up to this many columns, an input layer widens the features instead of compressing them
 _INPUT_UNITS = 64
-_COLUMNS_AT_ONCE = 128
+COLUMNS_AT_ONCE = 128
 _SPARSE_COLUMNS = (512, 4096)  # kept of wider features, on the largest graphs and on small ones
 _SPARSE_WORK = 2**33  # columns times entries of the adjacency matrix
 
@@ -28,7 +26,7 @@ def sample_hops(
     backend: Backend, graph: Graph, features: Rows | sp.csr_array, nodes: np.ndarray, names: Collection[str], seed: int
 ) -> dict[str, np.ndarray]:
     """`own` is X, `smooth2` is Â² X as in a GCN, `mean1` is D^-1 A X as in GraphSAGE, and so on."""
-    steps = {"smooth": operators.smoother(graph), "mean": operators.neighbour_mean(graph)}
+    steps = {"smooth": operators.smoother(graph.simple), "mean": operators.neighbour_mean(graph.simple)}
     matrices = {kind: backend.matrix(step) for kind, step in steps.items()}
     depths = {kind: max((int(name[-1]) for name in names if name.startswith(kind)), default=0) for kind in steps}
     last = {kind: backend.matrix(operators.rows_of(step, nodes)) for kind, step in steps.items()}
@@ -41,15 +39,14 @@ def sample_hops(
     def spread(chunk: Rows) -> None:
         for kind, matrix in matrices.items():
             rows = chunk
-            for depth in range(1, depths[kind]):
-                rows = backend.product(matrix, rows)
+            for depth, rows in enumerate(propagate(backend, [matrix] * (depths[kind] - 1), chunk), 1):
                 keep(f"{kind}{depth}", rows)
             if depths[kind]:
                 pieces[f"{kind}{depths[kind]}"].append(backend.collect(backend.product(last[kind], rows)))
 
     if not isinstance(features, Rows) and features.shape[1] <= NARROW_COLUMNS:
         features = _dense(backend, features)
-    for chunk in _chunks(backend, graph, features, seed):
+    for chunk in _chunks(backend, graph.simple, features, seed):
         keep("own", chunk)
         spread(chunk)
     if graph.features is not None and graph.features.shape[1] <= NARROW_COLUMNS:
@@ -62,14 +59,14 @@ def _dense(backend: Backend, matrix: sp.csr_array) -> Rows:
     return backend.product(backend.matrix(Sparse.from_scipy(matrix)), identity)
 
 
-def _chunks(backend: Backend, graph: Graph, features: Rows | sp.csr_array, seed: int) -> Iterator[Rows]:
+def _chunks(backend: Backend, adjacency: Adjacency, features: Rows | sp.csr_array, seed: int) -> Iterator[Rows]:
     if isinstance(features, Rows):
-        spans = block_ranges(features.shape[1], _COLUMNS_AT_ONCE)
+        spans = block_ranges(features.shape[1], COLUMNS_AT_ONCE)
         yield from (backend.map(linalg.columns, features, *span) if len(spans) > 1 else features for span in spans)
         return
-    width = int(np.clip(_SPARSE_WORK // (len(graph.simple.indices) + graph.num_nodes), *_SPARSE_COLUMNS))
+    width = int(np.clip(_SPARSE_WORK // (len(adjacency.indices) + adjacency.num_nodes), *_SPARSE_COLUMNS))
     by_column = _hashed(features, width, seed).tocsc()
-    for start, stop in block_ranges(by_column.shape[1], _COLUMNS_AT_ONCE):
+    for start, stop in block_ranges(by_column.shape[1], COLUMNS_AT_ONCE):
         yield _dense(backend, by_column[:, start:stop].tocsr())
 
 
@@ -93,43 +90,11 @@ def _input_layer(backend: Backend, features: Any, sampled: np.ndarray, seed: int
     return backend.map(relu_units, features, weights * scale, biases * scale)
 
 
-def evened(block: np.ndarray, averaged: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The block, which is spent, centred and with rows of mean square 1; and its column means on that scale.
-
-    Averaging leaves most of the variance in a few columns. Adam evens out the steps that columns take, which acts
-    like dividing each by the root of its standard deviation.
-    """
-    means = block.mean(axis=0, dtype=np.float64).astype(np.float32)
-    block -= means
-    deviations = np.sqrt(linalg.column_squares(block) / len(block))
-    varies = deviations > 1e-5 * np.abs(means)
-    if not varies.any():
-        return np.zeros_like(block), np.zeros_like(means)
-    scales = varies * (deviations + deviations.mean() / 10) ** np.float32(-0.5 if averaged else 0)
-    scales /= np.linalg.norm(scales * deviations)
-    block *= scales
-    return block, means * scales
+def random_layer(inputs: int, units: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases for centred rows with a mean square of 1."""
+    random = np.random.default_rng([seed, 11, inputs, units])
+    return random.standard_normal((inputs, units), np.float32), random.standard_normal(units, np.float32) / 2
 
 
-@dataclass(frozen=True, eq=False)
-class OwnVectors:
-    """A GCN that has a vector of its own for each node, as one without features comes to have.
-
-    Its kernel is Â⁴, and training starts by moving its predictions along that kernel times the labels.
-    """
-
-    backend: Backend
-    graph: Graph
-    nodes: np.ndarray
-
-    def path(self, fold: Fold, truth: np.ndarray) -> Callable[[float], np.ndarray]:
-        backend, targets, pieces = self.backend, fold.targets(truth), []
-        smoother = backend.matrix(operators.smoother(self.graph))
-        for start, stop in block_ranges(targets.shape[1], _COLUMNS_AT_ONCE):
-            known = np.zeros((self.graph.num_nodes, stop - start), np.float32)
-            known[self.nodes[fold.fit]] = targets[:, start:stop]
-            rows = backend.rows(known)
-            for _ in range(4):
-                rows = backend.product(smoother, rows)
-            pieces.append(backend.local.collect(backend.take(rows, self.nodes[fold.held])))
-        return lambda penalty: np.hstack(pieces)
+def relu_units(block: Any, weights: Any, biases: Any) -> Any:
+    return (block @ weights + biases).clip(min=0)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from graphprobe.models.tasks import LinkTask, NodeTask
+from graphprobe.tasks import LabelTask, LinkTask
 
 _WIDE = 0.1  # features per training node, past which a network can memorise them
 
 
 @dataclass(frozen=True)
-class Form:
+class Architecture:
     name: str
     blocks: int
     residual: bool
@@ -17,15 +17,15 @@ class Form:
     drops_features: bool = False
 
 
-PLAIN = Form("plain", blocks=2, residual=False, dropout=0.5, decay=5e-5)
-RESIDUAL = Form("residual", blocks=3, residual=True, dropout=0.25)
-SHALLOW = Form("shallow", blocks=1, residual=False, dropout=0.5, decay=5e-3, drops_features=True)
+PLAIN = Architecture("plain", blocks=2, residual=False, dropout=0.5, decay=5e-5)
+RESIDUAL = Architecture("residual", blocks=3, residual=True, dropout=0.25)
+SHALLOW = Architecture("shallow", blocks=1, residual=False, dropout=0.5, decay=5e-3, drops_features=True)
 # For links: a product of two vectors suffers twice from dropout, and weight decay shrinks it to nothing.
-LIGHT = Form("light", blocks=2, residual=True, dropout=0.1)
+LIGHT = Architecture("light", blocks=2, residual=True, dropout=0.1)
 
 
-def forms(task: NodeTask | LinkTask, features: int) -> tuple[Form, ...]:
-    wide = features > _WIDE * (len(task.train) if isinstance(task, NodeTask) else task.graph.num_nodes)
+def architectures(task: LabelTask | LinkTask, features: int) -> tuple[Architecture, ...]:
+    wide = features > _WIDE * (len(task.train) if isinstance(task, LabelTask) else task.graph.num_nodes)
     residual = replace(RESIDUAL, drops_features=wide)
     if isinstance(task, LinkTask):
         return LIGHT, residual

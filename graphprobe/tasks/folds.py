@@ -1,4 +1,4 @@
-"""The labelled nodes that a forecast works on, and their folds."""
+"""The labelled nodes that cross-validation works on, and their folds."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -12,8 +12,8 @@ from graphprobe import progress
 from graphprobe.compute import kernels, linalg, operators, walks
 from graphprobe.compute.backend import Backend, Rows
 from graphprobe.data import Graph
-from graphprobe.embeddings.scaling import scaled_features, scaled_operator
-from graphprobe.errors import InputError, require_choice, require_count, require_room
+from graphprobe.errors import InputError, option, require_choice, require_count, require_room
+from graphprobe.features.units import scaled_features, scaled_operator
 
 T = TypeVar("T")
 
@@ -21,7 +21,6 @@ COMPONENTS = ("structure", "neighborhood", "features", "propagation", "smoothing
 STRUCTURAL = COMPONENTS[:2]
 
 _MOST_VISITS = 2**16 - 1  # the walk kernel counts in 16 bits
-_WAY_OUT = "Lower --dim or --walks, work from a store (graphprobe convert), or spread it out with --scheduler."
 _ROUNDS = {"structure": 2, "neighborhood": 2, "features": 2, "propagation": 1, "smoothing": 1}
 
 
@@ -79,7 +78,11 @@ class Embedder:
     def __init__(self, backend: Backend, graph: Graph, settings: EmbeddingSettings) -> None:
         self._backend, self._graph, self._settings = backend, graph, settings
         self._lock = threading.Lock()
-        require_room("This job", memory_needed(graph, settings), backend.free_memory(), _WAY_OUT)
+        way_out = (
+            f"Lower {option('dim')} or {option('walks')}, work from a store (graphprobe convert), "
+            f"or spread it out with {option('scheduler')}."
+        )
+        require_room("This job", memory_needed(graph, settings), backend.free_memory(), way_out)
         self._features: Rows | linalg.Operator | None = None
 
     def each(self, use: Callable[[str, Rows], T], names: Sequence[str] | None = None) -> dict[str, T]:
@@ -100,12 +103,12 @@ class Embedder:
 
     def component(self, name: str) -> Rows:
         """A float32 array of shape (nodes, dim), or narrower where the rank is less."""
-        backend, graph, settings = self._backend, self._graph, self._settings
+        backend, adjacency, settings = self._backend, self._graph.simple, self._settings
         if name == "structure":
-            matrix = backend.matrix(operators.adjacency(graph))
+            matrix = backend.matrix(operators.unweighted(adjacency))
             operator = linalg.sparse_operator(backend, matrix, matrix)
         elif name == "neighborhood":
-            matrix = backend.walk_counts(graph, settings.walks, settings.steps, settings.seed)
+            matrix = backend.walk_counts(adjacency, settings.walks, settings.steps, settings.seed)
             operator = linalg.sparse_operator(backend, matrix, backend.transpose(matrix))
         else:
             return self._feature_component(name)
@@ -122,13 +125,13 @@ class Embedder:
         return linalg.exact_pca(backend, rows, settings.dim, unit_columns=bool(hops))
 
     def _hop(self, name: str) -> linalg.Operator:
-        backend, graph = self._backend, self._graph
+        backend, adjacency = self._backend, self._graph.simple
         if name == "smoothing":
-            matrix = backend.matrix(operators.smoother(graph))
+            matrix = backend.matrix(operators.smoother(adjacency))
             return linalg.sparse_operator(backend, matrix, matrix)
         # Narrow features only ever go forward, so the transpose is made when it is asked for.
-        mean = cache(lambda transposed: backend.matrix(operators.neighbour_mean(graph, transposed)))
-        shape = (graph.num_nodes, graph.num_nodes)
+        mean = cache(lambda transposed: backend.matrix(operators.neighbour_mean(adjacency, transposed)))
+        shape = (adjacency.num_nodes, adjacency.num_nodes)
         return linalg.Operator(
             shape, lambda z: backend.product(mean(False), z), lambda z: backend.product(mean(True), z)
         )

@@ -7,19 +7,20 @@ from typing import Any, Unpack
 import numpy as np
 
 from graphprobe.compute.machines import open_backend
-from graphprobe.embeddings.components import Embedder, EmbeddingSettings, load_embedding_kernels
+from graphprobe.features.components import Embedder, EmbeddingSettings, load_embedding_kernels
 from graphprobe.files import PathLike, check_output, writing
 from graphprobe.io import ReadOptions, load
 from graphprobe.render.table import Table
-from graphprobe.results import NOT_IN_JSON, Result, Run
+from graphprobe.results import NOT_IN_JSON, Result, Run, id_columns
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Embedding(Result):
-    """Row i of each component belongs to node `ids[i]`."""
+    """Row i of each component belongs to node `ids[i]`, of the kind `kind[i]` where there are several."""
 
     components: Mapping[str, np.ndarray] = field(metadata=NOT_IN_JSON)
     ids: np.ndarray = field(metadata=NOT_IN_JSON)
+    kind: np.ndarray | None = field(metadata=NOT_IN_JSON)
     widths: Mapping[str, int]
 
     def headline(self) -> str:
@@ -52,9 +53,13 @@ def embed(
         run = Run(graph)
         arrays = Embedder(backend, graph, settings).arrays(components)
     widths = {name: array.shape[1] for name, array in arrays.items()}
-    result = Embedding(components=arrays, ids=graph.node_ids, widths=widths, **run.record(**asdict(settings)))
+    names = id_columns(graph)
+    ids = names.pop("id")
+    result = Embedding(
+        components=arrays, ids=ids, kind=names.get("kind"), widths=widths, **run.record(**asdict(settings))
+    )
     if output is not None:
-        ids = result.ids.astype(str) if result.ids.dtype.kind in "OT" else result.ids  # objects would be pickled
+        ids = ids.astype(str) if ids.dtype.kind in "OT" else ids  # objects would be pickled
         with writing(output, graph.files) as draft, draft.open("wb") as file:
-            np.savez(file, allow_pickle=False, ids=ids, **arrays)
+            np.savez(file, allow_pickle=False, ids=ids, **names, **arrays)
     return result

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphprobe.diagnostics.forecast.folds import Sample
-from graphprobe.diagnostics.forecast.measured import Measured, node_measure
+from graphprobe.compute.solvers import nonnegative_weights
+from graphprobe.tasks.folds import Sample
+from graphprobe.tasks.standard_errors import Measured, node_measure
 
 
-class Judge:
+class Evaluator:
     def __init__(self, sample: Sample, metric: str, test_size: int) -> None:
         self._sample, self._metric = sample, metric
         self._held = np.concatenate([fold.held for fold in sample.folds])
@@ -20,13 +21,10 @@ class Judge:
         joined = per_round if metric == "macro_ap" and test_size > 2 * sizes[0] else 1
         self._groups = np.split(np.arange(len(self._held)), np.cumsum(sizes)[joined - 1 : -1 : joined])
 
-    def blend(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
-        """The mixture with the least squared error. It also undoes the shrinkage that favours large classes."""
+    def combine(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
+        """With the best non-negative weights, which also undo the shrinkage that favours large classes."""
         columns = np.stack([each.ravel() for each in predictions]).astype(np.float64)
-        products, right = columns @ columns.T, columns @ self._offsets.ravel()
-        weights, squares = np.zeros(len(right)), np.diag(products).clip(min=1e-30)
-        for place in list(range(len(right))) * 100:
-            weights[place] = max(0, weights[place] + (right[place] - products[place] @ weights) / squares[place])
+        weights = nonnegative_weights(columns @ columns.T, columns @ self._offsets.ravel())
         return ((weights + 1e-3) @ columns).reshape(self._offsets.shape)
 
     def measure(self, predicted: np.ndarray) -> Measured:

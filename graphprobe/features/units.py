@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from graphprobe.compute.backend import Backend, Rows, Sparse, block_ranges, namespace
 from graphprobe.compute.linalg import Operator, chain, column_squares, column_sums, multiply, sparse_operator
+from graphprobe.features.scaling import rescale
 
 # Propagation reads the degree off a column's mean, so the mean stays, up to this many standard deviations.
 _FURTHEST_MEAN = 3
@@ -29,7 +30,7 @@ def scaled_features(backend: Backend, features: np.ndarray | sp.csr_array) -> Ro
         unit = np.where((size > 1e6) | ((size > 0) & (size < 1e-6)), size, np.float32(1))  # so squares fit float32
         present, ones, sums, squares = backend.sum(_moments, rows, origin, 1 / unit) / len(features)
         variance = np.maximum(squares - sums**2, 0) * unit.astype(np.float64) ** 2
-        return backend.map(_rescale, rows, *_shift_and_scale(present, ones, origin + sums * unit, variance))
+        return backend.map(rescale, rows, *_shift_and_scale(present, ones, origin + sums * unit, variance))
 
     features, scale = _shifted_sparse(features)
     return sp.csr_array((features.data * scale[features.indices], features.indices, features.indptr), features.shape)
@@ -40,11 +41,11 @@ def scaled_operator(backend: Backend, features: sp.csr_array) -> Operator:
     features, scale = _shifted_sparse(features)
     matrix, scales = backend.matrix(Sparse.from_scipy(features)), backend.rows(scale[:, None])
 
-    def rescale(block: Rows) -> Rows:
+    def scaled(block: Rows) -> Rows:
         return backend.map(multiply, block, scales)
 
     unscaled = sparse_operator(backend, matrix, backend.transpose(matrix))
-    return chain([unscaled, Operator((len(scale), len(scale)), rescale, rescale)])
+    return chain([unscaled, Operator((len(scale), len(scale)), scaled, scaled)])
 
 
 def _shifted_sparse(features: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
@@ -68,10 +69,6 @@ def _moments(block: Any, origin: Any, scale: Any) -> Any:
     xp, offsets = namespace(block), (block - origin) * scale
     present, ones = (column_sums(xp.asarray(mask, dtype=block.dtype)) for mask in (block != 0, block == 1))
     return xp.stack([present, ones, column_sums(offsets), column_squares(offsets)])
-
-
-def _rescale(block: Any, shift: Any, scale: Any) -> Any:
-    return (block - shift) * scale
 
 
 def _shift_and_scale(

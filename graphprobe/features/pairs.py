@@ -1,16 +1,46 @@
-"""Classic link heuristics. Each is computed as if the pair's own edge were absent, so that a training edge looks
-just like a held-out one."""
+"""Columns for pairs of nodes: the cosine of their vectors, and the classic link heuristics.
+
+A heuristic is computed as if the pair's own edge were absent, so that a training edge looks just like a held-out one.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from graphprobe.compute.backend import Backend
+from graphprobe.compute.backend import Backend, Rows
 from graphprobe.compute.jit import Int32s, Int64s, kernel
-from graphprobe.data import Graph
+from graphprobe.compute.linalg import unit_rows
+from graphprobe.data import Adjacency
 
 COUNTS = ("common_neighbours", "resource_allocation", "three_paths", "lower_degree", "higher_degree")
 PAIR_FEATURES = (*COUNTS, "jaccard", "any_common", "any_three_path", "isolated", "degree_product")
 
 _MOST_STEPS = 2**29  # of counting three-step paths
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Pairs of nodes, as places among the distinct nodes at each end."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    places: np.ndarray
+
+    @classmethod
+    def of(cls, pairs: np.ndarray, nodes: int) -> "Pairs":
+        used = np.zeros((2, nodes), bool)
+        used[0, pairs[:, 0]] = used[1, pairs[:, 1]] = True
+        place = np.cumsum(used, axis=1, dtype=np.int32) - 1
+        places = np.column_stack([place[0, pairs[:, 0]], place[1, pairs[:, 1]]])
+        return cls(np.flatnonzero(used[0]), np.flatnonzero(used[1]), places)
+
+
+def cosines(backend: Backend, vectors: Rows, pairs: Pairs) -> np.ndarray:
+    local = backend.local
+    left, right = (
+        local.map(unit_rows, backend.take(vectors, end), reuse=True) for end in (pairs.sources, pairs.targets)
+    )
+    return local.pair_dots(left, right, pairs.places)
 
 
 @kernel
@@ -54,28 +84,30 @@ def count_paths(indptr: Int64s, indices: Int32s, sources: Int32s, targets: Int32
     return counts
 
 
-def _count_range(graph: Graph, start: int, stop: int, sources: np.ndarray, targets: np.ndarray, hub: int) -> np.ndarray:
+def _count_range(
+    adjacency: Adjacency, start: int, stop: int, sources: np.ndarray, targets: np.ndarray, hub: int
+) -> np.ndarray:
     first, last = np.searchsorted(sources, np.array([start, stop], np.int32))
-    return count_paths(graph.simple.indptr, graph.simple.indices, sources[first:last], targets[first:last], hub)
+    return count_paths(adjacency.indptr, adjacency.indices, sources[first:last], targets[first:last], hub)
 
 
-def pair_counts(backend: Backend, graph: Graph, pairs: np.ndarray) -> np.ndarray:
+def pair_counts(backend: Backend, adjacency: Adjacency, pairs: np.ndarray) -> np.ndarray:
     """A float32 row of `COUNTS` for each pair. A three-step path i-a-b-j counts 1 / √(degree(a) degree(b))."""
-    degrees = np.sort(graph.degrees)
+    degrees = np.sort(adjacency.degrees)
     hub = int(degrees[np.cumsum(degrees.astype(np.float64) ** 2) <= _MOST_STEPS].max(initial=0))
     # The source's surroundings are laid out once for all its pairs, so the busier end is the source.
     a, b = np.sort(pairs, axis=1).astype(np.int32).T
-    flip = graph.degrees[a] < graph.degrees[b]
+    flip = adjacency.degrees[a] < adjacency.degrees[b]
     sources, targets = np.where(flip, b, a), np.where(flip, a, b)
     order = np.argsort(sources)
     counts = np.empty((len(pairs), len(COUNTS)), np.float32)
-    counts[order] = np.concatenate(backend.local.scan(graph, _count_range, sources[order], targets[order], hub))
+    counts[order] = np.concatenate(backend.local.scan(adjacency, _count_range, sources[order], targets[order], hub))
     return counts
 
 
-def pair_features(backend: Backend, graph: Graph, pairs: np.ndarray) -> np.ndarray:
+def pair_features(backend: Backend, adjacency: Adjacency, pairs: np.ndarray) -> np.ndarray:
     """A float32 row of `PAIR_FEATURES` for each pair, with the counts on scales that suit a linear model."""
-    common, allocation, paths, low, high = pair_counts(backend, graph, pairs).T
+    common, allocation, paths, low, high = pair_counts(backend, adjacency, pairs).T
     logs = np.log1p(common), np.log1p(100 * allocation), np.log1p(100 * paths), np.log1p(low), np.log1p(high)
     jaccard = common / np.maximum(low + high - common, 1)
     return np.column_stack([*logs, np.sqrt(jaccard), common > 0, paths > 0, low == 0, logs[3] * logs[4]])

@@ -1,0 +1,45 @@
+"""From the option `task` to a `Task`: the one place that chooses between nodes and links."""
+
+import numpy as np
+
+from graphprobe.compute import kernels
+from graphprobe.compute.backend import Backend
+from graphprobe.compute.jit import load_kernels
+from graphprobe.data import Graph, SplitChoice
+from graphprobe.tasks import edge_kernels
+from graphprobe.tasks.links import PairSample, diagnostic_link_task, hold_out_links
+from graphprobe.tasks.node_answers import hold_out_nodes
+from graphprobe.tasks.node_splits import with_split_stored
+from graphprobe.tasks.nodes import diagnostic_node_task
+from graphprobe.tasks.task import Answers, Task
+
+TASKS = ("node", "link")
+
+
+def prepare_task(graph: Graph, kind: str) -> None:
+    """Refuse a target that no command can use, before a first run spends seconds on compiling; load the kernels."""
+    if kind == "link":
+        load_kernels(edge_kernels, kernels)
+    else:
+        graph.visible_labels(None)
+
+
+def model_task(
+    backend: Backend, graph: Graph, kind: str, split: SplitChoice, seed: int, asked: np.ndarray | None = None
+) -> tuple[Task, Answers]:
+    """The task goes to the models, and the answers to the evaluation alone. `asked` are further pairs to score."""
+    return hold_out_links(backend, graph, split, seed, asked) if kind == "link" else hold_out_nodes(graph, split, seed)
+
+
+def diagnostic_task(
+    backend: Backend, graph: Graph, kind: str, split: SplitChoice, seed: int, sample: PairSample
+) -> Task:
+    """For a command that tests nothing, and so needs no answers."""
+    if kind == "link":
+        return diagnostic_link_task(backend, graph, split, seed, sample)
+    return diagnostic_node_task(graph, split, seed)
+
+
+def as_models_see(graph: Graph, kind: str, split: SplitChoice, seed: int) -> tuple[Graph, SplitChoice]:
+    """The graph and the split with which `diagnostic_task` holds out all that `model_task` does."""
+    return (graph, split) if kind == "link" else with_split_stored(graph, split, seed)
