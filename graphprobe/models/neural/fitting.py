@@ -53,10 +53,10 @@ class NetworkFactory:
         return cls(name, task, feeder, width, link_folds(task, feeder, seed) if isinstance(task, LinkTask) else [])
 
     def network(self, architecture: Architecture, *repeat: int) -> Any:
+        """The same network at each call. A `repeat` number gives another random start."""
         random = np.random.default_rng([self.task.seed, *repeat, 9])
-        encoder = self._encoder(
-            Kit(self.feeder.machine, architecture, self.width, random), self.feeder.features.shape[1]
-        )
+        kit = Kit(self.feeder.machine, architecture, self.width, random)
+        encoder = self._encoder(kit, self.feeder.features.shape[1])
         if isinstance(self.task, LinkTask):
             return LinkNetwork(encoder, self.feeder, self.task, self.folds)
         return NodeNetwork(encoder, self.feeder, self.task)
