@@ -33,7 +33,9 @@ def option(name: str, value: object = None) -> str:
     """
     if _spell_as_flags[-1]:
         return flag(name) if value is None or value is True else f"{flag(name)} {value}"
-    return f"{name}=" + ("..." if value is None else f'"{value}"' if isinstance(value, str) else str(value))
+    if value is None:
+        return f"`{name}`"
+    return f'{name}="{value}"' if isinstance(value, str) else f"{name}={value}"
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

@@ -66,7 +66,7 @@ def texts(tree):
 
 def test_no_message_names_a_flag_literally():
     """`errors.option` spells an option for Python or the command line, and `errors.flag` inside a shell command."""
-    exempt = ("cli/", "errors.py", "io/", "data/", "diagnostics/inspect/")
+    exempt = ("cli/", "errors.py")
     found = [
         (name, text)
         for path in PACKAGE.rglob("*.py")

@@ -40,7 +40,7 @@ def assert_agree(first, second):
 @pytest.mark.parametrize("task", ["node", "link"])
 def test_torch_agrees_with_threads(device, features, task):
     graph = example(features)
-    assert_agree(gp.score(graph, task, dim=16), gp.score(graph, task, dim=16, device=device))
+    assert_agree(gp.score(graph, task, `dim`16), gp.score(graph, task, `dim`16, device=device))
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -74,7 +74,7 @@ def test_a_missing_gpu_gets_a_message(cli):
 
 def test_a_job_that_cannot_fit_says_so_first(monkeypatch):
     monkeypatch.setattr(Threads, "free_memory", lambda self: 2**20)
-    with pytest.raises(gp.InputError, match=r"needs about .* [MG]B of memory.* dim="):
+    with pytest.raises(gp.InputError, match=r"needs about .* [MG]B of memory.* `dim`"):
         gp.score(example("narrow"))
 
 

@@ -101,17 +101,18 @@ def test_sparse_ids_cost_no_memory_and_lose_no_digit(big):
     ("values", "unlabelled", "classes", "codes"),
     [
         ([7, -1, 3, 7], -1, [3, 7], [1, -1, 0, 1]),
-        ([1, -1, -1, 1], -1, [-1, 1], [1, 0, 0, 1]),
+        ([1, -1, -1, 1], "auto", [-1, 1], [1, 0, 0, 1]),
         ([2, -1, 0], "none", [-1, 0, 2], [2, 0, 1]),
         ([2, 1, 0], "0", [1, 2], [1, 0, -1]),
         ([2.0, np.nan, 0.0], -1, [0, 2], [1, -1, 0]),
         (["b", "", None, np.nan, "NA", "-1"], -1, ["NA", "b"], [1, -1, -1, -1, 0, -1]),
         ([[0, 1], [0, 0], [1, 0]], -1, [0, 1], [1, -1, 0]),
-        ([[4, 2, 4]], -1, [2, 4], [1, 0, 1]),
+        (np.array([[4, 2, 4]]), -1, [2, 4], [1, 0, 1]),
     ],
 )
 def test_single_labels(values, unlabelled, classes, codes):
-    labels = clean_labels(values, unlabelled)
+    options = {} if unlabelled == "auto" else {"unlabelled": unlabelled}
+    labels = gp.Graph.from_edges([], labels=values, **options).labels
     assert (labels.classes.tolist(), labels.codes.tolist(), labels.multilabel) == (classes, codes, False)
 
 
@@ -157,11 +158,10 @@ def test_split_forms():
         ({"features": np.ones((4, 2)), "labels": [0] * 5}, "4 in features, 5 in labels"),
         ({"features": [[1], [np.inf], [0], [0]]}, "infinity"),
         ({"features": sp.coo_array((4, 10**12))}, "TB"),
-        ({"labels": [0.5, 1, 2, 3]}, "continuous"),
         ({"labels": np.full((4, 2), 2)}, "0 and 1"),
         ({"ids": list("abca")}, "twice"),
         ({"num_nodes": 10**12}, "limit"),
-        ({"labels": [1e30, 2e30, 1, 1]}, "continuous"),
+        ({"labels": [np.inf, 0.5, 1, 1]}, "infinity"),
         ({"labels": [0, 1, 2, 3], "unlabelled": [0, 1]}, "one value"),
         ({"train": [1, [2, 3]]}, "a list of nodes"),
         ({"train": [9]}, "node 9"),
@@ -176,7 +176,7 @@ def test_bad_input_is_named(given, message):
 def test_the_one_line_form():
     graph = gp.Graph.from_edges([(0, 1), (1, 0), (1, 1), (1, 2), (1, 2), (1, 2)], [1, np.nan, 2], [0, 1, -1])
     assert str(graph.summary()) == (
-        "3 nodes, 2 edges, 1 feature, 2 classes on 2 nodes; dropped 1 self-loop, 2 repeated edges; "
-        "merged 1 reverse edge; filled 1 missing feature value"
+        "3 nodes, 2 edges (directed), 1 feature, 2 classes on 2 nodes (-1 taken as unlabelled); "
+        "measured without 1 self-loop, 2 repeated edges; merged 1 reverse edge; filled 1 missing feature value"
     )
-    assert str(gp.Graph.from_edges([(0, 1)]).summary()) == "2 nodes, 1 edge, no features, no labels"
+    assert str(gp.Graph.from_edges([(0, 1)]).summary()) == "2 nodes, 1 edge (two-sided), no features, no labels"

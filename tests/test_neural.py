@@ -174,7 +174,7 @@ def test_ctrl_c_ends_training_at_once(request):
     [
         ("gcn", {"lip": True}, "multi-label"),
         ("gcn", {"label_pairs": True, "task": "link"}, "multi-label"),
-        ("gcn", {"hidden": 65_536}, "GB of memory.*Lower hidden="),
+        ("gcn", {"hidden": 65_536}, "GB of memory.*Lower `hidden`"),
         ("corgcn", {"batch_size": 8}, "whole graph"),
         pytest.param(
             "gcn",
@@ -198,7 +198,7 @@ def test_options_that_cannot_work_name_the_way_out(model, options, words):
 @pytest.mark.parametrize("device, words", [("cpu", "machine"), pytest.param("cuda", "GPU", marks=needs_gpu)])
 def test_running_out_of_memory_names_the_way_out(device, words, monkeypatch):
     monkeypatch.setattr(Adam, "step", lambda _: torch.empty(2**50, device=device))
-    with pytest.raises(gp.InputError, match=f"{words} ran out of memory.*batch_size="):
+    with pytest.raises(gp.InputError, match=f"{words} ran out of memory.*`batch_size`"):
         gp.fit(communities(), "gcn", device=device)
 
 

@@ -61,7 +61,7 @@ def test_named_arrays(tmp_path, arrays):
     (tmp_path / "g.pkl").write_bytes(pickle.dumps(arrays, 5))
     check(gp.load(tmp_path / "g.pkl"))
     scipy.io.savemat(tmp_path / "g.mat", {key.replace(".", "_"): value for key, value in arrays.items()})
-    check(gp.load(tmp_path / "g.mat"))
+    check(gp.load(tmp_path / "g.mat", **({"count_from": 0} if "test_idx" in arrays else {})))
 
 
 @pytest.mark.parametrize("split", [{"train": [0, 1], "test": [4, 5]}, np.where(TEST, "test", "train")])
@@ -144,7 +144,7 @@ def test_no_file_runs_code(tmp_path):
 def test_torch_objects_and_files(tmp_path):
     import torch
     from torch_geometric import EdgeIndex
-    from torch_geometric.data import Data, HeteroData, InMemoryDataset
+    from torch_geometric.data import Data, InMemoryDataset
 
     x, index = torch.tensor(X), torch.tensor(PAIRS).T
     matrix = torch.tensor(ADJACENCY.toarray())
@@ -163,11 +163,8 @@ def test_torch_objects_and_files(tmp_path):
     InMemoryDataset.save(objects[:1], str(tmp_path / "one.pt"))
     check(gp.load(tmp_path / "one.pt"))
     InMemoryDataset.save(objects[:1] * 2, str(tmp_path / "two.pt"))
-    hetero = HeteroData({("a", "to", "a"): {"edge_index": index}})
-    torch.save(hetero, tmp_path / "hetero.pt")
-    for data, message in [(tmp_path / "two.pt", "several"), (hetero, "hetero"), (tmp_path / "hetero.pt", "hetero")]:
-        with pytest.raises(gp.InputError, match=message):
-            gp.load(data)
+    with pytest.raises(gp.InputError, match="several"):
+        gp.load(tmp_path / "two.pt")
 
 
 def test_sparse_tensor(tmp_path):
@@ -366,7 +363,7 @@ def test_options_apply_to_a_built_graph_or_are_refused():
 
 def test_a_store_refuses_options(tmp_path):
     (tmp_path / "graphprobe.json").write_text("{}")
-    with pytest.raises(gp.InputError, match=r"store.*--unlabelled"):
+    with pytest.raises(gp.InputError, match=r"store.*`unlabelled`"):
         gp.load(tmp_path, unlabelled=0)
 
 

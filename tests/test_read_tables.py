@@ -105,10 +105,6 @@ VARIANTS = {
     "capitals": lambda text: text.partition("\n")[0].upper() + "\n" + text.partition("\n")[2],
     "joined files": lambda text: text + text.partition("\n")[0] + "\n",
     "total": lambda text: text + "Total" + "," * text.partition("\n")[0].count(",") + "\n",
-    "code fence": lambda text: f"```csv\n{text}```\n",
-    "markdown": lambda text: by_line(lambda line: f"| {line.replace(',', ' | ')} |")(text).replace(
-        "\n", "\n|" + "---|" * len(text.split()[0].split(",")) + "\n", 1
-    ),
     "stray spellings": lambda text: text.replace("Oslo,val", "OSLO,Validation"),
 }
 
@@ -346,19 +342,20 @@ def test_options_settle_doubt(read):
         (NUMBERS + "5,\n", {}, "both ends"),
         (EDGES.replace("b,c", 'b,"c'), {}, "never closed"),
         (NUMBERS, {"labels": "id,y\n0,a\n1,b\n0,b\n"}, "more than once"),
-        ("0,1\n1,2\n", {"nodes": "size,rank\n.5,2\n.1,0\n.2,1\n"}, "--id-column"),
+        ("0,1\n1,2\n", {"nodes": "size,rank\n.5,2\n.1,0\n.2,1\n"}, "id_column"),
         (NUMBERS + "#DIV/0!,5\n", {}, "stands for a gap"),
         ("0 1 2 3\n1 2\n2 3\n3 4\n4 5\n", {}, "has 4 cells"),
         ("1.23457E+18,5\n", {}, "digits may be lost"),
-        ("ann,bob\ncy,di\n", {}, "--header"),
-        ("a,likes,b\nb,likes,c\n", {}, "--edge-columns"),
-        ("1 -> 2\n2 -> 3\n3 -> 1\n", {}, "--edge-columns"),
-        ("txn,payer,payee\n90,1,2\n91,2,3\n92,3,1\n", {}, "--edge-columns"),
+        ("ann,bob\ncy,di\n", {}, "header="),
+        ("a,likes,b\nb,likes,c\n", {}, "edge_columns"),
+        ("1 -> 2\n2 -> 3\n3 -> 1\n", {}, "edge_columns"),
+        ("txn,who,whom\n90,1,2\n91,2,3\n92,3,1\n", {}, "edge_columns"),
         ("5,6,7,8,9,5\n6,7,8,9,5,7\n", {}, "a row for each edge"),
         ("1,0,0,1,0,1\n0,1,1,0,0,0\n1,1,0,0,0,1\n", {}, "a row for each edge"),
         ('node,friends\n0,"1,2"\n1,0\n2,"0,1"\n', {}, "lists of neighbours"),
         ("(0, 1)\n(1, 2)\n", {}, "in brackets"),
-        ("user_id,movie_id\n1,1\n2,1\n", {}, "two kinds of node"),
+        (f"```csv\n{EDGES}```\n", {}, "Save the table as CSV"),
+        ("| source | target |\n|---|---|\n| a | b |\n", {}, "Save the table as CSV"),
         ("id,label,age\n0,a,30\n1,b,40\n", {}, "table of labels"),
         (EDGES + "a,#N/A\n", {}, "'#N/A' in data row 6: that stands for a gap"),
         (EDGES + "a,\\N\n", {}, "stands for a gap"),
@@ -367,7 +364,6 @@ def test_options_settle_doubt(read):
         ("008,009\n009,100\n", {"labels": "id,y\n8,a\n9,b\n100,a\n"}, "written differently, such as 8 and '008'"),
         ("999,1001\n", {"labels": "id;y\n999;a\n1.001;b\n"}, "written differently"),
         (EDGES, {"nodes": NODES.replace("split", "set").replace(",val", ",later")}, "'later'"),
-        (NUMBERS, {"labels": "id;y\n0;1,05\n1;2,5\n"}, "continuous"),
         (
             NUMBERS,
             {"nodes": "id,age\n" + "".join(f"{n},{n if n % 2 else 'unknown'}\n" for n in range(40))},
@@ -380,20 +376,19 @@ def test_options_settle_doubt(read):
         (EDGES, {"nodes": NODES.replace("0.25", "about 3")}, "'about 3' in data row 1"),
         (EDGES, {"nodes": NODES.replace("0.25", "inf")}, "infinite"),
         (EDGES, {"nodes": NODES.replace(",val", ",later")}, "'later'"),
-        (EDGES, {"nodes": NODES, "label_column": "score"}, "continuous"),
         (EDGES, {"nodes": NODES, "label_column": "kind"}, "no label column 'kind'.*city"),
-        (EDGES, {"nodes": NODES, "id_column": "key"}, "--id-column key"),
+        (EDGES, {"nodes": NODES, "id_column": "key"}, 'id_column="key"'),
         (EDGES, {"nodes": NODES, "ignore_columns": "age,heigth"}, "heigth"),
         (EDGES, {"label_column": "kind"}, "kind"),
         (EDGES, {"labels": "id,kind,size\na,x,1\nb,y,2\nc,x,2\n"}, "Candidates: kind"),
         (EDGES, {"labels": "id,y\na,news\nb,news\nc,News\n"}, "spell it 'news'"),
         (EDGES, {"features": "id;size\na;1,371\nb;2,500\n"}, "decimals or thousands"),
         (NUMBERS, {"labels": "id,y\n70,a\n71,b\n"}, "do not match"),
-        (NUMBERS, {"labels": "id,y\n" + "".join(f"{n},a\n" for n in range(50)) + "3,b\n"}, "--multilabel"),
+        (NUMBERS, {"labels": "id,y\n" + "".join(f"{n},a\n" for n in range(50)) + "3,b\n"}, "multilabel="),
         (NUMBERS, {"labels": "0\n1\n1\n0\n1\n0\n1\n"}, "header of column numbers"),
         (NUMBERS, {"labels": "y\n" + "1\n" * 6, "features": "0.5\n" * 7}, "lengths disagree"),
         ("1,2\n2,3\n", {"labels": "5\n6\n5\n"}, "not row numbers"),
-        ("0,1\n1,2\n", {"labels": "a_id,b_id,y\n0,2,x\n1,0,y\n2,1,x\n"}, "--id-column"),
+        ("0,1\n1,2\n", {"labels": "a_id,b_id,y\n0,2,x\n1,0,y\n2,1,x\n"}, "id_column"),
     ],
 )
 def test_faults_get_a_message(read, edges, options, message):
@@ -439,7 +434,7 @@ def test_the_header_option_is_about_the_edges_alone(tmp_path):
         pd.read_csv(StringIO(NODES)).to_excel(book, sheet_name="nodes", index=False)
     check_clean(gp.load(tmp_path / "book.xlsx", header="no"))
     edges.to_feather(tmp_path / "edges.feather")
-    with pytest.raises(gp.InputError, match="--header no does not apply"):
+    with pytest.raises(gp.InputError, match='header="no" does not apply'):
         gp.load(tmp_path / "edges.feather", header="no")
 
 

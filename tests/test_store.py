@@ -12,16 +12,16 @@ import scipy.sparse as sp
 
 import graphprobe as gp
 from graphprobe.data import StoredEdgeSplit
-from graphprobe.io import chunked, convert
+from graphprobe.io import spilling
 
 
 @pytest.fixture
 def in_chunks(monkeypatch):
     """Stream however small the input is, and fail if it is not streamed."""
-    calls, write = [], chunked.write_adjacency
-    monkeypatch.setattr(convert, "STREAM_FROM_BYTES", 0)
-    monkeypatch.setattr(chunked, "CHUNK", 97)
-    monkeypatch.setattr(chunked, "write_adjacency", lambda *given: calls.append(None) or write(*given))
+    calls, write = [], spilling._GrowingArray.append
+    monkeypatch.setattr(spilling, "FROM_BYTES", 0)
+    monkeypatch.setattr(spilling, "CHUNK", 97)
+    monkeypatch.setattr(spilling._GrowingArray, "append", lambda *given: calls.append(None) or write(*given))
     yield
     assert calls
 
@@ -70,7 +70,7 @@ def test_an_edge_list_streams_to_the_same_graph(tmp_path, in_chunks, spacing, wi
 
 
 def test_a_compressed_edge_list_streams_in_many_pieces(tmp_path, in_chunks, monkeypatch):
-    monkeypatch.setattr(chunked, "CHUNK", 2**15)
+    monkeypatch.setattr(spilling, "CHUNK", 2**15)
     ends = np.random.default_rng(0).integers(10**12, size=50_000)[
         np.random.default_rng(1).integers(50_000, size=(10**5, 2))
     ]
@@ -90,13 +90,13 @@ def test_a_store_names_the_columns_that_could_be_labels(tmp_path):
 
 
 def test_a_large_edge_list_keeps_its_link_split(tmp_path, monkeypatch):
-    monkeypatch.setattr(convert, "STREAM_FROM_BYTES", 0)
+    monkeypatch.setattr(spilling, "FROM_BYTES", 0)
     (tmp_path / "edges.csv").write_text("source,target,split\n0,1,train\n1,2,val\n2,3,test\n")
     assert gp.convert(tmp_path / "edges.csv", tmp_path / "store").edge_split.test.tolist() == [[2, 3]]
 
 
 def test_a_large_matrix_in_text_is_not_streamed_as_pairs(tmp_path, monkeypatch):
-    monkeypatch.setattr(convert, "STREAM_FROM_BYTES", 0)
+    monkeypatch.setattr(spilling, "FROM_BYTES", 0)
     names = [f"n{number}" for number in range(60)]
     pd.DataFrame(np.random.default_rng(0).integers(1, 99, (60, 60)), names, names).to_csv(tmp_path / "matrix.csv")
     assert gp.convert(tmp_path / "matrix.csv", tmp_path / "store").num_edges == 60 * 59 // 2
@@ -114,6 +114,7 @@ def named_graph():
         feature_names=[*"abcdefghijkl"],
         train=[0, 1, 2],
         test=[5],
+        directed=False,
     )
     return replace(graph, edge_split=StoredEdgeSplit(ring[:1], ring[1:3]))
 
@@ -134,7 +135,8 @@ def test_commands_give_the_same_results_from_a_store(cli, tmp_path):
         assert stored.out == plain.out
 
 
-def test_a_failure_leaves_nothing_behind(tmp_path, in_chunks):
+def test_a_failure_leaves_nothing_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr(spilling, "FROM_BYTES", 0)
     np.savez(tmp_path / "g.npz", edge_index=[[0, 1, -2], [1, 2, 0]], y=[0, 1, 0])
     with pytest.raises(gp.InputError, match="out of range"):
         gp.convert(tmp_path / "g.npz", tmp_path / "store")

@@ -52,7 +52,11 @@ def _register(function: Callable[..., None], signature: inspect.Signature) -> No
         listener = TerminalListener()
         try:
             with progress.listening(listener), on_the_command_line():
-                function(**{name: value for name, value in given.items() if value is not None})
+                keywords = {name: value for name, value in given.items() if value is not None}
+                for name in options.READING if "link_by" in given else ():
+                    if values := keywords.pop(name, None):
+                        keywords[name] = options.reading_keyword(name, values)
+                function(**keywords)
         except InputError as error:
             listener.note(f"Error: {error}")
             raise typer.Exit(2) from None

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from graphprobe.errors import InputError, flag
+
 
 def _split_choice(text: str) -> int | str:
     if text.lower() in ("auto", "none"):
@@ -34,21 +36,46 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask s
 
 
 def _reading(kind: Any, metavar: str, help: str) -> Any:
-    return Annotated[kind | None, typer.Option(metavar=metavar, help=help, rich_help_panel="Reading the data")]
+    """Each is parsed as a list, so that giving it twice never drops the first silently."""
+    return Annotated[list[kind] | None, typer.Option(metavar=metavar, help=help, rich_help_panel="Reading the data")]
 
 
 READING = {
-    "nodes": _reading(Path, "FILE", "A table of nodes that goes with an edge list."),
+    "nodes": _reading(Path, "FILE", "A table of nodes that goes with an edge list. May be repeated."),
+    "edges": _reading(Path, "FILE", "A further relation, named after its file. May be repeated."),
+    "link_by": _reading(
+        str, "A,B,...", "Relate nodes that share a value in these columns. DATA may be the node table."
+    ),
     "labels": _reading(Path, "FILE", "A table of labels that goes with an edge list."),
     "features": _reading(Path, "FILE", "A table of features that goes with an edge list."),
     "label_column": _reading(str, "NAME", "The column or key that holds the label; A,B,C for 0/1 columns; or none."),
     "id_column": _reading(str, "NAME", "The column that holds the ids used in the edge list; none joins by row."),
     "edge_columns": _reading(str, "A,B", "The two columns of the edge list that hold the ends."),
+    "relation_column": _reading(str, "NAME|none", "The column of the edge list that names the kind of edge."),
+    "time_column": _reading(str, "NAME|none", "When an edge happened or a node appeared; A,B if the tables differ."),
+    "link_column": _reading(str, "NAME|none", "A 0/1 column of the edge list whose zeros are pairs with no edge."),
+    "feature_columns": _reading(str, "A,B,...", "Exactly these columns are the features."),
     "ignore_columns": _reading(str, "A,B,...", "Columns to leave out."),
     "header": _reading(str, "yes|no", "Whether the edge list's first row names its columns."),
+    "directed": _reading(str, "yes|no", "Whether the order of an edge's ends means something."),
+    "bipartite": _reading(str, "yes|no", "Whether the two ends are different kinds of node, even where ids coincide."),
+    "count_from": _reading(str, "0|1", "The number that the edges give the first row of a table without ids."),
+    "target": _reading(str, "classes|number", "What the label is."),
     "multilabel": _reading(str, "yes|no", "Whether a node's repeated rows give it several labels."),
     "unlabelled": _reading(str, "VALUE|none", "The value that marks a missing label; -1 by default."),
+    "relation": _reading(str, "NAME", "Use this relation alone."),
 }
+_FILES = ("nodes", "edges", "labels", "features")
+_COLUMNS = ("link_by", "time_column", "feature_columns", "ignore_columns")
+
+
+def reading_keyword(name: str, values: list[Any]) -> Any:
+    """The keyword's value for all the times that a reading option was given."""
+    if name in _FILES:
+        return values
+    if name not in _COLUMNS and len(set(values)) > 1:
+        raise InputError(f"{flag(name)} is given more than once, but takes one value.")
+    return ",".join(dict.fromkeys(values))
 
 
 def format_option(choices: str) -> Any:

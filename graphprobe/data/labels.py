@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from graphprobe.data.arrays import as_array, compressed
 from graphprobe.data.memory import require_memory
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, option
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ class Numbers:
 
 def without_class(labels: Labels, unlabelled: Any) -> Labels:
     """The labels as they would have been read with this marker for a missing label."""
-    kept = np.array([not _is_marker(name, unlabelled) for name in labels.classes.tolist()], bool)
+    kept = np.array([not is_marker(name, unlabelled) for name in labels.classes.tolist()], bool)
     nodes, codes = labels.pairs()
     known = labels.known.copy()
     known[nodes] = False
@@ -101,12 +101,8 @@ def _offsets(sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
-def clean_labels(values: Any, unlabelled: Any = -1, names: Sequence[Any] | None = None) -> Labels:
-    """Read a column of classes or a 0/1 matrix. `names` names a matrix's columns, or the class numbers."""
-    if isinstance(values, Labels):
-        return values
-    if isinstance(unlabelled, list | tuple | set):
-        raise InputError(f"--unlabelled takes one value, not {unlabelled!r}. Replace the others with it.")
+def label_array(values: Any) -> Any:
+    """A matrix, or a column of numbers with NaN for the gaps, or of text with "" for them."""
     values = as_array(values)
     if sp.issparse(values):
         require_memory(16 * sum(values.shape), f"Labels of shape {values.shape}")
@@ -119,29 +115,23 @@ def clean_labels(values: Any, unlabelled: Any = -1, names: Sequence[Any] | None 
             raise InputError("Labels must be one class per node, or a 0/1 matrix with a row per node.") from error
     if values.ndim == 2 and 1 in values.shape:
         values = (values.toarray() if sp.issparse(values) else values).ravel()
-    if values.ndim == 1:
-        return _from_column(values, unlabelled, names)
-    if values.ndim == 2:
-        return _from_matrix(values, unlabelled, names)
-    raise InputError(f"Labels must have shape (nodes) or (nodes, labels), not {values.shape}.")
+    if values.ndim not in (1, 2):
+        raise InputError(f"Labels must have shape (nodes) or (nodes, labels), not {values.shape}.")
+    return _plain_values(values) if values.ndim == 1 and values.dtype.kind not in "biuf" else values
+
+
+def clean_labels(values: Any, unlabelled: Any = -1, names: Sequence[Any] | None = None) -> Labels:
+    """Read a column of classes or a 0/1 matrix. `names` names a matrix's columns, or the class numbers."""
+    values = label_array(values)
+    return (_from_column if values.ndim == 1 else _from_matrix)(values, unlabelled, names)
 
 
 def _from_column(values: np.ndarray, unlabelled: Any, names: Sequence[Any] | None) -> Labels:
-    if values.dtype.kind not in "biuf":
-        values = _plain_values(values)
     missing = np.isin(values, ("", "nan", "NaN")) if values.dtype.kind == "U" else (values != values)
     classes, codes = np.unique(values[~missing], return_inverse=True)
-    marker = np.array([_is_marker(name, unlabelled) for name in classes.tolist()], bool)
-    if str(unlabelled) == "-1" and classes.tolist() in ([-1, 1], ["-1", "1"]):
-        marker[:] = False
+    marker = np.array([is_marker(name, unlabelled) for name in classes.tolist()], bool)
     classes = classes[~marker]
-    if classes.dtype.kind == "f":
-        fractional = classes[(np.abs(classes) >= 2.0**63) | (classes != np.rint(classes))]
-        if len(fractional):
-            raise InputError(
-                f"The labels look continuous (for example {fractional[0]:g}), but classes are needed. "
-                "Cut them into ranges, give them as text if each is a class, or read none with --label-column none."
-            )
+    if classes.dtype.kind == "f" and ((np.abs(classes) < 2.0**63) & (classes == np.rint(classes))).all():
         classes = classes.astype(np.int64)
     place = np.where(marker, -1, np.cumsum(~marker) - 1)
     all_codes = np.full(len(values), -1, np.int32)
@@ -170,7 +160,7 @@ def _plain_values(values: np.ndarray) -> np.ndarray:
     return np.where(gaps, "", values).astype(str)
 
 
-def _is_marker(name: Any, unlabelled: Any) -> bool:
+def is_marker(name: Any, unlabelled: Any) -> bool:
     """The marker may come from a command line, as text, while the classes are numbers, or the other way round."""
     if unlabelled is None or unlabelled == "none":
         return False
@@ -192,10 +182,10 @@ def _from_matrix(values: Any, unlabelled: Any, names: Sequence[Any] | None) -> L
     rows = np.repeat(np.arange(nodes, dtype=np.int32), np.diff(matrix.indptr))
     is_set = matrix.data == 1
     for other in np.unique(matrix.data[~is_set]).tolist():
-        if other == other and other != -1 and not _is_marker(other, unlabelled):
+        if other == other and other != -1 and not is_marker(other, unlabelled):
             raise InputError(
                 f"A label matrix must hold 0 and 1, or -1 or NaN in unlabelled rows, not {other:g}. "
-                "If one of its columns holds the classes, name it with --label-column."
+                f"If one of its columns holds the classes, name it with {option('label_column')}."
             )
     gaps = np.bincount(rows[~is_set], minlength=nodes)
     if (partial := np.flatnonzero((gaps > 0) & (gaps < width))).size:
@@ -207,7 +197,7 @@ def _from_matrix(values: Any, unlabelled: Any, names: Sequence[Any] | None) -> L
     if len(classes) != width:
         raise InputError(f"There are {len(classes)} class names for {width} label columns.")
     order = np.argsort(classes, kind="stable")
-    known = np.diff(matrix.indptr) > 0 if _is_marker(0, unlabelled) else np.ones(nodes, bool)
+    known = np.diff(matrix.indptr) > 0 if is_marker(0, unlabelled) else np.ones(nodes, bool)
     return Labels.from_pairs(
         rows[is_set], np.argsort(order)[matrix.indices[is_set]], classes[order], known & (gaps == 0)
     )

@@ -1,5 +1,6 @@
 """The splits that come with a graph."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -50,9 +51,9 @@ class StoredEdgeSplit:
     test_negatives: np.ndarray | None = None
 
 
-def clean_splits(train: Any, val: Any, test: Any, nodes: int) -> NodeSplits | None:
+def clean_splits(given: Mapping[str, Any], nodes: int) -> NodeSplits | None:
     """Read masks or lists of node numbers. Without a training part, it is whatever the others leave."""
-    parts = {"train": train, "validation": val, "test": test}
+    parts = {"train": given.get("train"), "validation": given.get("val"), "test": given.get("test")}
     masks = {
         name: np.array([_mask(name, one, nodes) for one in each_split(part, nodes)])
         for name, part in parts.items()

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 # The keys of `Graph.dropped`: what was done, and to what, in the singular and the plural.
 CLEANING = {
-    "self_loops": ("dropped", "self-loop", "self-loops"),
-    "repeated_edges": ("dropped", "repeated edge", "repeated edges"),
-    "weights": ("dropped", "edge weight", "edge weights"),
+    "self_loops": ("measured without", "self-loop", "self-loops"),
+    "repeated_edges": ("measured without", "repeated edge", "repeated edges"),
+    "weights": ("measured without", "edge weight", "edge weights"),
     "repeated_rows": ("dropped", "repeated node row", "repeated node rows"),
     "total_rows": ("dropped", "row of totals", "rows of totals"),
+    "unlinked_rows": ("dropped", "row that is no edge", "rows that are no edges"),
     "merged_directions": ("merged", "reverse edge", "reverse edges"),
     "filled_values": ("filled", "missing feature value", "missing feature values"),
     "absent_nodes": ("kept", "node that no table lists", "nodes that no table lists"),
@@ -51,11 +52,17 @@ class GraphSummary:
         labels = (
             f"{self.classes:,} labels (multi-label)" if self.multilabel else counted(self.classes, "class", "classes")
         )
+        labels = "a numeric target" if self.numeric else labels
         if not self.labelled:
             labels = "no labels"
         elif self.labelled < self.nodes:
             labels += f" on {counted(self.labelled, 'node')}"
-        return f"{counted(self.nodes, 'node')}, {counted(self.edges, 'edge')}, {features}, {labels}"
+        labels += f" ({self.unlabelled} taken as unlabelled)" if self.unlabelled else ""
+        holds = {"directed": self.directed, "two-sided": self.bipartite, "timed": self.timed}
+        holds[counted(self.relations, "relation")] = self.relations > 1
+        edges = counted(self.edges, "edge")
+        edges += f" ({', '.join(word for word in holds if holds[word])})" if any(holds.values()) else ""
+        return f"{counted(self.nodes, 'node')}, {edges}, {features}, {labels}"
 
     def __str__(self) -> str:
         done: dict[str, list[str]] = {}

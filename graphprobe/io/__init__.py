@@ -1,7 +1,8 @@
-"""Reading graphs: one reader per layout. Readers find the arrays, and `Graph` does the cleaning."""
+"""Reading graphs. A reader for each layout finds what is there; `building` joins and cleans it."""
 
 from graphprobe.data import Graph
-from graphprobe.io.loading import ReadOptions, load
+from graphprobe.io.loading import load
+from graphprobe.io.options import ReadOptions
 from graphprobe.io.pairs import read_pairs
 
 __all__ = ["Graph", "ReadOptions", "load", "read_pairs"]

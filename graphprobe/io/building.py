@@ -1,32 +1,30 @@
-"""From the parts that were found to the fields of a `Graph`."""
+"""From what the readers found to a `Graph`."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+import scipy.sparse as sp
 
-from graphprobe.data import Relations, Schema
-from graphprobe.data.adjacency import pair_keys, simple_adjacency
+from graphprobe.data import Graph, Labels, Numbers, Schema
 from graphprobe.data.arrays import as_array, comes_from, is_table
-from graphprobe.data.features import clean_features
-from graphprobe.data.labels import clean_labels
-from graphprobe.data.schema import ColumnRole
-from graphprobe.data.splits import StoredEdgeSplit, clean_splits
+from graphprobe.data.schema import ASKED
+from graphprobe.data.splits import clean_splits
 from graphprobe.errors import InputError, require_count
-from graphprobe.io.edges import (
-    Ends,
-    edge_array,
-    is_adjacency,
-    read_ends,
-    require_in_range,
-)
-from graphprobe.io.node_count import count_nodes
-from graphprobe.io.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role
+from graphprobe.io import spilling
+from graphprobe.io.edge_rows import EdgeRows, edge_array, is_adjacency, matrix_rows, read_rows
+from graphprobe.io.node_count import count_nodes, number_of_rows
+from graphprobe.io.raw import SPLIT_PARTS, EdgeData, NodeData, RawGraph, Role
+from graphprobe.io.relations import build_relations, settle_kinds, stored_link_split
+from graphprobe.io.sides import share_nodes
+from graphprobe.io.targets import read_target
 
 # Without a row for each node, numbers beyond this and far beyond the number of edges are ids, not row numbers.
 _SPARSE_IDS = 100_000
 
 
-def found_in_memory(parts: Parts, **given: Any) -> None:
+def found_in_memory(raw: RawGraph, **given: Any) -> None:
     """Add features, labels and splits: tables to be joined, and arrays as they are."""
     for role, value in given.items():
         if value is None:
@@ -34,11 +32,11 @@ def found_in_memory(parts: Parts, **given: Any) -> None:
         if role in SPLIT_PARTS and comes_from(value, "pandas") and value.ndim == 1 and _lists_nodes(value):
             value = np.asarray(value)
         if is_table(value) or (role == "labels" and _holds_label_sets(value)):
-            parts.to_join.append(NodeData(cast(Role, role), value, f"the {role} table"))
+            raw.to_join.append(NodeData(cast(Role, role), value, f"the {role} table"))
         elif role in SPLIT_PARTS:
-            parts.splits[role] = value
+            raw.splits[role] = value
         else:
-            setattr(parts, role, value)
+            setattr(raw, role, value)
 
 
 def _lists_nodes(column: Any) -> bool:
@@ -55,70 +53,98 @@ def _holds_label_sets(labels: Any) -> bool:
     return not is_matrix or any(isinstance(row, set) for row in labels)
 
 
-def build_fields(parts: Parts, choices: Choices, unlabelled: Any) -> dict[str, Any]:
-    require_count("num_nodes", parts.num_nodes, least=0)
-    if not is_table(parts.edges) and not isinstance(parts.edges, Ends):
-        pairs = edge_array(parts.edges)
-        parts.edges = pairs if _holds_ids(pairs, parts) else read_ends(pairs)
-    if parts.to_join or not isinstance(parts.edges, Ends):
+def build_graph(raw: RawGraph) -> Graph:
+    require_count("num_nodes", raw.num_nodes, least=0)
+    if raw.edges and not is_table(raw.edges[0].content):
+        raw.edges[0] = raw.edges[0]._replace(content=_numbered(raw.edges[0], raw))
+    if raw.options.is_none("label_column"):
+        raw.labels = None
+    if raw.to_join or raw.options["link_by"] or not all(isinstance(data.content, EdgeRows) for data in raw.edges):
         from graphprobe.io.tables import join_tables
 
-        join_tables(parts, choices, unlabelled)
-    choices.refuse_waiting()
-
-    ends = parts.edges
-    features, filled = (None, 0) if parts.features is None else clean_features(parts.features)
-    labels = None if parts.labels is None else clean_labels(parts.labels, unlabelled, parts.class_names)
-    ids = None if parts.ids is None else _plain_ids(parts.ids)
-    nodes = count_nodes(
-        ends,
-        {
-            "num_nodes": parts.num_nodes,
-            "features": None if features is None else features.shape[0],
-            "labels": None if labels is None else len(labels.known),
-            "ids": None if ids is None else len(ids),
-        },
-        [as_array(mask) for mask in parts.splits.values()],
+        kinds = join_tables(raw)
+    else:
+        raw.labels = None if raw.labels is None else read_target(raw.labels, raw)
+        raw.num_nodes = count_nodes(raw)
+        kinds = settle_kinds(raw, raw.num_nodes)
+    nodes = cast(int, raw.num_nodes)
+    features, names = _features(raw)
+    edge_split, relations = stored_link_split(raw), build_relations(raw, nodes)
+    candidates = tuple(raw.label_candidates if raw.labels is None else ())
+    schema = Schema(tuple(dict.fromkeys(raw.columns)), tuple(raw.decisions), names, candidates)
+    raw.options.require_applied(schema, raw.found)
+    return Graph(
+        relations,
+        features,
+        labels=raw.labels if isinstance(raw.labels, Labels) else None,
+        numbers=raw.labels if isinstance(raw.labels, Numbers) else None,
+        splits=clean_splits(raw.splits, nodes),
+        edge_split=edge_split,
+        ids=None if raw.ids is None else _plain_ids(raw.ids, must_differ=kinds is None),
+        kinds=kinds,
+        times=raw.times,
+        schema=schema,
+        cleaning=dict(+raw.counts),
+        files=tuple(dict.fromkeys(raw.files)),
     )
-    width = 0 if features is None else features.shape[1]
-    if parts.feature_names is not None and len(parts.feature_names) != width:
-        raise InputError(f"There are {len(parts.feature_names)} feature names for {width} feature columns.")
-    source, target, edge_split = _with_held_out(parts, nodes)
-    require_in_range(source, target, nodes)
-    simple = simple_adjacency(source, target, nodes)
-    counts = parts.counts
-    counts.update(weights=ends.weights, filled_values=filled)
-    return {
-        "relations": Relations.plain(*simple),
-        "features": features,
-        "labels": labels,
-        "splits": clean_splits(parts.splits.get("train"), parts.splits.get("val"), parts.splits.get("test"), nodes),
-        "edge_split": edge_split,
-        "ids": ids,
-        "schema": Schema(
-            tuple(ColumnRole(o.source, o.part, o.use) for o in parts.origins),
-            features=None if parts.feature_names is None else tuple(map(str, parts.feature_names)),
-            label_candidates=tuple(parts.label_candidates if labels is None else ()),
-        ),
-        "cleaning": dict(+counts),
-        "files": tuple(dict.fromkeys(parts.files)),
-    }
 
 
-def _holds_ids(pairs: Any, parts: Parts) -> bool:
+def _numbered(data: EdgeData, raw: RawGraph) -> Any:
+    """Rows of node numbers, or an array of ids that are yet to be numbered."""
+    edges = data.content if isinstance(data.content, EdgeRows) else edge_array(data.content)
+    if not isinstance(edges, EdgeRows) and not is_adjacency(edges):
+        return edges if _holds_ids(edges, raw) or raw.options["bipartite"] else read_rows(edges)
+    if not raw.options["bipartite"] or getattr(edges, "kinds", None):
+        return read_rows(edges)
+    rows = edges if isinstance(edges, EdgeRows) else matrix_rows(edges)
+    if rows is edges and not share_nodes(rows.source, rows.target):
+        return rows
+    # Each side has its own numbers, and arrays of features or labels are about the first.
+    raw.decide("bipartite", data.name, lambda: (True, ASKED))
+    stated = number_of_rows(raw.features) or number_of_rows(raw.labels) or 0
+    sources, targets = getattr(edges, "shape", None) or (max(rows.source.max() + 1, stated), rows.target.max() + 1)
+    raw.kinds = {"source": np.arange(sources), "target": sources + np.arange(targets)}
+    raw.ids, raw.num_nodes = np.append(np.arange(sources), np.arange(targets)), None
+    arrays = {"features": raw.features, "labels": raw.labels}
+    raw.to_join += [NodeData(cast(Role, role), own, role, "source") for role, own in arrays.items() if own is not None]
+    raw.features = raw.labels = None
+    if splits := clean_splits(raw.splits, sources):
+        raw.splits = {part: list(map(np.flatnonzero, masks)) for part, masks in vars(splits).items()}
+    return replace(rows, target=rows.target + sources, nodes=sources + targets, kinds=("source", "target"))
+
+
+def _holds_ids(pairs: Any, raw: RawGraph) -> bool:
     """Whether the ends are ids to be numbered, and not row numbers."""
     if is_adjacency(pairs) or pairs.size == 0:
         return False
     if pairs.dtype.kind in "OSUT":
         return True
-    if any(stated is not None for stated in (parts.num_nodes, parts.features, parts.labels, parts.ids)):
+    if any(stated is not None for stated in (raw.num_nodes, raw.features, raw.labels, raw.ids)):
         return False
-    if any(is_table(data.content) for data in parts.to_join):
+    if len(raw.edges) > 1 or any(is_table(data.content) for data in raw.to_join):
         return True
-    return pairs.dtype.kind in "iuf" and pairs[:, :2].max() > max(_SPARSE_IDS, 10 * pairs.size) and not parts.splits
+    return pairs.dtype.kind in "iuf" and pairs[:, :2].max() > max(_SPARSE_IDS, 10 * pairs.size) and not raw.splits
 
 
-def _plain_ids(ids: Any) -> np.ndarray:
+def _features(raw: RawGraph) -> tuple[Any, tuple[str, ...] | None]:
+    """The clean matrix and its names: those of the saved schema, if there is one."""
+    features, filled = (None, 0) if raw.features is None else spilling.clean_features(raw.features)
+    raw.counts["filled_values"] += filled
+    names = None if raw.feature_names is None else tuple(map(str, raw.feature_names))
+    width = 0 if features is None else features.shape[1]
+    if names is not None and len(names) != width:
+        raise InputError(f"There are {len(names)} feature names for {width} feature columns.")
+    saved = (raw.options["schema"] or Schema()).features
+    if saved is None or names is None or saved == names:
+        return features, names
+    # A category that is new has no column, and one that is absent has a column of zeros.
+    place_of: Mapping[str, int] = {name: place for place, name in enumerate(saved)}
+    own = [place for place, name in enumerate(names) if name in place_of]
+    chooser = sp.csr_array(([1] * len(own), (own, [place_of[names[p]] for p in own])), (width, len(saved)), np.float32)
+    return spilling.clean_features(features @ chooser)[0], saved
+
+
+def _plain_ids(ids: Any, must_differ: bool) -> np.ndarray:
     """Numbers or text, which can be saved without pickling."""
     values = np.asarray(as_array(ids))
     if values.dtype.kind == "O":
@@ -126,28 +152,8 @@ def _plain_ids(ids: Any) -> np.ndarray:
     values = values.astype(str) if values.dtype.kind in "OS" else values
     if values.ndim != 1:
         raise InputError(f"Node ids must be one value for each node, not of shape {values.shape}.")
-    if not (values[1:] > values[:-1]).all():
+    if must_differ and not (values[1:] > values[:-1]).all():
         ordered = np.sort(values)
         if (repeats := ordered[1:][ordered[1:] == ordered[:-1]]).size:
             raise InputError(f"The node id {repeats[0].item()!r} is given twice. Each node needs its own.")
     return values
-
-
-def _with_held_out(parts: Parts, nodes: int) -> tuple[np.ndarray, np.ndarray, StoredEdgeSplit | None]:
-    """The edges of all three parts, and the stored link split."""
-    source, target = parts.edges[:2]
-    if not parts.held_out:
-        return source, target, parts.edge_split
-    require_in_range(source, target, nodes)
-    pairs = {"val": np.empty((0, 2), np.int32), "test": np.empty((0, 2), np.int32)}
-    for name, given in parts.held_out.items():
-        first, second = read_ends(given)[:2]
-        require_in_range(first, second, nodes)
-        pairs[name] = np.column_stack([first, second]).astype(np.int32)
-    held = np.concatenate([pairs["val"], pairs["test"]])
-    for name in ("val", "test"):
-        proper = pairs[name][pairs[name][:, 0] != pairs[name][:, 1]]
-        pairs[name] = proper[np.sort(np.unique(pair_keys(*proper.T), return_index=True)[1])]
-    keys = np.unique(pair_keys(*np.concatenate([pairs["val"], pairs["test"]]).T))
-    parts.counts["held_out_in_training"] += int(np.isin(keys, pair_keys(source, target), kind="sort").sum())
-    return np.concatenate([source, held[:, 0]]), np.concatenate([target, held[:, 1]]), StoredEdgeSplit(**pairs)

@@ -10,15 +10,15 @@ import numpy as np
 
 from graphprobe.data.blocks import arrow_within_limit
 from graphprobe.data.memory import require_memory
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, listing
 from graphprobe.io.named_arrays import NamedArrays
 from graphprobe.io.npz import load_npy, open_npz
 from graphprobe.io.opening import is_compressed, kind_of, read_bytes, reading
-from graphprobe.io.parts import Choices, Parts, listing
+from graphprobe.io.raw import RawGraph
 from graphprobe.io.torch_files import load_torch_file
 
 if TYPE_CHECKING:
-    from graphprobe.io.tables import Sheet
+    from graphprobe.io.tables.table import Table
 
 PICKLES = (".pt", ".pth", ".pkl", ".pickle")
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -27,12 +27,19 @@ _UNREAD = {
     **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".rar"), "is an archive. Unpack it, and give the folder."),
     **dict.fromkeys((".xls", ".ods", ".numbers"), "is a kind of workbook that is not read. Save it as .xlsx or CSV."),
     **dict.fromkeys((".h5", ".hdf5", ".h5ad"), "is an HDF5 file, which is not read. Save its arrays as .npz."),
-    **dict.fromkeys((".net", ".dot", ".gv", ".adjlist"), "is not read directly. Load it with NetworkX, and pass that."),
+    **dict.fromkeys((".net", ".dot", ".gv"), "is not read directly. Load it with NetworkX, and pass that."),
+    ".adjlist": "is an adjacency list, which is not read directly. Load it with NetworkX, and pass that.",
+    ".sif": "is in Cytoscape's SIF format, which is not read. Export the edge table as CSV, or the network as GraphML.",
 }
+_JSON = (".json", ".jsonl", ".ndjson")
 
 
-def read_contents(path: Path, role: str, choices: Choices | None = None) -> Any:
-    """`choices` is given for the edge table, whose header the user may have settled."""
+def reads_header(path: Path) -> bool:
+    return kind_of(path) not in (".npy", ".npz", ".mat", ".mtx", *PICKLES, *COLUMNAR, *_JSON)
+
+
+def read_contents(path: Path, role: str, header: bool | None = None) -> Any:
+    """`header` is the user's word on the first row of a text table or a sheet."""
     kind = kind_of(path)
     if path.is_dir() and kind not in COLUMNAR:
         raise InputError(f"{path} is a folder, where a table is needed.")
@@ -44,45 +51,44 @@ def read_contents(path: Path, role: str, choices: Choices | None = None) -> Any:
         return load_npy(path)
     if kind == ".npz":
         with open_npz(path) as archive:
-            named = NamedArrays(archive, str(path), Parts(None))
-            return named.sparse("", role) if named.is_one_matrix() else dict(archive)
+            named = NamedArrays(archive, str(path), RawGraph())
+            return named.sparse("", "edges" if role == "edges" else role) if named.is_one_matrix() else dict(archive)
     if kind in PICKLES:
         return load_torch_file(path)
     if kind in (".mat", ".mtx"):
         from graphprobe.io.matlab import load_mat, load_matrix_market
 
         return load_mat(path) if kind == ".mat" else load_matrix_market(path)
-    if kind in (".json", ".jsonl", ".ndjson"):
+    if kind in _JSON:
         return _load_json(path)
     if kind in COLUMNAR:
         return _read_columnar(path)
-    header = choices.switch("header") if choices else None
     if kind in WORKBOOKS:
         from graphprobe.io.workbooks import read_workbook
 
         return read_workbook(path, role, header)[0]
     from graphprobe.io.delimited import read_delimited
 
-    sheet = read_delimited(path, header)
-    if kind == ".content" and not sheet.headed and len(sheet.names) > 1:  # LINQS: an id, the words, and the class
-        names = ["id", *(f"word_{place}" for place in range(len(sheet.names) - 2)), "class"]
-        return replace(sheet, names=names, headed=True, id_column=0)
-    return _with_leading_ids(sheet) if role == "labels" and len(sheet.names) == 1 else sheet
+    table = read_delimited(path, header)
+    if kind == ".content" and not table.headed and len(table.names) > 1:  # LINQS: an id, the words, and the class
+        names = ["id", *(f"word_{place}" for place in range(len(table.names) - 2)), "class"]
+        return replace(table, names=names, headed=True, id_column=0)
+    return _with_leading_ids(table) if role == "labels" and len(table.names) == 1 else table
 
 
-def _with_leading_ids(sheet: "Sheet") -> "Sheet":
+def _with_leading_ids(table: "Table") -> "Table":
     """Lines of a node number and then any number of labels, as DeepWalk's successors publish them."""
     import pyarrow as pa
 
     from graphprobe.io.tables.cells import all_match, tidy
 
-    lines = tidy(sheet.columns[0]).drop_null()
+    lines = tidy(table.columns[0]).drop_null()
     if all_match(lines, r"\d+(?:[ \t]+\d+)+"):
         rows = [line.split() for line in lines.to_pylist()]
         if len({row[0] for row in rows}) == len(rows):
             columns = [pa.array([row[0] for row in rows]), pa.array([row[1:] for row in rows])]
-            return replace(sheet, names=["id", "label"], columns=columns, headed=True)
-    return sheet
+            return replace(table, names=["id", "label"], columns=columns, headed=True)
+    return table
 
 
 def _load_json(path: Path) -> Any:
@@ -101,22 +107,29 @@ def _json_object(pairs: list[tuple[str, Any]], path: Path) -> dict[str, Any]:
     return fields
 
 
-def _read_columnar(path: Path) -> "Sheet":
+def _read_columnar(path: Path) -> "Table":
     """A Parquet or Arrow file, or a folder of Parquet parts as Spark writes it."""
     import pyarrow.dataset
 
-    from graphprobe.io.tables import as_sheet
+    from graphprobe.io.tables.table import as_table
 
     with reading(path, "a Parquet or Arrow file"), arrow_within_limit():
-        dataset = pyarrow.dataset.dataset(path, format="parquet" if kind_of(path) in COLUMNAR[:2] else "feather")
+        layout = {"format": "parquet" if kind_of(path) in COLUMNAR[:2] else "feather"}
+        layout |= {"partitioning": "hive"} if path.is_dir() else {}  # folders named `month=3` hold a column
+        dataset = pyarrow.dataset.dataset(path, **layout)
+        if len(dataset.files) > 1:  # a column that is empty in the first part has no type there
+            schemas = [dataset.schema, *(part.physical_schema for part in dataset.get_fragments())]
+            dataset = pyarrow.dataset.dataset(
+                path, pyarrow.unify_schemas(schemas, promote_options="permissive"), **layout
+            )
         rows = dataset.count_rows()
         require_memory(16 * rows * len(dataset.schema), f"The {rows:,} rows of {path}")
-        return as_sheet(dataset.to_table(), str(path))
+        return as_table(dataset.to_table(), str(path))
 
 
 def as_node_data(content: Any, name: str) -> Any:
     """What came from JSON, a pickle or an archive, as a table or an array."""
-    from graphprobe.io.tables.sheet import as_sheet, records_sheet
+    from graphprobe.io.tables.table import as_table, records_table
 
     if isinstance(content, Mapping) and len(content) == 1 and hasattr(only := next(iter(content.values())), "shape"):
         return only
@@ -124,5 +137,5 @@ def as_node_data(content: Any, name: str) -> Any:
         if all(isinstance(field, str) and not field.isdecimal() for field in content):
             raise InputError(f"{name} holds several arrays: {listing(content)}. Save the one that is meant on its own.")
     elif isinstance(content, list) and content and all(isinstance(row, Mapping) for row in content):
-        return replace(records_sheet(name, content), typed=False)
-    return replace(as_sheet(content, name), typed=False) if isinstance(content, Mapping) else content
+        return replace(records_table(name, content), typed=False)
+    return replace(as_table(content, name), typed=False) if isinstance(content, Mapping) else content

@@ -1,7 +1,6 @@
 """Parsing a table in text. Arrow reads every cell as a string, so that `007` and `NA` stay as they were written."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,40 +9,66 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.feather
 
 from graphprobe.data.blocks import arrow_within_limit, in_threads
 from graphprobe.data.memory import require_memory
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, listing
+from graphprobe.io import spilling
 from graphprobe.io.headers import without_totals
 from graphprobe.io.layout import COMMENT, HEAD_BYTES, Layout, find_layout, ragged, unpadded
 from graphprobe.io.opening import TEXT_GROWTH, is_compressed, not_text, read_bytes, reading, unpacked
-from graphprobe.io.parts import listing
 from graphprobe.io.tables.cells import SPREADSHEET_ERROR, looks_numeric, matches
-from graphprobe.io.tables.sheet import Column, Sheet, numbered_names
+from graphprobe.io.tables.table import Column, Table, numbered_names
+
+_MOVIELENS = re.compile(rb"\d+::[^\t\r\n]*::")
+_KONECT = re.compile(rb"% (bip|sym|asym)\s")
 
 
-def read_delimited(path: Path, header: bool | None = None) -> Sheet:
+def read_delimited(path: Path, header: bool | None = None) -> Table:
     with reading(path, "a table"):
-        require_memory(TEXT_GROWTH * path.stat().st_size, f"Reading {path}")
-        data = pa.py_buffer(read_bytes(path)) if is_compressed(path) else pa.memory_map(str(path)).read_buffer()
-        layout = find_layout(data[:HEAD_BYTES].to_pybytes(), path, header)
-        return without_totals(_parse(data[layout.offset :], layout, path))
+        if spilling.is_active() and path.stat().st_size >= spilling.FROM_BYTES:
+            table, head = _read_through_disk(path, header)
+        else:
+            require_memory(TEXT_GROWTH * path.stat().st_size, f"Reading {path}")
+            data = pa.py_buffer(read_bytes(path)) if is_compressed(path) else pa.memory_map(str(path)).read_buffer()
+            if _MOVIELENS.match(head := data[:HEAD_BYTES].to_pybytes()):
+                data = pa.py_buffer(data.to_pybytes().replace(b"::", b"\t"))
+            layout = find_layout(data[:HEAD_BYTES].to_pybytes(), path, header)
+            table = _parse(data[layout.offset :], layout, path)
+    if konect := _KONECT.match(head):
+        table = replace(table, directed=konect.group(1) == b"asym", bipartite=konect.group(1) == b"bip")
+    return without_totals(table)
 
 
-def delimited_chunks(path: Path, header: bool | None, chunk_bytes: int) -> Iterator[Sheet]:
-    """The table in pieces of about `chunk_bytes`. No cell may hold a line break."""
-    with reading(path, "a table"), unpacked(path) as (file, _):
-        data = file.read(HEAD_BYTES)
-        layout = find_layout(data, path, header)
-        data = data[layout.offset :]
-        while more := file.read(chunk_bytes):
-            if cut := max(data.rfind(b"\n"), data.rfind(b"\r")) + 1:
-                yield _parse(pa.py_buffer(data)[:cut], layout, path)
+def _read_through_disk(path: Path, header: bool | None) -> tuple[Table, bytes]:
+    """The table as pieces that are mapped from files, and the first bytes of its text."""
+    pieces: list[Table] = []
+
+    def keep(text: bytes) -> None:
+        piece, file = _parse(pa.py_buffer(text), layout, path), spilling.new_file(".arrow")
+        pyarrow.feather.write_feather(pa.table(piece.columns, numbered_names(len(piece.names))), file, "uncompressed")
+        pieces.append(replace(piece, columns=pyarrow.feather.read_table(file, memory_map=True).columns))
+
+    with unpacked(path) as (file, _):
+        layout = find_layout(head := file.read(HEAD_BYTES), path, header)
+        data = head[layout.offset :]
+        while more := file.read(16 * spilling.CHUNK):
+            cut = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+            cut *= b'"' not in data or data.count(b'"', 0, cut) % 2 == 0  # not inside a quoted cell
+            if cut:
+                keep(data[:cut])
             data = data[cut:] + more
-        yield without_totals(_parse(pa.py_buffer(data), layout, path))
+        keep(data)
+    columns = []
+    for own in zip(*(piece.columns for piece in pieces if len(piece) or piece is pieces[-1]), strict=True):
+        kinds = {column.type for column in own if len(column)} or {pa.string()}
+        kind = pa.string() if pa.string() in kinds else pa.int64() if len(kinds) > 1 else kinds.pop()
+        columns.append(pa.chunked_array([chunk for column in own for chunk in column.cast(kind).chunks], kind))
+    return replace(pieces[0], columns=columns), head
 
 
-def _parse(data: pa.Buffer, layout: Layout, path: Path) -> Sheet:
+def _parse(data: pa.Buffer, layout: Layout, path: Path) -> Table:
     body = pa.py_buffer(unpadded(data.to_pybytes())) if layout.is_padded else data
     head = body[:HEAD_BYTES].to_pybytes()
     if (spaced := f'{layout.separator} "'.encode()) in head and spaced[:1] != b" ":
@@ -53,7 +78,7 @@ def _parse(data: pa.Buffer, layout: Layout, path: Path) -> Sheet:
         columns = _plain_integers(body, head, layout) or _text_columns(body, head, layout, path)
     else:
         columns = [pa.array([], pa.string())] * len(heading.names)
-    return Sheet(str(path), heading.names, columns, heading.headed, typed=False, separator=layout.separator)
+    return Table(str(path), heading.names, columns, heading.headed, typed=False, separator=layout.separator)
 
 
 def _read_csv(body: pa.Buffer, layout: Layout, kind: pa.DataType, **parsing: Any) -> pa.Table:
@@ -71,7 +96,7 @@ def _text_columns(body: pa.Buffer, head: bytes, layout: Layout, path: Path) -> l
     faults: list[Any] = []
 
     def judge(row: Any) -> str:
-        if not row.text.strip(f" \t{layout.separator}") or row.text.lstrip().startswith(("#", "%", "```")):
+        if not row.text.strip(f" \t{layout.separator}") or row.text.lstrip().startswith(("#", "%")):
             return "skip"
         faults.append(row)
         return "error"
@@ -121,7 +146,7 @@ def _plain_integers(body: pa.Buffer, head: bytes, layout: Layout) -> list[Column
 def _without_remarks(table: pa.Table, layout: Layout) -> pa.Table:
     """Drop the comments that happen to have the table's width, and the header where files were joined end to end."""
     names = layout.heading.names
-    pattern = f"^{COMMENT}" if layout.has_hashtags else "^(?:[#%]|```)"
+    pattern = f"^{COMMENT}" if layout.has_hashtags else "^[#%]"
     may_repeat = layout.heading.headed and len(names) > 1 and not looks_numeric(names[-1])
 
     def kept(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -129,7 +154,7 @@ def _without_remarks(table: pa.Table, layout: Layout) -> pa.Table:
         offsets, data = first.buffers()[1:]
         text = data[: np.frombuffer(offsets, np.int32)[len(first)]].to_pybytes() if data else b""
         unwanted = np.zeros(len(first), bool)
-        if b"#" in text or b"%" in text or b"`" in text:
+        if b"#" in text or b"%" in text:
             is_error = matches(first, SPREADSHEET_ERROR)
             unwanted |= pc.and_not(pc.match_substring_regex(first, pattern), is_error).to_numpy(zero_copy_only=False)
         if (

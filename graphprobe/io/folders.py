@@ -1,17 +1,19 @@
 """Folders, recognised by what they hold."""
 
+import os
 from pathlib import Path
 from typing import Any, cast
 
-from graphprobe.errors import InputError
+from graphprobe.data.schema import UNUSED
+from graphprobe.errors import InputError, listing, option
 from graphprobe.io.contents import COLUMNAR, PICKLES, WORKBOOKS, as_node_data, read_contents
 from graphprobe.io.names import LABEL_NAMES, SPLIT_WORDS, end_columns, is_id_name, key, vocabulary, words
 from graphprobe.io.ogb import is_ogb, read_ogb
 from graphprobe.io.opening import kind_of
-from graphprobe.io.parts import SPLIT_PARTS, Choices, NodeData, Parts, Role, listing
 from graphprobe.io.planetoid import read_planetoid
+from graphprobe.io.raw import SPLIT_PARTS, NodeData, RawGraph, Role
 from graphprobe.io.roles import role_of
-from graphprobe.io.single_files import GRAPH_FILES, add_node_file, read_file, read_object
+from graphprobe.io.single_files import GRAPH_FILES, add_node_file, header_choice, read_file, read_object
 
 _WHOLE_GRAPHS = (".npz", ".mat", *PICKLES, *GRAPH_FILES)
 _TEXT_TABLES = (".csv", ".tsv", ".txt", ".tab", ".dat")
@@ -21,11 +23,11 @@ _READ = (*_WHOLE_GRAPHS, *_TABLES, *_NAMED_BY_SUFFIX, ".npy", "")
 _DEEPEST = 3
 
 
-def read_folder(folder: Path, choices: Choices, parts: Parts, depth: int = 0) -> None:
+def read_folder(folder: Path, raw: RawGraph, depth: int = 0) -> None:
     if is_ogb(folder):
-        return read_ogb(folder, choices, parts)
+        return read_ogb(folder, raw)
     if graphs := sorted(folder.glob("ind.*.graph")):
-        return read_planetoid(_only(graphs, "Planetoid graph", "Give the .graph file of one as DATA."), parts)
+        return read_planetoid(_only(graphs, "Planetoid graph", "Give the .graph file of one as DATA."), raw)
     try:
         entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__")))
     except OSError as error:
@@ -33,22 +35,24 @@ def read_folder(folder: Path, choices: Choices, parts: Parts, depth: int = 0) ->
     files = [path for path in entries if kind_of(path) in (COLUMNAR if path.is_dir() else _READ)]
     if any("graph_indicator" in path.name for path in files):
         raise InputError(f"{folder} holds many separate graphs, but one graph is needed.")
-    roles = _roles(files)
-    if edges := _edge_files(roles):
+    given = [one for name in ("edges", "nodes", "labels", "features") for one in raw.options.inputs(name)]
+    given = [os.path.realpath(one) for one in given if isinstance(one, str | os.PathLike)]
+    roles = _roles([path for path in files if os.path.realpath(path) not in given])
+    if (edges := _edge_files(roles)) or (roles and (raw.options["link_by"] or raw.options["edges"] is not None)):
         if len(edges) > 1:
-            read_object(_stacked(edges, "edges", parts, choices), str(folder), choices, parts)
-        else:
-            read_file(edges[0], choices, parts)
-        return _add_node_files({path: role for path, role in roles.items() if path not in edges}, choices, parts)
+            read_object(_stacked(edges, "edges", raw), str(folder), raw)
+        elif edges:
+            read_file(edges[0], raw)
+        return _add_node_files({path: role for path, role in roles.items() if path not in edges}, raw)
     inner = [path for path in entries if path.is_dir()]
     inner = (
         [path for path in inner if path.name == "raw"] or [path for path in inner if path.name == "processed"] or inner
     )
     if len(inner) == 1 and depth < _DEEPEST:
-        return read_folder(inner[0], choices, parts, depth + 1)
+        return read_folder(inner[0], raw, depth + 1)
     raise InputError(
         f"No graph was found in {folder}, which holds: {listing(path.name for path in entries) or 'nothing'}. "
-        "Give the edge list as DATA, or name it edges.csv."
+        f"Give the edge list as DATA, name it edges.csv, or relate nodes that share a value with {option('link_by')}."
     )
 
 
@@ -84,12 +88,13 @@ def _are_parts(paths: list[Path]) -> bool:
     return len(found) == len(paths) > 1
 
 
-def _stacked(paths: list[Path], role: str, parts: Parts, choices: Choices | None = None) -> Any:
-    from graphprobe.io.tables.sheet import as_sheet, stack_parts
+def _stacked(paths: list[Path], role: str, raw: RawGraph) -> Any:
+    from graphprobe.io.tables.table import as_table, stack_parts
 
-    parts.files += paths
-    contents = {path: as_node_data(read_contents(path, role, choices), str(path)) for path in paths}
-    return stack_parts({str(_part(path)): as_sheet(content, str(path)) for path, content in contents.items()})
+    raw.files += paths
+    header = header_choice(paths[0], raw) if role == "edges" else None
+    contents = {path: as_node_data(read_contents(path, role, header), str(path)) for path in paths}
+    return stack_parts({str(_part(path)): as_table(content, str(path)) for path, content in contents.items()})
 
 
 def _edge_files(roles: dict[Path, str | None]) -> list[Path]:
@@ -106,26 +111,32 @@ def _edge_files(roles: dict[Path, str | None]) -> list[Path]:
     found = named or whole or tables
     if not found or _are_parts(found):
         return found
-    return [_only(found, "file that could be the graph", "Give the one that is meant as DATA.")]
+    return [
+        _only(found, "file that could be the graph", f"Give one as DATA, and further relations with {option('edges')}.")
+    ]
 
 
-def _add_node_files(roles: dict[Path, str | None], choices: Choices, parts: Parts) -> None:
+def _add_node_files(roles: dict[Path, str | None], raw: RawGraph) -> None:
     used = set()
     for role in ("nodes", "labels", "features", "split", "train", "val", "test"):
-        paths = [path for path, found in roles.items() if found == role and choices.peek(role) is None]
+        paths = [path for path, found in roles.items() if found == role and raw.options[role] is None]
         if role == "labels" and len(paths) > 1:  # `groups.csv` lists the classes where `group-edges.csv` assigns them
             paths = [path for path in paths if words(path.name)[0] not in ("groups", "classes", "categories")] or paths
         if role in ("nodes", "labels", "features") and _are_parts(paths):
-            sheet = _stacked(paths, role, parts)
-            parts.to_join.append(NodeData(cast(Role, role), sheet, sheet.name))
+            table = _stacked(paths, role, raw)
+            raw.to_join.append(NodeData(cast(Role, role), table, table.name))
             used.update(paths)
             continue
         if role != "split" and paths:
-            way_out = f"Choose one with --{role}." if role in ("nodes", "labels", "features") else "Remove the others."
+            way_out = (
+                f"Give one or more with {option(role)}."
+                if role in ("nodes", "labels", "features")
+                else "Remove the others."
+            )
             paths = [_only(paths, f"file of {role}", way_out)]
         for path in sorted(paths, key=lambda path: [word.zfill(9) for word in words(path.name)]):
-            add_node_file(path, role, parts)
+            add_node_file(path, role, raw)
             used.add(path)
     for path in roles:
         if path not in used:
-            parts.note(str(path), "all", "not used")
+            raw.note(str(path), "all", UNUSED, "its name gives it no role, or an option replaces it")

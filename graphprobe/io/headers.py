@@ -8,7 +8,7 @@ import numpy as np
 from graphprobe.io.names import end_columns, is_known_name
 from graphprobe.io.tables import cells
 from graphprobe.io.tables.cells import shape_of
-from graphprobe.io.tables.sheet import Sheet, numbered_names
+from graphprobe.io.tables.table import Table, numbered_names
 
 MOST_TITLE_ROWS = 10
 _COLUMNS_LOOKED_AT = 40
@@ -93,23 +93,23 @@ def _is_value(cell: str) -> bool:
     return cells.looks_numeric(cell.replace("|", ",").partition(",")[0]) or cell.lower() in ("true", "false")
 
 
-def without_totals(sheet: Sheet) -> Sheet:
+def without_totals(table: Table) -> Table:
     """Drop a last row that a spreadsheet added: the word Total, with sums or nothing beside it."""
-    if not cells.is_text(sheet.columns[0]):
-        return sheet
-    tail = [sheet.row(number) for number in range(max(len(sheet) - 4, 0), len(sheet))]
+    if not cells.is_text(table.columns[0]):
+        return table
+    tail = [table.row(number) for number in range(max(len(table) - 4, 0), len(table))]
     filled = [number for number, row in enumerate(tail) if any(cell and cell.strip() for cell in row)]
-    if len(sheet) < 3 or not filled:
-        return sheet
+    if len(table) < 3 or not filled:
+        return table
     row = [(cell or "").strip() for cell in tail[filled[-1]]]
     named = [place for place, cell in enumerate(row) if cell.lower().rstrip(":") in _TOTAL_WORDS]
     if not named or any(row[: named[0]]) or len(row) < 2:
-        return sheet
-    above = sheet.rows(slice(0, len(sheet) - len(tail) + filled[-1]))
+        return table
+    above = table.rows(slice(0, len(table) - len(tail) + filled[-1]))
     columns = {place: cells.plain_numbers(above.columns[place]) for place, cell in enumerate(row) if cell}
     is_among_numbers = columns.pop(named[0]) is not None
     adds_up = any(
         values is not None and cells.is_number(row[place]) and np.isclose(np.nansum(values), float(row[place]), 1e-3)
         for place, values in columns.items()
     )
-    return replace(above, total_rows=1) if is_among_numbers or adds_up or not columns else sheet
+    return replace(above, total_rows=1) if is_among_numbers or adds_up or not columns else table

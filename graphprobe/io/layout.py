@@ -2,25 +2,23 @@
 
 import csv
 import re
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from graphprobe.data.summary import counted
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, listing
 from graphprobe.io.headers import MOST_TITLE_ROWS, Heading, find_heading
-from graphprobe.io.names import end_columns, is_known_name
+from graphprobe.io.names import ROW_NUMBER_NAMES, end_columns, is_known_name, key
 from graphprobe.io.opening import not_text, reading, unpacked
-from graphprobe.io.parts import listing
 from graphprobe.io.tables.cells import SPREADSHEET_ERROR, looks_numeric
+from graphprobe.io.tables.edge_ends import ADJACENCY_LISTS
 
-_SEPARATORS = ("\t", ";", ",", "|", " ")  # the first wins a tie
+_SEPARATORS = "\t;,| "  # the first wins a tie
 _ONE_COLUMN = "\x1f"
-HEAD_BYTES, _HEAD_LINES = 2**20, 100
-COMMENT = r"(?:[#%]+(?:\s|$)|```)"
-_RULE = r"[\s|+:]*---[-\s|+:]*"  # under the header of a Markdown table
+HEAD_BYTES, _HEAD_LINES, _SNIFFED_LINES = 2**20, 100, 30
+COMMENT = r"[#%]+(?:\s|$)"
 # A line, which goes on past the breaks inside a quoted cell.
 _LINE = re.compile(rb'(?:[^\r\n"]+|(?<![^,;\t|\r\n])"[^"]*(?:""[^"]*)*"(?![^,;\t|\r\n])|")*(?:\r\n?|\n|\Z)')
 # An edge's attributes as NetworkX writes them, or a comment, and the spaces before the end of a line.
@@ -51,18 +49,19 @@ def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
     if lines and "\0" in lines[0]:
         raise not_text(path)
     # Line numbers: `content` lacks what is surely a remark, `plain` what may be, and `fitting` has the table's width.
-    content = [n for n, line in enumerate(lines) if not re.match(rf'\s*(?:$|{COMMENT})|"?sep=."?$|{_RULE}$', line)]
+    content = [n for n, line in enumerate(lines) if not re.match(rf'\s*(?:$|{COMMENT})|"?sep=."?$', line)]
     plain = [n for n in content if lines[n].lstrip()[0] not in "#%" or re.match(SPREADSHEET_ERROR, lines[n])] or content
     if not plain:
         raise InputError(f"{path} has no rows of data.")
+    if any(re.match(r"```|[\s|+:]*---[-\s|+:]*$", lines[n]) for n in plain[:MOST_TITLE_ROWS]):
+        raise InputError(f"{path} is laid out for reading, with rules or code fences. Save the table as CSV.")
     plain = plain[: max(5, min(_HEAD_LINES, 2**16 // len(lines[plain[0]])))]
-    separator, width = _separator([lines[n] for n in plain], path)
+    separator, width = _sniff([lines[n] for n in plain])
     rows = {n: _split(lines[n], separator) for n in content if n <= plain[-1]}
     has_hashtags = _has_hashtags(rows, plain, width)
     fitting = [n for n, row in rows.items() if len(row) == width and (has_hashtags or n in plain)]
     heading = find_heading([rows[n] for n in fitting], header)
     start = fitting[heading.rows - 1] + 1 if heading.rows else fitting[0]
-    start += bool(heading.rows and re.fullmatch(_RULE, "".join(lines[start : start + 1])))
     if not heading.headed and header is None:
         heading = _heading_above(lines[: fitting[0]], separator, width, heading)
     titles = [n for n in plain if n < fitting[0]]
@@ -73,6 +72,30 @@ def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
     is_padded = separator == " " and any(lines[n].count(" ") != width - 1 or "\t" in lines[n] for n in fitting)
     line_bytes = max(len(raw[n]) for n in fitting)
     return Layout(separator, sum(map(len, raw[:start])), heading, line_bytes, is_padded, has_hashtags)
+
+
+def _sniff(lines: list[str]) -> tuple[str, int]:
+    """The separator and the table's width. The sniffer is shown fewer lines until it is past any titles."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    # Quoted cells would lead it to guess from them alone, and padding would hide that spaces separate.
+    bare = [
+        re.sub(r" +", " ", re.sub(r'"[^"]*"|\'', "x", _LINE_TAIL.sub(b"", line.encode()).decode())) for line in lines
+    ]
+    bare = [
+        line.strip(" ") + "\t" * (len(whole) - len(whole.rstrip("\t"))) for line, whole in zip(bare, lines, strict=True)
+    ]
+    is_one_name = is_known_name(bare[0]) and not re.search("[\t;,| ]", bare[0])
+    for stop in () if is_one_name else (len(lines), len(lines) - 1):  # a last line may be cut off
+        for start in range(min(MOST_TITLE_ROWS + 1, max(stop - 1, 1))):
+            with suppress(csv.Error):
+                separator = sniffer.sniff("\n".join(bare[start:stop][:_SNIFFED_LINES]), _SEPARATORS).delimiter
+                widths = [len(_split(line, separator)) for line in lines[start:]]
+                width = max(widths, key=widths.count)
+                # Spaces and bars also come inside the cells of a single column.
+                if width > 1 and widths.count(width) >= (0.8 if separator in " |" else 0.5) * len(widths):
+                    return separator, width
+    return _ONE_COLUMN, 1
 
 
 def _has_hashtags(rows: dict[int, list[str]], plain: list[int], width: int) -> bool:
@@ -106,26 +129,13 @@ def unpadded(text: bytes) -> bytes:
     return re.sub(rb"(?<![^\r\n]) ", b"", re.sub(rb"[ \t]+", b" ", _LINE_TAIL.sub(b"", text)))
 
 
-def _separator(lines: list[str], path: Path) -> tuple[str, int]:
-    """The separator that gives the most lines one width, and that width."""
-    best = (0, _ONE_COLUMN, 1)
-    for separator in _SEPARATORS:
-        widths = Counter(len(_split(line, separator)) for line in lines if separator in line or separator == " ")
-        width, count = max(((w, c) for w, c in widths.items() if w > 1), key=lambda pair: pair[1], default=(1, 0))
-        # Spaces and bars also come inside the cells of a single column, and then not in its header.
-        is_one_heading = separator in " |" and len(_split(lines[0], separator)) == 1
-        if is_one_heading and (count < len(lines) - 1 or is_known_name(lines[0])):
-            continue
-        if count >= (0.8 if separator in " |" else 0.5) * len(lines) and count > best[0]:
-            best = (count, separator, width)
-    return best[1:]
-
-
 def _heading_above(lines: list[str], separator: str, width: int, otherwise: Heading) -> Heading:
     """A header in the last comment, as SNAP and NumPy write it, or one that lacks a name for R's row names."""
     last = next((line for line in reversed(lines) if line.strip()), "")
     names = _split(last.lstrip("#% "), separator)
-    is_named = end_columns(names) is not None or any(map(is_known_name, names))
+    is_named = end_columns(names) is not None or any(
+        is_known_name(n) or key(n) in ROW_NUMBER_NAMES - {""} for n in names
+    )
     if last.lstrip().startswith(("#", "%")):
         is_named = is_named and len(names) == width and not any(map(looks_numeric, names)) and ":" not in last
         return Heading(0, names, True) if is_named else otherwise
@@ -138,4 +148,6 @@ def ragged(path: Path, line: str, found: int, width: int) -> InputError:
     return InputError(
         f"In {path}, the row {listing([repr(line)])} has {counted(found, 'cell')}, where the others have {width}. "
         "The file may be cut off, or a cell may need quotes. Give every row the same columns."
+        + f" {ADJACENCY_LISTS}"
+        * all(map(str.isdecimal, line.split()))
     )

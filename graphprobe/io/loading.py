@@ -2,58 +2,47 @@
 
 import os
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack, cast
+from typing import Any, Unpack
 
 import numpy as np
 import scipy.sparse as sp
 
-from graphprobe.data import Graph
+from graphprobe.data import Adjacency, Graph, Labels
 from graphprobe.data.arrays import comes_from, is_table
 from graphprobe.data.blocks import limited_to
 from graphprobe.data.labels import without_class
+from graphprobe.data.relations import EDGES
 from graphprobe.data.store import MANIFEST, read_store
-from graphprobe.errors import InputError
-from graphprobe.io.building import build_fields, found_in_memory
-from graphprobe.io.contents import COLUMNAR
-from graphprobe.io.edges import Ends
+from graphprobe.errors import InputError, option
+from graphprobe.io.building import build_graph, found_in_memory
+from graphprobe.io.contents import COLUMNAR, as_node_data, read_contents
+from graphprobe.io.edge_rows import EdgeRows
 from graphprobe.io.folders import read_folder
-from graphprobe.io.named_arrays import read_named_arrays
 from graphprobe.io.opening import kind_of
-from graphprobe.io.parts import Choices, NodeData, Parts, Role, flag
-from graphprobe.io.single_files import add_node_file, read_file, read_object
-from graphprobe.io.source import source_words
+from graphprobe.io.options import Options, ReadOptions
+from graphprobe.io.raw import EdgeData, NodeData, RawGraph, Role
+from graphprobe.io.single_files import add_node_file, files_of, read_file, read_object
 
 EXAMPLE_PREFIX = "example:"
-
-
-class ReadOptions(TypedDict, total=False):
-    """The keywords, common to every command, that say how to read the data."""
-
-    nodes: Any
-    labels: Any
-    features: Any
-    label_column: Any
-    id_column: Any
-    edge_columns: Any
-    ignore_columns: Any
-    header: bool | str | None
-    multilabel: bool | str | None
-    unlabelled: Any
+_NODE_OPTIONS: tuple[Role, ...] = ("nodes", "labels", "features")
 
 
 def load(data: Any, *, threads: int | None = None, **options: Unpack[ReadOptions]) -> Graph:
     """Read a graph from a file, a folder, an object in memory, or `example:SCENARIO`.
 
-    `nodes`, `labels` and `features` are files, tables or arrays that go with it. The other options settle what the
-    data leaves open; docs/input.md describes them. `threads` limits the cores that reading uses.
+    `nodes`, `edges`, `labels` and `features` are files, tables or arrays that go with it, or lists of those. The other
+    options settle what the data leaves open; docs/input.md describes them, and `graph.schema` says what was settled
+    and why. `threads` limits the cores that reading uses.
     """
-    if unknown := sorted(set(options) - set(ReadOptions.__annotations__)):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    given = Options.of(options)
     with limited_to(threads):
-        graph = _load(data, dict(options))
-    return graph if graph is data else replace(graph, source=source_words(data, options))
+        graph = _load(data, given)
+    if given["relation"] is not None:
+        graph = graph.only(str(given["relation"]))
+    return graph if graph is data else replace(graph, source=given.command_line(data))
 
 
 def from_edges(
@@ -66,48 +55,85 @@ def from_edges(
     val: Any = None,
     test: Any = None,
     ids: Any = None,
-    class_names: Any = None,
-    feature_names: Any = None,
-    unlabelled: Any = -1,
+    class_names: Sequence[Any] | None = None,
+    feature_names: Sequence[str] | None = None,
+    **options: Any,
 ) -> Graph:
-    """Clean and check a graph held in memory."""
-    parts = Parts(edges, num_nodes=num_nodes, ids=ids, class_names=class_names, feature_names=feature_names)
-    found_in_memory(parts, features=features, labels=labels, train=train, val=val, test=test)
-    return Graph(**build_fields(parts, Choices(), unlabelled))
+    """Clean and check a graph held in memory.
+
+    `edges` is an (E, 2) or (2, E) array, a table with two columns of ids, or an adjacency matrix, from NumPy,
+    SciPy, pandas or torch. Arrays have a row for each node number, or for each of `ids`. Tables, Series and
+    dicts are joined by id. `options` are those of `load`, such as `unlabelled` and `directed`.
+    """
+    raw = RawGraph(Options.of(options), [EdgeData(edges, EDGES)], num_nodes=num_nodes, ids=ids)
+    raw.class_names, raw.feature_names = class_names, feature_names
+    found_in_memory(raw, features=features, labels=labels, train=train, val=val, test=test)
+    return load(_with_further_inputs(raw, EDGES), relation=raw.options["relation"])
 
 
 Graph.from_edges = staticmethod(from_edges)
 
 
-def _load(data: Any, options: dict[str, Any]) -> Graph:
-    unlabelled = options.pop("unlabelled", -1)
-    given = [name for name, value in options.items() if value is not None]
-    given += [] if str(unlabelled) == "-1" else ["unlabelled"]
+def _load(data: Any, options: Options) -> Graph:
+    given = [
+        name
+        for name, value in options.given.items()
+        if name != "relation" and (name, str(value)) != ("unlabelled", "-1")
+    ]
     if isinstance(data, str) and data.startswith(EXAMPLE_PREFIX):
         from graphprobe.synthetic import generate
 
         data = generate(data.removeprefix(EXAMPLE_PREFIX))
-    if isinstance(data, Graph) and not given:
-        return data
-    choices, parts = Choices(**options), Parts(None)
-    if isinstance(data, str | os.PathLike):
+    raw, name = RawGraph(options), EDGES
+    if isinstance(data, Graph):
+        if not given:
+            return data
+        raw = _taken_apart(data, options)
+    elif isinstance(data, str | os.PathLike):
         path = _existing(data)
         if os.path.isfile(path / MANIFEST):
-            return _load_store(path, given)
-        (read_folder if path.is_dir() and kind_of(path) not in COLUMNAR else read_file)(path, choices, parts)
-    elif isinstance(data, Graph):
-        parts = _taken_apart(data, choices, unlabelled)
+            if given:
+                way_out = f"Give {option(given[0])} to `convert`, when the store is made."
+                raise InputError(f"{path} is a store, which is read as it is. {way_out}")
+            return read_store(path)
+        is_folder = path.is_dir() and kind_of(path) not in COLUMNAR
+        (read_folder if is_folder else read_file)(path, raw)
+        name = EDGES if is_folder else _stem(path)
     else:
-        _read_in_memory(data, choices, parts)
-    for role in ("nodes", "labels", "features"):
-        if isinstance(value := choices.take(role), str | os.PathLike):
-            add_node_file(_existing(value), role, parts)
-        elif value is not None:
-            parts.to_join.append(NodeData(cast(Role, role), value, f"the {role} given"))
-    if choices.waiting("label_column") and str(choices.peek("label_column")).lower() == "none" and not parts.to_join:
-        choices.take("label_column")
-        parts.labels = None
-    return Graph(**build_fields(parts, choices, unlabelled))
+        _read_in_memory(data, raw)
+    return _with_further_inputs(raw, name)
+
+
+def _with_further_inputs(raw: RawGraph, name: str) -> Graph:
+    """Beside further relations, the first is named after its file too."""
+    options = raw.options
+    for role in _NODE_OPTIONS:
+        for number, value in enumerate(values := options.inputs(role)):
+            if isinstance(value, str | os.PathLike):
+                add_node_file(_existing(value), role, raw)
+            else:
+                raw.to_join.append(NodeData(role, value, f"the {role} given" + f" ({number + 1})" * (len(values) > 1)))
+    further = options["edges"]
+    is_named = isinstance(further, Mapping) and all(not isinstance(value, list) for value in further.values())
+    names = list(map(str, further)) if is_named else []
+    if raw.edges and raw.edges[0].name == EDGES and further is not None:
+        raw.edges[0] = raw.edges[0]._replace(name=_relation_name(raw, "edges", name))
+    for value in further.values() if is_named else options.inputs("edges"):
+        name = f"edges {len(raw.edges) + 1}"
+        if isinstance(value, str | os.PathLike):
+            raw.files += files_of(path := _existing(value))
+            value = as_node_data(read_contents(path, "edges"), str(path))
+            name = name if is_named else _relation_name(raw, name, _stem(path))
+        raw.edges.append(EdgeData(value, names.pop(0) if names else name))
+    return build_graph(raw)
+
+
+def _relation_name(raw: RawGraph, about: str, stem: str) -> str:
+    return str(raw.decide("name", about, lambda: (stem, "after its file")))
+
+
+def _stem(path: Path) -> str:
+    return path.name.partition(".")[0] or path.name
 
 
 def _existing(name: Any) -> Path:
@@ -118,21 +144,17 @@ def _existing(name: Any) -> Path:
     return path
 
 
-def _load_store(path: Path, given: list[str]) -> Graph:
-    if given:
-        raise InputError(f"{path} is a store, which is read as it is. Give {flag(given[0])} to `graphprobe convert`.")
-    return read_store(path)
-
-
-def _read_in_memory(data: Any, choices: Choices, parts: Parts) -> None:
+def _read_in_memory(data: Any, raw: RawGraph) -> None:
     if comes_from(data, "networkx") and hasattr(data, "adj"):
         from graphprobe.io.graph_files import read_networkx
 
-        read_networkx(data, "the NetworkX graph", parts)
-    elif comes_from(data, "torch_geometric") and not hasattr(data, "shape"):
-        read_named_arrays(_attributes(data), "the Data object", choices, parts)
+        read_networkx(data, "the NetworkX graph", raw)
+    elif _is_geometric(data):
+        read_object(_attributes(data), "the Data object", raw)
+    elif isinstance(data, list | tuple) and data and all(map(_is_geometric, data)):
+        read_object(list(map(_attributes, data)), "the Data objects", raw)
     elif is_table(data) or sp.issparse(data) or comes_from(data, "torch_sparse") or hasattr(data, "__iter__"):
-        read_object(data, f"the {type(data).__name__}", choices, parts)
+        read_object(data, f"the {type(data).__name__}", raw)
     else:
         raise InputError(
             f"A {type(data).__name__} cannot be read as a graph. Give a path, a table or an array of edges, "
@@ -140,35 +162,51 @@ def _read_in_memory(data: Any, choices: Choices, parts: Parts) -> None:
         )
 
 
-def _attributes(data: Any) -> dict[str, Any]:
+def _is_geometric(data: Any) -> bool:
+    return comes_from(data, "torch_geometric") and not hasattr(data, "shape")
+
+
+def _attributes(data: Any) -> dict[Any, Any]:
     if not hasattr(data, "to_dict"):  # a data set
         if len(data) != 1:
             raise InputError(f"The data set holds {len(data):,} graphs. Give one of them, such as dataset[0].")
         data = data[0]
-    if hasattr(data, "to_homogeneous"):
-        raise InputError("The graph is heterogeneous. Give `data.to_homogeneous()` instead.")
     return data.to_dict()
 
 
-def _taken_apart(graph: Graph, choices: Choices, unlabelled: Any) -> Parts:
-    """A built graph as parts again, so that options can apply to it."""
-    labels = graph.labels
-    if labels is not None and str(unlabelled) != "-1" and choices.peek("labels") is choices.peek("nodes") is None:
-        if unlabelled is None or unlabelled == "none":
-            raise InputError("This graph's labels have been read already. Give `unlabelled` when it is first loaded.")
-        labels = without_class(labels, unlabelled)
-    edges = graph.edges()
-    return Parts(
-        Ends(edges[:, 0], edges[:, 1], graph.num_nodes),
-        graph.features,
-        labels,
-        splits={}
-        if graph.splits is None
-        else {part: list(np.asarray(masks)) for part, masks in vars(graph.splits).items()},
-        edge_split=graph.edge_split,
-        ids=graph.ids,
-        feature_names=graph.feature_names,
-        counts=Counter(graph.dropped),
-        files=list(graph.files),
-        label_candidates=list(graph.schema.label_candidates),
-    )
+def _taken_apart(graph: Graph, options: Options) -> RawGraph:
+    """A built graph as raw data again, so that options can apply to it."""
+    is_plain = any(isinstance(relation.pairs, Adjacency) for relation in graph.relations)
+    for name in ("bipartite", *["directed"] * is_plain, *["unlabelled"] * options.is_none("unlabelled")):
+        if options[name] and (name != "unlabelled" or options["labels"] is options["nodes"] is None):
+            raise InputError(f"This graph has been read already. Give {option(name)} when it is first loaded.")
+    raw = RawGraph(options, features=graph.features, ids=graph.ids, times=graph.times, files=list(graph.files))
+    raw.labels, raw.feature_names = _target_again(graph, options), graph.feature_names
+    raw.counts = Counter(graph.dropped if is_plain else graph.cleaning)
+    raw.counts["weights"] = graph.dropped["weights"] * is_plain
+    raw.columns, raw.label_candidates = list(graph.schema.columns), list(graph.schema.label_candidates)
+    raw.decisions = [decision for decision in graph.schema.decisions if options[decision.option] is None]
+    if graph.splits is not None:
+        raw.splits = {part: list(np.asarray(masks)) for part, masks in vars(graph.splits).items()}
+    if graph.kinds is not None:
+        raw.kinds = {name: np.flatnonzero(graph.kinds.codes == code) for code, name in enumerate(graph.kinds.names)}
+    for each in graph.relations:
+        rows = EdgeRows(*each.ends(), each.amounts, each.times, directed=each.directed, kinds=each.kinds)
+        raw.edges.append(EdgeData(replace(rows, nodes=graph.num_nodes), each.name))
+    raw.edge_split = graph.edge_split
+    return raw
+
+
+def _target_again(graph: Graph, options: Options) -> Any:
+    """The target as it is, or as values where an option has them read anew."""
+    labels, marker = graph.labels, options["unlabelled"]
+    if graph.numbers is not None:
+        return graph.numbers if options["target"] is marker is None else graph.numbers.values
+    if (
+        isinstance(labels, Labels)
+        and options["target"]
+        and not labels.multilabel
+        and labels.classes.dtype.kind in "iuf"
+    ):
+        return np.append(labels.classes, np.nan)[labels.codes]
+    return labels if labels is None or str(marker) in ("None", "-1", "none") else without_class(labels, marker)

@@ -27,18 +27,39 @@ SPLIT_WORDS = {
     **dict.fromkeys(("test", "testing", "te", "tst"), "test"),
 }
 
+TIME_NAMES = vocabulary("time timestamp ts date datetime year month time_step timestep unix_time")
+TIME_WORDS = vocabulary("time timestamp ts unixtime epoch since on")
+FIRST_WORDS = vocabulary("created creation joined join signup opened open registered registration first since start")
+LATER_WORDS = vocabulary(
+    "last updated modified churn churned end closed cancelled expiry birth birthdate birthday born dob"
+)
+LINK_WORDS = vocabulary(
+    "label y exists exist edge link linked connected connection present interaction interacts interacted match matched "
+    "related adjacent friend friends positive truth ground class"
+)
+CLASS_WORDS = vocabulary("class classes category community cluster group topic code id zip type")
+QUANTITY_WORDS = vocabulary(
+    "views count counts score age amount days num total price sales revenue clicks visits plays spend quantity"
+)
+
 _NODE_WORDS = vocabulary("id node nodeid vertex idx index user protein gene")
 _DATE_WORDS = vocabulary("date datetime timestamp dob birthdate birthday")
-_DATE_ENDINGS = vocabulary("at on since created updated modified joined registered born")
+_DATE_ENDINGS = vocabulary("at created updated modified joined registered born")
+_SERIAL_ENDINGS = vocabulary("no nr num number key idx index row counter seq serial")
+_RELATION_WORDS = vocabulary("relation relationship rel type kind predicate etype")
+_END_FILLERS = vocabulary("id ids idx index no nr number key name node nodeid nodes vertex col column var left right")
+_USERS = vocabulary("user customer buyer member reviewer author listener visitor shopper reader viewer student client")
+_ITEMS = vocabulary("item movie film product book song track artist album game business paper article merchant shop")
 _SPLIT_FILLERS = vocabulary("mask masks idx index indices ids id is in set nodes node split")
 _END_WORDS = (
     (vocabulary("source src from fromnodeid origin"), vocabulary("target dst dest destination to tgt trg tonodeid")),
     (vocabulary("1 a i u"), vocabulary("2 b j v")),
     (
-        vocabulary("start head citing parent sender follower row"),
-        vocabulary("end tail cited child receiver recipient followee followed col"),
+        vocabulary("start head citing parent sender follower row payer caller"),
+        vocabulary("end tail cited child receiver recipient followee followed col payee callee"),
     ),
 )
+_SOURCE_WORDS, _TARGET_WORDS = (frozenset().union(*side) for side in zip(*_END_WORDS, strict=True))
 _NEO4J_FIELD = re.compile(r".*:(ID|START_ID|END_ID|LABEL|TYPE|IGNORE)(\(.*\))?(\{.*\})?", re.IGNORECASE)
 _NEO4J_TYPE = re.compile(r":(int|long|float|double|boolean|byte|short|char|string)(\[\])?$", re.IGNORECASE)
 
@@ -66,6 +87,41 @@ def is_date_name(name: str) -> bool:
     return (
         bool(own) and (own[0] in _DATE_WORDS or own[-1] in _DATE_WORDS | _DATE_ENDINGS) and "to_date" not in key(name)
     )
+
+
+def is_time_name(name: str) -> bool:
+    """For an edge's column. `travel_time` is an amount."""
+    return key(name) in TIME_NAMES | vocabulary("t day week step epoch since when event_time") or is_date_name(name)
+
+
+def is_serial_name(name: str) -> bool:
+    """Such as `plan_id` and `customer_no`."""
+    return is_id_name(name) or bool(set(words(name)[-1:]) & _SERIAL_ENDINGS)
+
+
+def is_relation_name(name: str) -> bool:
+    own = [word for word in words(name) if word not in ("id", "name")]
+    return bool(set(own[-1:]) & _RELATION_WORDS) and not set(own) & (_SOURCE_WORDS | _TARGET_WORDS | {"node"})
+
+
+def kind_name(name: str) -> str:
+    """The kind of node that a column is named after: `user` for `user_id`, `from_user` or `:START_ID(User)`."""
+    space = re.fullmatch(r".*:(?:START_|END_)?ID\((.*)\).*", name, re.IGNORECASE)
+    own = [word for word in words(space.group(1) if space else name) if len(word) > 1 and not word.isdecimal()]
+    return "_".join(word for word in own if word not in _END_FILLERS | _SOURCE_WORDS | _TARGET_WORDS)
+
+
+def are_two_kinds(source: str, target: str) -> bool | None:
+    """What the names of an edge list's ends say, if anything. Columns without names say nothing."""
+    kinds = [set(kind_name(name).split("_")) for name in (source, target)]
+    if source.isdecimal() and target.isdecimal():
+        return None
+    if ":" in source and all(kind != {""} for kind in kinds):  # Neo4j names its spaces of ids
+        return kinds[0] != kinds[1]
+    if {(bool(kind & _USERS), bool(kind & _ITEMS)) for kind in kinds} == {(True, False), (False, True)}:
+        return True
+    is_pair = end_columns([source, target]) is not None and key(source) != "row"
+    return False if is_pair or key(source) == key(target) or (kinds[0] & kinds[1]) - {""} else None
 
 
 def is_known_name(name: str) -> bool:

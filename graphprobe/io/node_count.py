@@ -7,26 +7,36 @@ import numpy as np
 
 from graphprobe.data.arrays import as_array
 from graphprobe.errors import InputError
-from graphprobe.io.edges import Ends
+from graphprobe.io.edge_rows import EdgeRows, require_in_range
+from graphprobe.io.raw import RawGraph
 
 
 def number_of_rows(values: Any) -> int | None:
-    """The nodes that an array is about. MATLAB saves a vector as one row."""
+    """The nodes that an array is about."""
     if values is None:
         return None
-    shape: Any = getattr(as_array(values), "shape", None) or (len(getattr(values, "known", values)),)
-    return shape[1] if len(shape) == 2 and shape[0] == 1 else shape[0]
+    values = as_array(getattr(values, "known", values))
+    shape: Any = getattr(values, "shape", None) or (len(values) if hasattr(values, "__len__") else 0,)
+    return shape[1] if len(shape) == 2 and shape[0] == 1 < shape[1] else shape[0]  # MATLAB saves a vector as one row
 
 
-def count_nodes(ends: Ends, lengths: Mapping[str, int | None], masks: Any = ()) -> int:
-    """The number that the stated lengths agree on, or else the least that the edges and masks need."""
-    stated = {name: int(n) for name, n in {"the adjacency matrix": ends.nodes, **lengths}.items() if n is not None}
+def count_nodes(raw: RawGraph, others: Mapping[str, Any] | None = None) -> int:
+    """The number that the stated lengths agree on, or else that of `others`, or the least that edges and masks need."""
+    tables = [data.content for data in raw.edges if isinstance(data.content, EdgeRows)]
+    lengths = {"the adjacency matrix": tables[0].nodes, "num_nodes": raw.num_nodes}
+    lengths |= {name: number_of_rows(getattr(raw, name)) for name in ("features", "labels", "ids")}
+    stated = {name: int(length) for name, length in lengths.items() if length is not None}
+    stated = stated or {name: number_of_rows(values) or 0 for name, values in (others or {}).items()}
     if len(set(stated.values())) > 1:
         counts = ", ".join(f"{length:,} in {name}" for name, length in stated.items())
         raise InputError(f"The lengths disagree on the number of nodes: {counts}. Give one row per node.")
-    if not stated:
-        stated["edges"] = int(max(ends.source.max(), ends.target.max(), 0)) + 1 if len(ends.source) else 0
-        stated["masks"] = max((max(m.shape) for m in masks if getattr(m, "dtype", None) == np.bool_), default=0)
-    if max(stated.values()) == 0:
+    needed = list(stated.values())
+    if not needed:
+        needed += [int(end.max()) + 1 for rows in tables if len(rows) for end in (rows.source, rows.target)]
+        masks = map(as_array, raw.splits.values())
+        needed += [max(mask.shape) for mask in masks if getattr(mask, "dtype", None) == np.bool_]
+    if (nodes := max(needed, default=0)) <= 0:
         raise InputError("The graph is empty: it has no nodes.")
-    return max(stated.values())
+    for rows in tables:
+        require_in_range(rows.source, rows.target, nodes)
+    return nodes

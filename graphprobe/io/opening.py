@@ -1,5 +1,7 @@
 """Opening files: is this really the data, will it fit, and what to say when a library cannot read it."""
 
+import os
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,8 +18,22 @@ TEXT_GROWTH = 4  # bytes of memory that a byte of text takes on its way to a gra
 
 
 def kind_of(path: Path) -> str:
-    """The suffix in lower case, looking past that of a compression."""
+    """The suffix in lower case, looking past that of a compression. A folder of Parquet parts needs none."""
+    if os.path.isdir(path) and _holds_parts(path):
+        return ".parquet"
     return Path(path.stem).suffix.lower() if is_compressed(path) else path.suffix.lower()
+
+
+def _holds_parts(folder: Path) -> bool:
+    """As Spark, Dask and Arrow write one table: `part-0.parquet` and so on, or folders such as `month=3`."""
+    entries = [path for path in folder.glob("*") if not path.name.startswith((".", "_"))]
+    is_done = (folder / "_SUCCESS").exists()
+    return bool(entries) and all(
+        "=" in path.name and any(path.rglob("*.parquet"))
+        if path.is_dir()
+        else path.suffix == ".parquet" and (is_done or re.match(r"part[-._]?\d|data_\d|[\da-f]{8}", path.name))
+        for path in entries
+    )
 
 
 def is_compressed(path: Path) -> bool:

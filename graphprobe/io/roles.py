@@ -1,4 +1,4 @@
-"""What a file or a sheet holds, going by its name."""
+"""What a file or a table holds, going by its name."""
 
 from graphprobe.io.names import split_part, vocabulary, words
 
@@ -7,12 +7,15 @@ _WEAK_EDGES = vocabulary("graph network interactions connections citations")
 _LABELS = vocabulary("label labels class classes target targets group groups y community communities categories")
 _FEATURES = vocabulary("feature features feat feats attr attrs attributes x embedding embeddings")
 _NODES = vocabulary("node nodes nodelist vertex vertices content")
+_SUFFIXES = {"node_labels": "labels", "labels": "labels", "features": "features", "nodes": "nodes", "edges": "edges"}
 _ABOUT = vocabulary("readme license licence names mapping changelog requirements submission predictions")
 
 
 def role_of(name: str) -> str | None:
     """edges, nodes, labels, features, split, train, val or test; "other" for what is known to be none of them."""
     listed = words(name)
+    if suffix_role := next((_SUFFIXES[each] for each in name.lower().split(".")[1:] if each in _SUFFIXES), None):
+        return suffix_role  # the rest is the name of the data set
     found = set(listed)
     if (found & _ABOUT and not found & _EDGES) or name.partition(".")[0].lower() == "citation":
         return "other"

@@ -9,18 +9,17 @@ from typing import Any
 import pyarrow as pa
 
 from graphprobe.data.memory import require_memory
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, listing
 from graphprobe.io.headers import find_heading, without_totals
 from graphprobe.io.names import end_columns, is_id_name, is_known_name
 from graphprobe.io.opening import reading, require_room_to_unzip
-from graphprobe.io.parts import listing
 from graphprobe.io.roles import role_of
-from graphprobe.io.tables.sheet import Sheet
+from graphprobe.io.tables.table import Table
 
 _EXACT_UP_TO = 10**15  # Excel keeps 15 digits
 
 
-def read_workbook(path: Path, role: str, header: bool | None) -> tuple[Sheet, dict[str, Sheet]]:
+def read_workbook(path: Path, role: str, header: bool | None) -> tuple[Table, dict[str, Table]]:
     """The sheet that has this role, and by name the others that are visible and hold anything."""
     import openpyxl
 
@@ -41,10 +40,10 @@ def read_workbook(path: Path, role: str, header: bool | None) -> tuple[Sheet, di
     return chosen if header is None else _sheet(names[title], grids[title], header), sheets
 
 
-def _title_for(role: str, sheets: dict[str, Sheet], path: Path) -> str:
+def _title_for(role: str, sheets: dict[str, Table], path: Path) -> str:
     """The sheet with that role in its name, or else the only one that looks the part."""
 
-    def has_names(sheet: Sheet) -> bool:
+    def has_names(sheet: Table) -> bool:
         is_edges = end_columns(sheet.names) is not None
         return is_edges if role == "edges" else not is_edges and any(map(is_known_name, sheet.names))
 
@@ -66,11 +65,11 @@ def _text(cell: Any) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _sheet(name: str, rows: list[list[str]], header: bool | None) -> Sheet:
+def _sheet(name: str, rows: list[list[str]], header: bool | None) -> Table:
     rows = [row for row in rows if not (row and row[0].startswith("# "))]
     require_memory(16 * len(rows) * max(map(len, rows), default=0), f"The cells of {name}")
     columns = [column for column in zip_longest(*rows, fillvalue="") if any(column)] or [("",)]
     first = [list(row) for row in zip(*(column[:200] for column in columns), strict=True)]
     heading = find_heading(first, header)
     cells = [pa.array(column[heading.rows :], pa.string()) for column in columns]
-    return without_totals(Sheet(name, heading.names, cells, heading.headed, typed=False))
+    return without_totals(Table(name, heading.names, cells, heading.headed, typed=False))

@@ -12,7 +12,7 @@ from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.data.adjacency import pair_keys
 from graphprobe.data.summary import counted
 from graphprobe.diagnostics.marks import row_marks
-from graphprobe.errors import listing
+from graphprobe.errors import listing, option
 
 # Some duplicates come by chance, such as the leaves of a hub.
 DUPLICATE_SHARE = 0.1
@@ -88,7 +88,7 @@ def _feature_problems(graph: Graph, labels: Labels | None) -> Iterator[Problem]:
             "feature_copies_label",
             len(copies),
             f"The label is copied, or nearly so, by {counted(len(copies), 'feature')}: {names(copies)}. "
-            "Unless that is known at prediction time, leave it out (--ignore-columns, in a table).",
+            f"Unless that is known at prediction time, leave it out ({option('ignore_columns')}, in a table).",
         )
     if (constant := constant_columns(features)).size:
         yield Problem(
@@ -200,5 +200,5 @@ def _label_problems(labels: Labels) -> Iterator[Problem]:
         yield Problem(
             "class_may_mean_missing",
             len(markers),
-            f"{markers[0]!r} is read as a class. If it marks a missing label, use --unlabelled {markers[0]}.",
+            f"{markers[0]!r} is read as a class. If it marks a missing label, use {option('unlabelled', markers[0])}.",
         )

@@ -4,7 +4,6 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,9 +13,10 @@ from scipy.sparse.csgraph import connected_components
 from graphprobe.data import Graph, SplitChoice
 from graphprobe.data.blocks import in_threads
 from graphprobe.data.summary import CLEANING, counted
+from graphprobe.diagnostics.inspect import contents
 from graphprobe.diagnostics.inspect.problems import Problem, count_duplicates, find_problems, readable_labels
+from graphprobe.errors import option
 from graphprobe.io import ReadOptions, load
-from graphprobe.io.parts import Origin
 from graphprobe.render.table import Table
 from graphprobe.results import Result, Run
 
@@ -25,7 +25,7 @@ _BLOCK_EDGES = 2**23
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Inspection(Result):
-    """`splits` has the size of each part of each stored split; `sources` says which columns were used for what."""
+    """`splits` has the size of each part of each stored split; `schema` has each column's role and why."""
 
     isolated_nodes: int
     connected_components: int
@@ -36,7 +36,11 @@ class Inspection(Result):
     label_candidates: Sequence[str]
     splits: Sequence[Mapping[str, int]]
     edge_split: Mapping[str, int] | None
-    sources: Sequence[Origin]
+    sources: Sequence[Mapping[str, str]]
+    schema: Mapping[str, Any]
+    relations: Sequence[Mapping[str, Any]]
+    kinds: Mapping[str, int]
+    target: Mapping[str, float] | None
     problems: Sequence[Problem]
 
     def headline(self) -> str:
@@ -63,12 +67,7 @@ class Inspection(Result):
         tables = [Table("The graph", ("figure", "value"), figures, self._label_note())]
         if self.problems:
             tables.append(Table("Problems", ("problem", "what it means"), [(p.kind, p.message) for p in self.problems]))
-        if self.sources:
-            rows = [
-                (_short(origin.source), origin.part, origin.use)
-                for origin in sorted(self.sources, key=lambda origin: origin.source)
-            ]
-            tables.append(Table("What was read", ("file", "columns or keys", "use"), rows, screen_rows=60))
+        tables += contents.tables(self.relations, self.kinds, self.sources, self.schema["decisions"])
         sizes = [(str(number), *parts.values()) for number, parts in enumerate(self.splits)]
         sizes += [("links", *self.edge_split.values())] if self.edge_split else []
         if sizes:
@@ -77,13 +76,15 @@ class Inspection(Result):
 
     def _label_note(self) -> str:
         shown = ", ".join(map(str, self.classes[:12])) + (", ..." if len(self.classes) > 12 else "")
+        if self.target:
+            return "The target is a number: " + ", ".join(f"{name} {value:.4g}" for name, value in self.target.items())
         if self.classes:
             return f"{'Labels' if self.graph.multilabel else 'Classes'}: {shown}"
-        return f"Candidates for --label-column: {', '.join(self.label_candidates)}" if self.label_candidates else ""
-
-
-def _short(source: str) -> str:
-    return " + ".join(Path(file).name or file for file in source.split(" + "))
+        return (
+            f"Candidates for {option('label_column')}: {', '.join(self.label_candidates)}"
+            if self.label_candidates
+            else ""
+        )
 
 
 def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptions]) -> Inspection:
@@ -116,7 +117,7 @@ def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptio
         label_candidates=graph.schema.label_candidates,
         splits=[{part: int(np.count_nonzero(mask)) for part, mask in one._asdict().items()} for one in splits],
         edge_split=edge_split,
-        sources=[Origin(c.source, c.name, c.role) for c in graph.schema.columns],
+        **contents.describe(graph, split),
         problems=problems,
         **run.record(split=graph.split_number(split)),
     )

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphprobe.errors import option
 from graphprobe.io.names import vocabulary
-from graphprobe.io.tables.sheet import Column, Sheet
+from graphprobe.io.tables.table import Column, Table
 
 # What stands for a gap among numbers. Among words, `NA` may be Namibia.
 GAPS = vocabulary(r"na n/a #n/a <na> nan -nan null none \n - ? .") | {""}
@@ -89,13 +90,21 @@ def distinct(column: Column) -> tuple[Column, np.ndarray]:
     return encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
 
 
+def count_values(column: Column) -> int:
+    column = decoded(column)
+    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+        return 0
+    values = pc.unique(column)
+    return pc.count_distinct(tidy(values) if is_text(values) else values).as_py()
+
+
 def is_blank(column: Column) -> np.ndarray:
     return (tidy(column) if is_text(column) else column).is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
 
 
-def blank_rows(sheet: Sheet) -> np.ndarray:
-    blank = np.ones(len(sheet), bool)
-    for column in sheet.columns:
+def blank_rows(table: Table) -> np.ndarray:
+    blank = np.ones(len(table), bool)
+    for column in table.columns:
         blank &= is_blank(column)
         if not blank.any():
             break
@@ -152,16 +161,16 @@ def _decimal_mark(samples: list[list[str]], separator: str) -> str | None:
     return "," if "," in found else "." if found or separator == "," else None
 
 
-def numbers(sheet: Sheet, place: int, plain: np.ndarray | None) -> np.ndarray | None:
+def numbers(table: Table, place: int, plain: np.ndarray | None) -> np.ndarray | None:
     """A column of numbers in any local style, or None for words. `plain` is its `plain_numbers`.
 
     A stray word among numbers is an error.
     """
-    column = decoded(sheet.columns[place])
+    column = decoded(table.columns[place])
     if not is_text(column):
         return plain
     if plain is not None:  # but 1.371 is a thousand and more where other columns have decimal commas
-        has_points = sheet.separator != "," and (plain != np.rint(plain)).any()
+        has_points = table.separator != "," and (plain != np.rint(plain)).any()
         if not has_points or not all_match(column[:SAMPLE], r"(?:-?[1-9]\d{0,2}(?:\.\d{3})*|0)?"):
             return plain
     text = tidy(column)
@@ -170,8 +179,8 @@ def numbers(sheet: Sheet, place: int, plain: np.ndarray | None) -> np.ndarray | 
     is_one_word = len(set(word_cells)) == 1 and len(set(sample)) > FEW_VALUES  # such as `unknown`, however often
     if len(word_cells) > _STRAY_SHARE * len(sample) and not is_one_word:
         return None
-    heads = (tidy(other[:SAMPLE]).drop_null().to_pylist() for other in sheet.columns[:30] if is_text(other))
-    mark = _decimal_mark([sample, *heads], sheet.separator)
+    heads = (tidy(other[:SAMPLE]).drop_null().to_pylist() for other in table.columns[:30] if is_text(other))
+    mark = _decimal_mark([sample, *heads], table.separator)
     if plain is not None and mark != ",":
         return plain
     cells, codes = distinct(text)
@@ -183,8 +192,8 @@ def numbers(sheet: Sheet, place: int, plain: np.ndarray | None) -> np.ndarray | 
             values[code] = float(re.sub(r"[,' ]", "", cell))
         elif cell.lower() not in GAPS:
             doubt = "the comma may mark decimals or thousands" if looks_numeric(cell) else "that is not a plain number"
-            way_out = "Write it like 1234.5, leave the cell empty, or leave the column out with --ignore-columns."
-            raise sheet.fault(place, int(np.argmax(codes == code)), f"{doubt}. {way_out}")
+            way_out = f"Write it like 1234.5, leave it empty, or leave the column out with {option('ignore_columns')}."
+            raise table.fault(place, int(np.argmax(codes == code)), f"{doubt}. {way_out}")
     return values[codes]
 
 

@@ -1,84 +1,161 @@
-"""Which two columns of an edge table hold the ends."""
+"""Where the edges of a table start, and which two columns hold their ends."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphprobe.data.arrays import is_binary
-from graphprobe.errors import InputError
+from graphprobe.data.schema import ASKED
+from graphprobe.errors import InputError, option
 from graphprobe.io.names import (
     EDGE_DETAILS,
     ID_NAMES,
     LABEL_NAMES,
     ROW_NUMBER_NAMES,
     end_columns,
+    is_known_name,
     key,
-    vocabulary,
-    words,
 )
-from graphprobe.io.parts import Choices
-from graphprobe.io.tables.cells import FEW_VALUES, GROUPED, SAMPLE, all_match, is_list, matches, plain_numbers, tidy
-from graphprobe.io.tables.sheet import Column, Sheet
+from graphprobe.io.raw import SAVED
+from graphprobe.io.tables import cells
+from graphprobe.io.tables.cells import SAMPLE, plain_numbers, tidy
+from graphprobe.io.tables.ids import number_ids
+from graphprobe.io.tables.roles import Roles
+from graphprobe.io.tables.table import Column, Table
 
 MOST_PLAIN_COLUMNS = 5  # a wider table of numbers without names is a matrix
+ADJACENCY_LISTS = "An adjacency list is not read directly: load it with NetworkX's read_adjlist, and pass that."
 _MOST_NAMED_COLUMNS = 50
 _ROWS_COMPARED = 10**6
-_USERS = vocabulary("user customer buyer member reviewer author")
-_ITEMS = vocabulary("item movie product book song track game business paper")
 
 
-def find_ends(sheet: Sheet, choices: Choices) -> tuple[int, int]:
+def settle_header(table: Table, wanted: object, is_node: Callable[[str], bool | None]) -> Table:
+    """Decide whether a first row of words is a header. `is_node` answers where the nodes are listed elsewhere."""
+    if table.headed is not None:
+        return table
+    first = [str(cell).strip() for cell in table.row(0)]
+    if wanted is not None and not table.find(wanted):
+        return table.settled(True)
+    below = table.rows(slice(1, None)).columns[:3]
+    if len(table) == 1:
+        if is_node(first[0]) is False or any(is_known_name(cell) or key(cell) in EDGE_DETAILS for cell in first):
+            way_out = f"If its one row is an edge, give {option('header', 'no')}."
+            raise InputError(f"{table.name} has no rows of edges. {way_out}")
+        return table.settled(False)
+    if any(pc.any(pc.is_in(tidy(column), pa.array(first[:2]))).as_py() for column in below):
+        return table.settled(False)
+    if (listed := is_node(first[0])) is not None:
+        return table.settled(not listed and not is_node(first[:2][-1]))
+    shapes = {cells.shape_of(cell or "") for column in below for cell in tidy(column[:SAMPLE]).to_pylist()}
+    if any(map(is_known_name, first)) or not shapes & set(map(cells.shape_of, first[:2])):
+        return table.settled(True)
+    raise _unclear_header(table, "neither name comes again")
+
+
+def refuse_counts(table: Table, ids: Column) -> None:
+    """Some files start with their numbers of nodes and of edges."""
+    if cells.is_text(ids) or len(table) < 4 or (first := plain_numbers(pa.array(table.row(0)[:2]))) is None:
+        return
+    nodes, edges = first
+    if len(table) - 1 in (edges, 2 * edges) and len(ids) - 2 <= nodes <= 2 * len(ids):
+        below = np.concatenate([np.asarray(plain_numbers(column[1:])) for column in table.columns[:2]])
+        if nodes in (len(np.unique(below)), below.max(), below.max() + 1) and not np.isin(first, below).all():
+            raise _unclear_header(table, "they are also the numbers of nodes and of edges below")
+
+
+def _unclear_header(table: Table, why: str) -> InputError:
+    return InputError(
+        f"The first row of {table.name} ({', '.join(map(str, table.row(0)[:2]))}) may be a header or an edge: {why}. "
+        f"Say which with {option('header', 'yes')} or {option('header', 'no')}."
+    )
+
+
+def number_ends(table: Table, ends: tuple[int, int]) -> tuple[Table, Column, list[np.ndarray]]:
+    """The rows that are not empty, the sorted ids, and the places of both ends among them."""
+    ids, codes = number_ids([table.columns[place] for place in ends], table.name)
+    if min(side.min(initial=0) for side in codes) < 0:
+        if (half := np.flatnonzero((codes[0] < 0) != (codes[1] < 0))).size:
+            way_out = f"Remove the row; list lone nodes in {option('nodes')}."
+            problem = f"that stands for a gap, and an edge needs both ends. {way_out}"
+            raise table.fault(ends[int(codes[0][half[0]] >= 0)], int(half[0]), problem)
+        table, codes = table.rows(codes[0] >= 0), [side[codes[0] >= 0] for side in codes]
+    return table, ids, codes
+
+
+def find_ends(roles: Roles) -> tuple[int, int]:
     """Those that the user names, or whose names differ as source and target do, or else the first two with ids."""
-    everything = sheet.title(range(len(sheet.names)), most=12)
-    way_out = f"Give a row for each edge, and name its two columns with --edge-columns A,B. It has: {everything}."
-    if (wanted := choices.take("edge_columns")) is not None:
-        if len(places := sheet.find(wanted)) != 2:
-            raise InputError(f"--edge-columns {wanted} does not name two columns of {sheet.name}. {way_out}")
-        return places[0], places[1]
-    if len(sheet.names) < 2:
+    table, wanted = roles.table, roles.raw.options["edge_columns"]
+    everything = table.title(range(len(table.names)), most=12)
+    way_out = f"Give a row for each edge, and name its ends with {option('edge_columns', 'A,B')}. It has: {everything}."
+    if len(table.names) < 2:
         raise InputError(
-            f"{sheet.name} has one column, but an edge list needs two on every row, "
-            "separated by a comma, a tab, a semicolon or spaces."
+            f"{table.name} has one column, but an edge list needs two on every row, "
+            f"separated by a comma, a tab, a semicolon or spaces. {ADJACENCY_LISTS}"
         )
-    ends = end_columns(sheet.names) if sheet.headed else None
-    if ends is None:
-        keys = [key(name) for name in sheet.names]
-        skipped = EDGE_DETAILS | {
-            key(str(name)) for name in choices.names("ignore_columns") if not str(name).isdecimal()
-        }
-        usable = [place for place, name in enumerate(keys) if name not in skipped and _may_hold_ids(sheet, place)]
-        if set(keys[:2]) & ID_NAMES and set(keys[:2]) & (LABEL_NAMES - {"target"}):
-            raise InputError(
-                f"{sheet.name} looks like a table of labels. Give the edge list as DATA, and this as --labels."
-            )
-        if len(usable) > 2 and keys[usable[0]] in ("id", "edge_id") and keys[usable[1]] not in ID_NAMES:
-            raise InputError(
-                f"In {sheet.name}, {sheet.names[usable[0]]!r} may number the edges or the nodes. {way_out}"
-            )
-        if len(usable) < 2 or _is_matrix(sheet, usable) or _third_is_an_end([sheet.columns[p] for p in usable[:3]]):
-            raise InputError(f"It is not clear which columns of {sheet.name} hold the ends of the edges. {way_out}")
-        ends = usable[0], usable[1]
-    _require_one_node_in_each(sheet, *ends)
-    return ends
+    ends, reason = roles.asked["source"], ASKED
+    if wanted is not None and len(ends) != 2 and (ends or roles.about == "edges"):
+        raise InputError(f"{option('edge_columns', wanted)} does not name two columns of {table.name}. {way_out}")
+    if not ends:
+        ends, reason = [*(roles.saved("source") or ()), *(roles.saved("target") or ())], SAVED
+    if len(ends) != 2:
+        named = end_columns([name if place in roles.open else "" for place, name in enumerate(table.names)])
+        ends, reason = list(named or _first_with_ids(roles, way_out)), "its name" if named else "its place"
+        _require_one_node_in_each(table, *ends)
+    roles.give(ends[:1], "source", reason)
+    roles.give(ends[1:], "target", reason)
+    return ends[0], ends[1]
 
 
-def _may_hold_ids(sheet: Sheet, place: int) -> bool:
-    if len(sheet.names) == 2:
+def _first_with_ids(roles: Roles, way_out: str) -> list[int]:
+    table = roles.table
+    keys = [key(name) for name in table.names]
+    usable = [place for place in roles.open if keys[place] not in EDGE_DETAILS and _may_hold_ids(table, place)]
+    if set(keys[:2]) & ID_NAMES and set(keys[:2]) & (LABEL_NAMES - {"target"}):
+        raise InputError(
+            f"{table.name} looks like a table of labels. Give the edge list as DATA and this as {option('labels')}, "
+            f"or relate its rows with {option('link_by')}."
+        )
+    if len(usable) > 2 and keys[usable[0]] in ("id", "edge_id") and keys[usable[1]] not in ID_NAMES:
+        raise InputError(
+            f"In {table.name}, {table.names[usable[0]]!r} may number the edges or the nodes. {way_out} "
+            f"If each row is a node, relate the rows with {option('link_by')}."
+        )
+    columns = [table.columns[place] for place in usable]
+    lists_neighbours = all(map(str.isdecimal, table.names)) and _lists_neighbours(columns)
+    if len(usable) < 2 or lists_neighbours or _is_matrix(table, usable) or _third_is_an_end(columns[:3]):
+        unclear = f"It is not clear which columns of {table.name} hold the ends of the edges."
+        raise InputError(" ".join([unclear, way_out, *[ADJACENCY_LISTS] * lists_neighbours]))
+    return usable[:2]
+
+
+def _lists_neighbours(columns: list[Column]) -> bool:
+    """A row for each node, and other nodes in all of its columns."""
+    if len(columns) < 3 or len(_values(columns[0], SAMPLE)) < len(columns[0][:SAMPLE]):
+        return False
+    nodes, others = _values(columns[0]), [_values(column) for column in columns[1:MOST_PLAIN_COLUMNS]]
+    is_listed = all(pc.sum(pc.is_in(own, nodes)).as_py() >= len(own) - 1 > len(nodes) / 4 for own in others if len(own))
+    return is_listed and len(nodes) == len(columns[0]) > 4
+
+
+def _may_hold_ids(table: Table, place: int) -> bool:
+    if len(table.names) == 2:
         return True
-    values = plain_numbers(sheet.columns[place][:SAMPLE])
+    values = plain_numbers(table.columns[place][:SAMPLE])
     has_fractions = values is not None and (np.nan_to_num(values, posinf=0, neginf=0) % 1).any()
-    return key(sheet.names[place]) not in ROW_NUMBER_NAMES and not has_fractions
+    return key(table.names[place]) not in ROW_NUMBER_NAMES and not has_fractions
 
 
-def _is_matrix(sheet: Sheet, usable: list[int]) -> bool:
+def _is_matrix(table: Table, usable: list[int]) -> bool:
     """Such as users by items, or edges written as two long rows."""
     if len(usable) <= MOST_PLAIN_COLUMNS:
         return False
-    second = sheet.columns[usable[1]]
-    if sheet.headed and not sheet.names[usable[1]].isdecimal():
+    second = table.columns[usable[1]]
+    if table.headed and not table.names[usable[1]].isdecimal():
         return len(usable) > _MOST_NAMED_COLUMNS or is_binary(plain_numbers(second[:_ROWS_COMPARED]))
-    return len(sheet) < len(usable) or len(_values(second)) <= FEW_VALUES
+    return len(table) < len(usable) or len(_values(second)) <= cells.FEW_VALUES
 
 
 def _values(column: Column, rows: int = _ROWS_COMPARED) -> Column:
@@ -107,21 +184,13 @@ def _third_is_an_end(columns: list[Column]) -> bool:
     return len(third) > 2 and _overlap(first if are_words[1] else second, third) > max(0.5, 2 * _overlap(first, second))
 
 
-def _require_one_node_in_each(sheet: Sheet, source: int, target: int) -> None:
-    columns = [sheet.columns[source], sheet.columns[target]]
+def _require_one_node_in_each(table: Table, source: int, target: int) -> None:
+    columns = [table.columns[source], table.columns[target]]
     first, second = (_values(column, 5 * SAMPLE) for column in columns)
-    sources, cells = set(first.to_pylist()), second.filter(pc.invert(matches(second, GROUPED))).to_pylist()
-    pieces = [re.split(r"[\s,;|]+", cell.strip("[]{}")) for cell in cells if cell not in sources]
+    sources, listed = set(first.to_pylist()), second.filter(pc.invert(cells.matches(second, cells.GROUPED))).to_pylist()
+    pieces = [re.split(r"[\s,;|]+", cell.strip("[]{}")) for cell in listed if cell not in sources]
     lists = sum(len(piece) > 1 and sources.issuperset(piece) for piece in pieces)
-    if 4 * lists > len(second) or (is_list(columns[1]) and not is_list(columns[0])):
-        raise InputError(f"{sheet.name} has lists of neighbours in {sheet.title([target])}. Give a row for each edge.")
-    if all_match(first, r"[(\[][^)\]]*"):
-        raise InputError(f"The rows of {sheet.name} are in brackets. Remove those, and leave two ids on each row.")
-    sides = [set(words(sheet.names[end])) for end in (source, target)]
-    kinds = {(bool(side & _USERS), bool(side & _ITEMS)) for side in sides}
-    if kinds == {(True, False), (False, True)} and _overlap(*map(_values, columns)):
-        names = f"{sheet.names[source]},{sheet.names[target]}"
-        raise InputError(
-            f"The ends in {sheet.name} are two kinds of node, but they share some ids. Give one side a prefix, such "
-            f"as item_7. If equal ids are the same node, say so with --edge-columns {names}."
-        )
+    if 4 * lists > len(second) or (cells.is_list(columns[1]) and not cells.is_list(columns[0])):
+        raise InputError(f"{table.name} has lists of neighbours in {table.title([target])}. Give a row for each edge.")
+    if cells.all_match(first, r"[(\[][^)\]]*"):
+        raise InputError(f"The rows of {table.name} are in brackets. Remove those, and leave two ids on each row.")

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphprobe.data.blocks import in_threads
-from graphprobe.io.tables.sheet import Column
+from graphprobe.io import spilling
+from graphprobe.io.tables.table import Column
 
 _LEAST_CELLS = 2**18
 _MOST_BYTES = 64
@@ -91,7 +92,7 @@ def hashed_codes(columns: list[Column]) -> tuple[Column, list[np.ndarray]] | Non
     if not 0 < longest <= _MOST_BYTES:
         return None
     table = _Table(cells, -(-longest // 8))
-    codes = [np.empty(len(column), np.int32) for column in columns]
+    codes = [spilling.empty(len(column), np.int32) for column in columns]
     jobs = []
     for column, own in zip(columns, codes, strict=True):
         chunks = getattr(column, "chunks", [column])

@@ -8,23 +8,25 @@ import pyarrow.compute as pc
 
 from graphprobe.data.blocks import in_blocks
 from graphprobe.data.memory import require_memory
-from graphprobe.errors import InputError
-from graphprobe.io.parts import listing
-from graphprobe.io.tables.cells import GROUPED, all_match, any_match, decoded, is_text, matches, tidy, whole
+from graphprobe.errors import InputError, listing
+from graphprobe.io import spilling
+from graphprobe.io.names import is_serial_name
+from graphprobe.io.tables.cells import GROUPED, SAMPLE, all_match, any_match, decoded, is_text, matches, tidy, whole
 from graphprobe.io.tables.hashing import hashed_codes
-from graphprobe.io.tables.sheet import Column, as_column
+from graphprobe.io.tables.table import Column, as_column
 
 _INTEGER = r"0|-?[1-9]\d*"
 _EXPONENT = r"-?\d(?:\.\d+[eE][-+]?|[eE]\+)\d\d?"
 _WHOLE = rf"(?:{_INTEGER})(?:\.0*)?|{GROUPED}|{_EXPONENT}"
 _NO_ID = r"(?i:nan|n/a|null|none|-?inf|-|\?)"  # among numbers
 _NEVER_IDS = (r"\N", "<NA>", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!")
+_LEAST_COUNTED = 20  # fewer numbers can run on by chance
 _ROUNDED_FROM = 10**11  # spreadsheets write longer numbers with an exponent, and drop digits
 
 
 def number_ids(columns: list[Column], source: str) -> tuple[Column, list[np.ndarray]]:
     """The sorted distinct ids of some columns, as int64 or text, and each cell's place among them (-1 for a gap)."""
-    columns = _same_type([_integers_or_text(decoded(column), source) for column in columns])
+    columns = same_type([_integers_or_text(decoded(column), source) for column in columns])
     if not is_text(columns[0]) and not any(column.null_count for column in columns):
         arrays = [column.to_numpy() for column in columns]
         top = max(int(values.max(initial=0)) for values in arrays)
@@ -66,7 +68,7 @@ def _sorted_places(ids: Column) -> np.ndarray:
 
 def renumber(codes: np.ndarray, table: np.ndarray) -> np.ndarray:
     """`table[codes]`, in threads."""
-    result = np.empty(len(codes), table.dtype)
+    result = spilling.empty(len(codes), table.dtype)
     in_blocks(lambda block: np.take(table, codes[block], out=result[block], mode="wrap"), len(codes))
     return result
 
@@ -90,7 +92,7 @@ def _plain_integers(column: Column) -> np.ndarray | None:
     """The common case, at speed: numbers of 64 bits with no gap, and in text with no sign, point or leading zero."""
     if column.null_count or (is_text(column) and not all_match(column[:100], r"\d+")):
         return None
-    values = np.empty(len(column), np.int32 if column.type == pa.int32() else np.int64)
+    values = spilling.empty(len(column), np.int32 if column.type == pa.int32() else np.int64)
 
     def convert(block: slice) -> bool:
         cells = column[block]
@@ -126,7 +128,7 @@ def _rounded(source: str, value: object) -> InputError:
     )
 
 
-def _same_type(arrays: list[Column]) -> list[Column]:
+def same_type(arrays: list[Column]) -> list[Column]:
     kind = pa.string() if any(map(is_text, arrays)) else pa.int64()
     return arrays if len({ids.type for ids in arrays}) == 1 else [ids.cast(kind) for ids in arrays]
 
@@ -169,7 +171,7 @@ def _without(text: Column, gaps: Column) -> Column:
 
 def places_in(ids: Column, known: Column) -> np.ndarray:
     """The place of each id among `known`, or -1."""
-    ids, known = _same_type([ids, known])
+    ids, known = same_type([ids, known])
     return pc.index_in(ids, known).fill_null(-1).to_numpy()
 
 
@@ -185,7 +187,7 @@ def known_places(ids: Column, known: Column, source: str) -> np.ndarray:
 
 
 def union(groups: list[Column]) -> Column:
-    return pc.unique(pa.concat_arrays(_same_type(groups))).sort()
+    return pc.unique(pa.concat_arrays(same_type(groups))).sort()
 
 
 def own_ids(ids: np.ndarray, source: str) -> Column:
@@ -196,14 +198,33 @@ def own_ids(ids: np.ndarray, source: str) -> Column:
     return spelled.take(places)
 
 
-def are_row_numbers(ids: Column, rows: int) -> bool:
-    """Whether sorted ids all lie from 0 to rows - 1."""
-    return not len(ids) or (not is_text(ids) and ids[0].as_py() >= 0 and ids[-1].as_py() < rows)
+def are_row_numbers(ids: Column, rows: int, first: int = 0) -> bool:
+    """Whether sorted ids all lie among `rows` numbers that count from `first`."""
+    return not len(ids) or (not is_text(ids) and ids[0].as_py() >= first and ids[-1].as_py() < first + rows)
+
+
+def counts_rows(name: str, values: np.ndarray) -> bool:
+    """Whether whole numbers tell the rows apart, as ids and counters do, and measure nothing."""
+    if len(values) < 3 or any((part != np.rint(part)).any() for part in (values[:SAMPLE], values)):
+        return False
+    if is_serial_name(name):
+        return len(np.unique(values)) > min(len(values) / 2, max(100, len(values) / 10))
+    if (
+        len(values) < _LEAST_COUNTED
+        or len(np.unique(values[:_LEAST_COUNTED])) < _LEAST_COUNTED
+        or "rank" in name.lower()
+    ):
+        return False
+    # The rows may have been shuffled since, or a few of them removed, or two tables joined end to end.
+    steps = np.diff(np.sort(values))
+    step = np.median(steps)
+    is_dense = bool(steps.all()) and step in (1, 10, 100) and steps.mean() < 1.5 * step
+    return bool(is_dense or (np.mean(np.diff(values) == 1) >= 0.99))
 
 
 def as_numpy(ids: Column) -> np.ndarray:
-    if not is_text(ids):
-        return ids.to_numpy()
+    if not is_text(ids) or not len(ids):
+        return ids.to_numpy(zero_copy_only=False)
     width = pc.max(pc.utf8_length(ids)).as_py() or 1
     require_memory(4 * width * len(ids), f"{len(ids):,} node ids of up to {width:,} characters")
     padded = pc.utf8_rpad(ids.cast(pa.large_string()), width, "\0")

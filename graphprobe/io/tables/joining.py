@@ -1,183 +1,236 @@
-"""Joining node tables to the edges: by id where they have ids, and else by position."""
+"""Joining the tables: numbering the nodes that any of them names, and finding the node of each row."""
 
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from graphprobe.data import NodeKinds
 from graphprobe.data.arrays import as_array, is_table
+from graphprobe.data.relations import NODE
+from graphprobe.data.schema import ASKED
 from graphprobe.data.splits import each_split
-from graphprobe.errors import InputError
-from graphprobe.io.edges import Ends, require_in_range
-from graphprobe.io.node_count import count_nodes, number_of_rows
-from graphprobe.io.parts import Choices, NodeData, Parts
-from graphprobe.io.tables import cells
-from graphprobe.io.tables.edge_columns import (
-    ignored_columns,
-    read_edge_sheet,
-    require_ignored_columns,
-    settle_header,
-)
+from graphprobe.errors import InputError, option
+from graphprobe.io.edge_rows import EdgeRows, edge_array, require_room_for
+from graphprobe.io.node_count import count_nodes
+from graphprobe.io.raw import EdgeData, NodeData, RawGraph
+from graphprobe.io.relations import settle_kinds
+from graphprobe.io.tables import cells, ids
+from graphprobe.io.tables.edge_ends import settle_header
+from graphprobe.io.tables.edge_tables import read_edge_table
 from graphprobe.io.tables.id_columns import IdColumn, find_id_column, require_one_spelling, settle_node_header
-from graphprobe.io.tables.ids import (
-    are_row_numbers,
-    as_numpy,
-    known_places,
-    number_ids,
-    own_ids,
-    places_in,
-    renumber,
-)
-from graphprobe.io.tables.node_tables import NodeTable, take_features, take_labels, take_splits
-from graphprobe.io.tables.row_order import agree_on_rows, all_nodes
-from graphprobe.io.tables.sheet import Column, Sheet, as_column, as_sheet
+from graphprobe.io.tables.id_spaces import IdSpace, numbered_rows, place_ends, space_of_table, two_sided
+from graphprobe.io.tables.link_by import link_by_values
+from graphprobe.io.tables.node_data import take_node_data
+from graphprobe.io.tables.node_rows import NodeRows, stack_shared_columns
+from graphprobe.io.tables.roles import NODES, Roles
+from graphprobe.io.tables.row_order import agree_on_rows, nodes_by_position
+from graphprobe.io.tables.table import Table, as_column, as_table
 
 
-def join_tables(parts: Parts, choices: Choices, unlabelled: Any) -> None:
-    """Turn the tables in `parts` into numbered edges and arrays with a row for each node."""
-    given = [data._replace(content=_content(data, choices)) for data in parts.to_join]
-    is_open = not isinstance(parts.edges, Ends)  # tables may add nodes to an edge table, but not to a matrix
-    tables = (_match_to_edge_table if is_open else _match_to_numbered_edges)(given, parts, choices)
-    take_splits(tables, parts, choices)
-    take_labels(tables, parts, choices, unlabelled)
-    take_features(tables, parts)
-    for table in tables:
-        if isinstance(table.content, Sheet):
-            table.use(table.free, "not used", parts)
-            parts.counts["repeated_rows"] += 0 if table.is_long else len(table.repeats)
-    listed = [table.row_of >= 0 for table in tables if table.role in ("nodes", "labels", "features")]
-    if listed and is_open:
-        parts.counts["absent_nodes"] += int(np.count_nonzero(~np.any(listed, axis=0)))
+@dataclass(eq=False)
+class _Unjoined:
+    data: NodeData
+    space: IdSpace
+    column: IdColumn | None = None
 
 
-def _match_to_edge_table(given: list[NodeData], parts: Parts, choices: Choices) -> list[NodeTable]:
-    """The nodes are all the ids that any table has."""
-    sheet = settle_header(as_sheet(parts.edges, "the edge table"), choices, lambda cell: _is_listed(cell, given))
-    known, as_text = read_edge_sheet(sheet, parts, choices)
-    given += _arrays_to_join(parts, given)
-    keyed = _id_columns(given, known, choices, sheet)
-    ids, by_position = all_nodes(known, given, keyed, agree_on_rows(given, keyed, known, parts.num_nodes))
-    _renumber_edges(parts, known, ids)
-    is_numbered = are_row_numbers(ids, len(ids)) and not as_text
-    parts.ids, parts.num_nodes = None if is_numbered else as_numpy(ids.cast(pa.string()) if as_text else ids), len(ids)
-    parts.splits = {part: _split_masks(part, value, ids, by_position) for part, value in parts.splits.items()}
-    return [_matched(data, keyed.get(number), ids, by_position, parts, choices) for number, data in enumerate(given)]
+def join_tables(raw: RawGraph) -> NodeKinds | None:
+    """Turn the tables in `raw` into numbered edges, and arrays with a row for each node."""
+    given = [data._replace(content=_content(data, raw)) for data in raw.to_join]
+    is_numbered = bool(raw.edges) and isinstance(raw.edges[0].content, EdgeRows)
+    spaces = _settled_spaces(raw, given) if is_numbered else []
+    given += [] if is_numbered else _arrays_to_join(raw, given)
+    placed, as_text = _read_edge_tables(raw, given, spaces)
+    spaces[:] = spaces or [IdSpace(pa.array([], pa.int64()), [NODE])]
+    unjoined = _find_id_columns(given, spaces, raw)
+    by_position = {space: _settle_rows(space, unjoined, raw, space is spaces[0]) for space in spaces}
+    for space, start in zip(spaces, np.cumsum([0, *(len(space.ids) for space in spaces)]).tolist(), strict=False):
+        space.start = start
+    for number, ends in placed.items():
+        rows, name = raw.edges[number]
+        raw.edges[number] = EdgeData(numbered_rows(rows, ends, f"The relation {name}"), name)
+    if not is_numbered:
+        raw.splits = {
+            part: _split_masks(part, own, spaces[0], by_position[spaces[0]]) for part, own in raw.splits.items()
+        }
+    first = len(spaces[0].ids) if not is_numbered else int(raw.num_nodes or 0)
+
+    tables = stack_shared_columns([_matched(each, by_position[each.space], raw) for each in unjoined], raw)
+    for number, table in enumerate(tables):
+        if table.roles is not None:
+            kind = NODE if not raw.edges or NODE in spaces[0].kinds else f"table {number}"
+            raw.edges += link_by_values(table.roles, table.nodes, kind, spaces)
+    if not raw.edges:
+        raise InputError(f"The data has no edges. Give some with {option('edges')} or {option('link_by')}.")
+    _name_nodes(raw, spaces, as_text, is_numbered and first == sum(len(space.ids) for space in spaces))
+    kinds = settle_kinds(raw, int(raw.num_nodes or 0), [table.nodes for table in tables])
+    every_id = pa.concat_arrays(ids.same_type([space.ids for space in spaces]))
+    take_node_data([replace(table, ids=every_id) for table in tables], raw, every_id, kinds, first, not is_numbered)
+    return kinds
 
 
-def _match_to_numbered_edges(given: list[NodeData], parts: Parts, choices: Choices) -> list[NodeTable]:
-    """The nodes are settled already, by a matrix or by the lengths of the arrays."""
-    lengths = {name: number_of_rows(getattr(parts, name)) for name in ("features", "labels", "ids")}
-    lengths["num_nodes"] = parts.num_nodes
-    if parts.edges.nodes is None and not any(lengths.values()):
-        lengths = {data.name: number_of_rows(data.content) for data in given if not is_table(data.content)}
-    parts.num_nodes = count_nodes(parts.edges, lengths)
-    require_in_range(parts.edges.source, parts.edges.target, parts.num_nodes)
-    by_position = np.arange(parts.num_nodes)
-    ids = pa.array(by_position) if parts.ids is None else own_ids(as_array(parts.ids), "the graph")
-    keyed = _id_columns(given, ids, choices)
-    agree_on_rows(given, keyed, ids, len(ids))
-    if parts.counts_from_one and keyed and all(column.ids[0].as_py() != 0 for column in keyed.values()):
-        parts.ids = by_position + 1
-        ids = pa.array(parts.ids)
-    return [_matched(data, keyed.get(number), ids, by_position, parts, choices) for number, data in enumerate(given)]
-
-
-def _id_columns(given: list[NodeData], known: Column, choices: Choices, *edge_sheets: Sheet) -> dict[int, IdColumn]:
-    """By place in `given`, whose sheets get their headers settled and lose their empty rows."""
-    keyed: dict[int, IdColumn] = {}
-    for number, data in enumerate(given):
-        if isinstance(data.content, Sheet):
-            sheet, column = _with_ids(settle_node_header(data.content, known), data, known, choices)
-            given[number] = data._replace(content=sheet)
-            keyed |= {} if column is None else {number: column}
-    require_ignored_columns(
-        [*edge_sheets, *(data.content for data in given if isinstance(data.content, Sheet))], choices
-    )
-    return keyed
-
-
-def _content(data: NodeData, choices: Choices) -> Any:
-    """A sheet, unless it is a plain array."""
+def _content(data: NodeData, raw: RawGraph) -> Any:
+    """A table, unless it is a plain array."""
     content = data.content if is_table(data.content) else as_array(data.content)
     if not is_table(content) and not hasattr(content, "__len__") and not sp.issparse(content):
         raise InputError(f"The {data.role} must be a file, a table or an array, not {type(content).__name__}.")
     if isinstance(content, list | tuple) and (data.role != "labels" or all(map(np.isscalar, content))):
         return content
-    has_columns = isinstance(content, np.ndarray) and data.role == "labels" and choices.waiting("label_column")
-    if is_table(content) or has_columns or data.role == "nodes" or isinstance(content, list | tuple):
-        return as_sheet(content, data.name)
+    has_columns = isinstance(content, np.ndarray) and data.role == "labels" and raw.options.names("label_column")
+    if (
+        is_table(content)
+        or (has_columns and not data.kind)
+        or data.role == "nodes"
+        or isinstance(content, list | tuple)
+    ):
+        return as_table(content, data.name)
     return content
 
 
-def _is_listed(cell: str, given: list[NodeData]) -> bool | None:
-    sheets = [data.content for data in given if isinstance(data.content, Sheet)]
-    columns = [column for sheet in sheets for column in sheet.columns[:20] if cells.is_text(column)]
-    return any(pa.scalar(cell) in cells.tidy(column) for column in columns) if columns else None
+def _settled_spaces(raw: RawGraph, given: list[NodeData]) -> list[IdSpace]:
+    """Where a matrix, or the lengths of the arrays, have settled the nodes. Kinds that share an id are kept apart."""
+    arrays = {data.name: data.content for data in given if not is_table(data.content)}
+    raw.num_nodes = count_nodes(raw, arrays)
+    own = pa.array(np.arange(raw.num_nodes)) if raw.ids is None else ids.own_ids(as_array(raw.ids), "the graph")
+    if not raw.kinds or (len(own.unique()) == len(own) and not any(data.kind for data in given)):
+        return [IdSpace(own, [*raw.kinds] or [NODE], is_fixed=True)]
+    spaces, nodes = [], np.full(len(own), -1)
+    for code, members in enumerate(raw.kinds.values()):
+        nodes[members] = code
+    # Kinds whose nodes lie among one another's were numbered together.
+    cuts = [
+        int(m.min()) for m in raw.kinds.values() if len(m) and not np.isin(nodes[: m.min()], nodes[m.min() :]).any()
+    ]
+    for start, stop in zip(sorted(cuts), [*sorted(cuts)[1:], len(own)], strict=True):
+        kinds = [list(raw.kinds)[code] for code in np.unique(nodes[start:stop])]
+        spaces.append(IdSpace(own[start:stop], kinds, is_fixed=True))
+    return spaces
 
 
-def _arrays_to_join(parts: Parts, given: list[NodeData]) -> list[NodeData]:
+def _arrays_to_join(raw: RawGraph, given: list[NodeData]) -> list[NodeData]:
     """Beside edges between ids, arrays too have to be matched to nodes."""
-    found = [NodeData("features", parts.features, "the features"), NodeData("labels", parts.labels, "the labels")]
-    if parts.ids is not None:
-        found.insert(0, NodeData("nodes", Sheet("ids", ["id"], [as_column(as_array(parts.ids))], id_column=0), "ids"))
-    parts.features = parts.labels = parts.ids = None
+    found = [NodeData("features", raw.features, "the features"), NodeData("labels", raw.labels, "the labels")]
+    if raw.ids is not None:
+        found.insert(0, NodeData("nodes", Table("ids", ["id"], [as_column(as_array(raw.ids))], id_column=0), "ids"))
+    raw.features = raw.labels = raw.ids = None
     replaced = {data.role for data in given} - {"nodes"}
     return [d._replace(content=as_array(d.content)) for d in found if d.content is not None and d.role not in replaced]
 
 
-def _with_ids(sheet: Sheet, data: NodeData, known: Column, choices: Choices) -> tuple[Sheet, IdColumn | None]:
-    """The sheet and its id column. Empty rows mean nothing where rows have ids."""
-    if not len(sheet):
-        raise InputError(f"{sheet.name} has no rows of data.")
-    blank = cells.blank_rows(sheet)
-    filled = sheet.rows(~blank) if blank.any() and not blank.all() else sheet
-    column = find_id_column(filled, data.role, known, choices)
+def _read_edge_tables(raw: RawGraph, given: list[NodeData], spaces: list[IdSpace]) -> tuple[dict[int, Any], bool]:
+    """The ends of each table, by its place in `raw.edges`, and whether the ids were given as text."""
+    node_tables = [data.content for data in given if isinstance(data.content, Table)]
+
+    def is_listed(cell: str) -> bool | None:
+        columns = [column for table in node_tables for column in table.columns[:20] if cells.is_text(column)]
+        return any(pa.scalar(cell) in cells.tidy(column) for column in columns) if columns else None
+
+    placed, as_text = {}, False
+    for number, (content, name) in enumerate(raw.edges):
+        if isinstance(content, EdgeRows):
+            continue
+        about = f"edges {number + 1}" if number else "edges"
+        table = as_table(content if is_table(content) else _pairs(content, name), f"the {name} table")
+        table = settle_header(table, None if number else raw.options["edge_columns"], is_listed)
+        edges = read_edge_table(table, about, raw)
+        is_two_sided = raw.decide("bipartite", about, partial(two_sided, edges, node_tables, raw))
+        placed[number] = place_ends(edges, name, is_two_sided, spaces, raw)
+        raw.edges[number], as_text = EdgeData(edges.rows, name), as_text or (edges.is_text and not number)
+    return placed, as_text
+
+
+def _pairs(content: Any, name: str) -> Any:
+    pairs = edge_array(content)
+    if sp.issparse(pairs) or pairs.ndim != 2:
+        raise InputError(f"The relation {name} must be a table, or an array of pairs of ids.")
+    return pairs
+
+
+def _find_id_columns(given: list[NodeData], spaces: list[IdSpace], raw: RawGraph) -> list[_Unjoined]:
+    """Tables get their headers settled, and lose their empty rows where rows have ids."""
+    known = spaces[0].ids if len(spaces) == 1 else ids.union([space.ids for space in spaces])
+    kinds, found = [kind for space in spaces for kind in space.kinds], []
+    for data in given:
+        each = _Unjoined(data, next((space for space in spaces if data.kind in space.kinds), spaces[0]))
+        found.append(each)
+        if not isinstance(data.content, Table):
+            continue
+        table = settle_node_header(data.content, known)
+        if not len(table):
+            raise InputError(f"{table.name} has no rows of data.")
+        blank = cells.blank_rows(table)
+        filled = table.rows(~blank) if blank.any() and not blank.all() else table
+        each.column = column = find_id_column(filled, data.role, known, kinds, raw)
+        each.data = data._replace(content=table if column is None else filled)
+        if column is not None:
+            if (column.codes < 0).any():
+                problem = "that stands for a gap. Fill in the id, or remove the row."
+                raise filled.fault(column.place, int(column.codes.argmin()), problem)
+            about = f"{data.role} {sum(other.data.role == data.role for other in found)}"
+            each.space = space_of_table(filled, column.place, column.ids, spaces, raw, about)
+            require_one_spelling(filled, column, each.space.ids)
+    return found
+
+
+def _settle_rows(space: IdSpace, unjoined: list[_Unjoined], raw: RawGraph, is_first: bool) -> np.ndarray | None:
+    """Give the space all its ids, and find the node of each row of the tables that have none."""
+    own = [each for each in unjoined if each.space is space]
+    unkeyed = [each for each in own if each.column is None]
+    keyed = [each.column for each in sorted(own, key=lambda each: each.data.role != "nodes") if each.column]
+    stated = len(space.ids) if space.is_fixed else raw.num_nodes if is_first else None
+    rows, kept = agree_on_rows([each.data for each in unkeyed], space.ids, stated)
+    for each, data in zip(unkeyed, kept, strict=True):
+        each.data = data
+    if space.is_fixed:
+        if raw.may_count_from_one and keyed and all(column.ids[0].as_py() != 0 for column in keyed):
+            raw.ids = np.arange(len(space.ids)) + 1
+            space.ids = pa.array(raw.ids)
+        return np.arange(len(space.ids))
+    for column in keyed:
+        space.add(column.ids)
+    space.ids, by_position = nodes_by_position(space.ids, keyed, rows, [each.data.name for each in unkeyed], raw)
+    return by_position
+
+
+def _matched(each: _Unjoined, by_position: Any, raw: RawGraph) -> NodeRows:
+    data, column, space = each.data, each.column, each.space
+    nodes = by_position + space.start if column is None else space.nodes(column.ids, column.codes, data.name)
+    if not isinstance(data.content, Table):
+        return NodeRows(data.role, data.name, data.content, nodes)
+    roles = Roles(data.content, NODES, raw)
+    raw.counts["total_rows"] += data.content.total_rows
     if column is None:
-        return sheet, None
-    if (column.codes < 0).any():
-        raise filled.fault(
-            column.place, int(column.codes.argmin()), "that stands for a gap. Fill in the id, or remove the row."
-        )
-    require_one_spelling(filled, column, known)
-    return filled, column
+        raw.note(data.name, "row order", "id", ASKED if raw.options.is_none("id_column") else "no column holds the ids")
+    else:
+        roles.give([column.place], "id", column.reason)
+    return NodeRows(data.role, data.name, data.content, nodes, roles)
 
 
-def _renumber_edges(parts: Parts, known: Column, ids: Column) -> None:
-    if len(ids) == len(known) and ids.type == known.type:
-        return
-    places = places_in(known, ids)
-
-    def moved(ends: Ends) -> Ends:
-        return ends._replace(source=renumber(ends.source, places), target=renumber(ends.target, places))
-
-    parts.edges = moved(parts.edges)
-    parts.held_out = {part: moved(ends) for part, ends in parts.held_out.items()}
-
-
-def _matched(
-    data: NodeData, column: IdColumn | None, ids: Column, by_position: Any, parts: Parts, choices: Choices
-) -> NodeTable:
-    nodes = by_position if column is None else known_places(column.ids, ids, data.name)[column.codes]
-    table = NodeTable(data.role, data.name, data.content, nodes, ids)
-    if isinstance(data.content, Sheet):
-        table.free = list(range(len(data.content.names)))
-        parts.counts["total_rows"] += data.content.total_rows
-        if column is None:
-            parts.note(data.name, "row order", "node ids: joined by position")
-        else:
-            table.use([column.place], "node ids", parts)
-        table.use(ignored_columns(data.content, choices), "not used: as asked", parts)
-    return table
+def _name_nodes(raw: RawGraph, spaces: list[IdSpace], as_text: bool, is_unchanged: bool) -> None:
+    raw.num_nodes = sum(len(space.ids) for space in spaces)
+    require_room_for(raw.num_nodes)
+    if not raw.num_nodes:
+        raise InputError("The graph is empty: it has no nodes.")
+    if not is_unchanged:
+        own = pa.concat_arrays(ids.same_type([space.ids for space in spaces]))
+        is_numbered = len(spaces) == 1 and ids.are_row_numbers(own, len(own)) and not as_text
+        raw.ids = None if is_numbered else ids.as_numpy(own.cast(pa.string()) if as_text else own)
+    for space in spaces[1:]:  # its nodes without edges are of its kind too
+        if not space.is_fixed:
+            raw.kinds[space.kinds[0]] = space.start + np.arange(len(space.ids))
 
 
-def _split_masks(part: str, value: Any, ids: Column, by_position: np.ndarray | None) -> list[np.ndarray]:
+def _split_masks(part: str, value: Any, space: IdSpace, by_position: np.ndarray | None) -> list[np.ndarray]:
     """Masks follow the rows of the node table, and lists hold ids."""
-    name, splits = f"The {part} split", each_split(value, len(ids if by_position is None else by_position))
-    masks = [np.zeros(len(ids), bool) for _ in splits]
+    name, splits = f"The {part} split", each_split(value, len(space.ids if by_position is None else by_position))
+    masks = [np.zeros(len(space.ids), bool) for _ in splits]
     for mask, values in zip(masks, splits, strict=True):
         if values.dtype != bool:
-            mask[known_places(number_ids([as_column(values)], name)[0], ids, name)] = True
+            mask[ids.known_places(ids.number_ids([as_column(values)], name)[0], space.ids, name)] = True
         elif by_position is not None and values.shape == by_position.shape:
             mask[by_position] = values
         else:

@@ -23,7 +23,7 @@ from graphprobe.io.tables.cells import (
     tidy,
     whole,
 )
-from graphprobe.io.tables.sheet import Column, as_column
+from graphprobe.io.tables.table import Column, as_column
 
 _NUMBERS = rf"\s*(?:{NUMBER}(?:[\s,;|]+{NUMBER})*,?)?\s*"
 _ONE_VALUE = r"^\([^,]*,[^,]*\]$|^\[[^,]*,[^,]*\)$|\d,\d{3}\b"  # a range such as (0, 5], or a comma between thousands
@@ -50,6 +50,11 @@ def as_lists(column: Column) -> Column | None:
         if any_match(cells, f"[{mark}]") and (mark == "|" or is_shared):
             return pc.split_pattern(text, mark)
     return None
+
+
+def singletons(column: Column) -> Column:
+    """Each cell as a list of one item."""
+    return pc.split_pattern(tidy(column), "|")
 
 
 def _literals(cells: list[str]) -> list[Any] | None:

@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from graphprobe.data.arrays import as_array, comes_from
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, listing
 from graphprobe.io.names import ID_NAMES, LABEL_NAMES, key
-from graphprobe.io.parts import listing
 
 Column = Any  # an Arrow array, chunked or not
 _COLUMN_NAMES = ID_NAMES | LABEL_NAMES - {"y"} | {"src", "from"}  # a node is unlikely to have one of these
@@ -19,7 +18,7 @@ _FEW_COLUMNS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class Table:
     """Columns and their names. Without a header, the names are the columns' numbers from 0."""
 
     name: str
@@ -31,6 +30,8 @@ class Sheet:
     id_column: int | None = None  # where the format itself says so
     by_position: bool = False  # where the format says that it has no ids
     total_rows: int = 0  # how many were dropped
+    directed: bool | None = None  # where the format says so of its edges
+    bipartite: bool | None = None
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -38,11 +39,11 @@ class Sheet:
     def row(self, number: int) -> list[Any]:
         return [column[number].as_py() for column in self.columns]
 
-    def rows(self, chosen: slice | np.ndarray) -> "Sheet":
+    def rows(self, chosen: slice | np.ndarray) -> "Table":
         columns = [c[chosen] if isinstance(chosen, slice) else c.filter(pa.array(chosen)) for c in self.columns]
         return replace(self, columns=columns)
 
-    def settled(self, headed: bool) -> "Sheet":
+    def settled(self, headed: bool) -> "Table":
         """Say whether the first row is a header."""
         if not headed:
             return replace(self, headed=False)
@@ -82,27 +83,27 @@ def numbered_names(count: int) -> list[str]:
     return [str(place) for place in range(count)]
 
 
-def as_sheet(value: Any, name: str) -> Sheet:
+def as_table(value: Any, name: str) -> Table:
     """From a DataFrame, a Series, an Arrow table, a dict from id to value, or an array."""
-    if isinstance(value, Sheet):
+    if isinstance(value, Table):
         return value
     if comes_from(value, "polars"):
-        value = value.to_arrow()
+        value = (value.collect() if hasattr(value, "collect") else value).to_arrow()
     if isinstance(value, pa.Table | pa.RecordBatch):
-        return _arrow_sheet(value, name)
+        return _from_arrow(value, name)
     if isinstance(value, Mapping) and holds_columns(value):
         import pandas as pd
 
         value = pd.DataFrame(value)
     if isinstance(value, Mapping):
         if value and all(isinstance(row, Mapping) for row in value.values()):
-            return records_sheet(name, list(value.values()), list(value))
-        return Sheet(name, ["id", "value"], [as_column(value), as_column(value.values())], id_column=0)
+            return records_table(name, list(value.values()), list(value))
+        return Table(name, ["id", "value"], [as_column(value), as_column(value.values())], id_column=0)
     if hasattr(value, "index") and comes_from(value, "pandas"):
-        return _frame_sheet(value if value.ndim == 2 else value.to_frame(value.name or "value"), name)
+        return _from_frame(value if value.ndim == 2 else value.to_frame(value.name or "value"), name)
     is_matrix = getattr(value, "ndim", 1) == 2
     columns = [as_column(column) for column in np.asarray(value).T] if is_matrix else [as_column(value)]
-    return Sheet(name, numbered_names(len(columns)), columns, headed=False)
+    return Table(name, numbered_names(len(columns)), columns, headed=False)
 
 
 def holds_columns(table: Mapping[Any, Any]) -> bool:
@@ -112,35 +113,35 @@ def holds_columns(table: Mapping[Any, Any]) -> bool:
     return is_table_shaped and any(key(str(name)) in _COLUMN_NAMES for name in table)
 
 
-def _arrow_sheet(table: pa.Table, name: str) -> Sheet:
+def _from_arrow(table: pa.Table, name: str) -> Table:
     names, columns = [column.strip() for column in table.column_names], list(map(as_column, table.columns))
     # pandas saves an index of evenly spaced numbers, such as ids from 1, in a note and not as a column.
     for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict) and (index["name"] or (index["start"], index["step"]) != (0, 1)):
             numbers = np.arange(index["start"], index["stop"], index["step"])
             if len(numbers) == len(table):
-                return Sheet(name, [*names, str(index["name"] or "")], [*columns, pa.array(numbers)])
-    return Sheet(name, names, columns)
+                return Table(name, [*names, str(index["name"] or "")], [*columns, pa.array(numbers)])
+    return Table(name, names, columns)
 
 
-def records_sheet(name: str, records: list[Mapping[Any, Any]], ids: list[Any] | None = None) -> Sheet:
+def records_table(name: str, records: list[Mapping[Any, Any]], ids: list[Any] | None = None) -> Table:
     """From a dict for each row."""
     names = list(dict.fromkeys(field for record in records for field in record))
     columns = [as_column([record.get(field) for record in records]) for field in names]
     if ids is None:
-        return Sheet(name, list(map(str, names)), columns)
-    return Sheet(name, ["node", *map(str, names)], [as_column(ids), *columns], id_column=0)
+        return Table(name, list(map(str, names)), columns)
+    return Table(name, ["node", *map(str, names)], [as_column(ids), *columns], id_column=0)
 
 
-def stack_parts(pieces: Mapping[str, Sheet]) -> Sheet:
+def stack_parts(pieces: Mapping[str, Table]) -> Table:
     """Tables for train, val and test as one, with a split column. A column that a piece lacks is empty there."""
-    name = " + ".join(sheet.name for sheet in pieces.values())
+    name = " + ".join(piece.name for piece in pieces.values())
     tables = [
-        pa.table([*sheet.columns, pa.repeat(part, len(sheet))], names=[*sheet.names, "split"])
-        for part, sheet in pieces.items()
+        pa.table([*piece.columns, pa.repeat(part, len(piece))], names=[*piece.names, "split"])
+        for part, piece in pieces.items()
     ]
     first = next(iter(pieces.values()))
-    if any(sheet.headed is None or sheet.headed != first.headed for sheet in pieces.values()):
+    if any(piece.headed is None or piece.headed != first.headed for piece in pieces.values()):
         raise InputError(f"It is not clear which of {name} have a header. Give each a header such as source,target.")
     try:
         whole = pa.concat_tables(tables, promote_options="permissive")
@@ -149,7 +150,7 @@ def stack_parts(pieces: Mapping[str, Sheet]) -> Sheet:
     return replace(first, name=name, names=whole.column_names, columns=whole.columns)
 
 
-def _frame_sheet(frame: Any, name: str) -> Sheet:
+def _from_frame(frame: Any, name: str) -> Table:
     names = [str(column).strip() for column in frame.columns]
     columns = [as_column(column) for _, column in frame.items()]
     headed = names != numbered_names(len(names))
@@ -157,7 +158,7 @@ def _frame_sheet(frame: Any, name: str) -> Sheet:
     if any(index.names) or not np.array_equal(index, np.arange(len(frame))):
         names += ["" if level is None else str(level) for level in index.names]
         columns += [as_column(index.get_level_values(level)) for level in range(index.nlevels)]
-    return Sheet(name, names, columns, headed)
+    return Table(name, names, columns, headed)
 
 
 def as_column(values: Any) -> Column:

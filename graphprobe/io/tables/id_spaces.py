@@ -1,0 +1,183 @@
+"""Which ids stand for the same node. User 7 and item 7 do not, so they are in different spaces of ids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from graphprobe.data.relations import NODE
+from graphprobe.errors import InputError, option
+from graphprobe.io import names, sides
+from graphprobe.io.edge_rows import EdgeRows
+from graphprobe.io.raw import STATED, RawGraph
+from graphprobe.io.tables import cells
+from graphprobe.io.tables.edge_tables import EdgeTable
+from graphprobe.io.tables.ids import known_places, number_ids, places_in, renumber, union
+from graphprobe.io.tables.table import Column, Table
+
+
+@dataclass(eq=False)
+class IdSpace:
+    ids: Column  # in the order of its nodes
+    kinds: list[str] = field(default_factory=list)
+    is_fixed: bool = False  # a matrix or an array has settled its nodes, so no table adds any
+    start: int = 0  # the number of its first node
+
+    def add(self, ids: Column) -> None:
+        if not self.is_fixed and ids is not self.ids:
+            self.ids = union([self.ids, ids])
+
+    def nodes(self, ids: Column, codes: np.ndarray, source: str) -> np.ndarray:
+        """The node for each of `codes`, which are places in `ids`."""
+        if not self.start and (ids is self.ids or ids.equals(self.ids)):
+            return codes
+        return renumber(codes, (known_places(ids, self.ids, source) + self.start).astype(np.int32))
+
+
+@dataclass(frozen=True, eq=False)
+class End:
+    """One column of an edge table, as places in its own ids."""
+
+    kind: str
+    ids: Column
+    codes: np.ndarray
+
+
+def two_sided(edges: EdgeTable, node_tables: Sequence[Table], raw: RawGraph) -> tuple[bool, str]:
+    rows, table = edges.rows.in_parts("train", "val", "test"), edges.table
+    if table.bipartite is not None:
+        return table.bipartite, STATED
+    if not sides.share_nodes(rows.source, rows.target):
+        return True, sides.APART
+    by_name = names.are_two_kinds(*edges.ends)
+    is_named = raw.options["edge_columns"] is not None
+    if by_name is False or (by_name and not is_named):
+        return by_name, "their names"
+    if cells.is_text(edges.ids):
+        return False, "the two ends share ids"
+    verdict, reason = sides.numbered_alike(
+        rows, edges.ids.to_numpy(), all(map(names.kind_name, edges.ends)) and not is_named
+    )
+    if verdict is not None:
+        return verdict, reason
+    if any(_lists_all(nodes, edges.ids) for nodes in node_tables):
+        return False, "a node table lists both"
+    if is_named:
+        return False, "the two ends share ids"
+    raise sides.unclear_sides(table.name, ", ".join(edges.ends))
+
+
+def _lists_all(table: Table, ids: Column) -> bool:
+    """In a column, or by the numbers of its rows."""
+    if ids[0].as_py() >= 0 and ids[-1].as_py() == len(table) - 1:
+        return True
+    numbers = (cells.plain_numbers(column[int(table.headed is None) :]) for column in table.columns[:20])
+    return any(own is not None and np.isin(ids.to_numpy(), own).all() for own in numbers)
+
+
+def place_ends(
+    edges: EdgeTable, name: str, is_two_sided: bool, spaces: list[IdSpace], raw: RawGraph
+) -> list[tuple[End, IdSpace]]:
+    """Find each end its space, among `spaces` or as a new one there."""
+    rows, is_first = edges.rows, not spaces
+    if not is_two_sided:
+        space = _best_space(edges.ids, names.kind_name(edges.ends[0]), spaces, edges.table.name) if spaces else None
+        kind = NODE if space is None else NODE if NODE in space.kinds else f"{name} node"
+        ends = [End(kind, edges.ids, codes) for codes in (rows.source, rows.target)]
+        homes = [space or _new_space(edges.ids, spaces)] * 2
+    else:
+        kinds = [names.kind_name(end) for end in edges.ends]
+        defaults = ("source", "target") if is_first else (f"{name} source", name)
+        kinds = [kind if kind and kinds[0] != kinds[1] else other for kind, other in zip(kinds, defaults, strict=True)]
+        ends = [_own_ids(kind, edges.ids, codes) for kind, codes in zip(kinds, (rows.source, rows.target), strict=True)]
+        if is_first and not sides.share_nodes(rows.source, rows.target):
+            homes = [_new_space(edges.ids, spaces)] * 2
+        else:
+            homes = _spaces_of_sides(ends, spaces, edges.table.name, raw)
+    for end, space in zip(ends, homes, strict=True):
+        space.add(end.ids)
+        space.kinds.append(end.kind)
+    return list(zip(ends, homes, strict=True))
+
+
+def _new_space(ids: Column, spaces: list[IdSpace]) -> IdSpace:
+    spaces.append(IdSpace(ids))
+    return spaces[-1]
+
+
+def _own_ids(kind: str, ids: Column, codes: np.ndarray) -> End:
+    present = sides.occurring(codes, len(ids))
+    own, places = ids.filter(pa.array(present)), np.cumsum(present, dtype=np.int32) - 1
+    if cells.is_text(own):  # the other side may have made text of these numbers
+        own, (order,) = number_ids([own], kind)
+        places = order.astype(np.int32)[places]
+    return End(kind, own, renumber(codes, places))
+
+
+def _spaces_of_sides(ends: list[End], spaces: list[IdSpace], source: str, raw: RawGraph) -> list[IdSpace]:
+    """A side joins the nodes of its name, or those it shares ids with. Of two numberings, one side at most does."""
+    homes = [next((space for space in spaces if end.kind in space.kinds), None) for end in ends]
+    fits = [{space: _fit(end.ids, space.ids) for space in spaces} for end in ends]
+    for side, end in enumerate(ends):
+        is_numbering = not cells.is_text(end.ids) and sides.is_numbering(end.ids.to_numpy())
+        if homes[side] is None and not is_numbering and any(fits[side].values()):
+            homes[side] = max(spaces, key=fits[side].__getitem__)
+    best = [max(own.values(), default=0) for own in fits]
+    if homes == [None, None] and max(best):
+        if not _is_clearly_best(max(best), min(best)):
+            raise InputError(
+                f"Either end of {source} may be the nodes of the other edges, since their ids are numbered alike. "
+                "Give the columns that hold the same kind of node the same name in both tables."
+            )
+        side = int(best[1] > best[0])
+        homes[side] = max(spaces, key=fits[side].__getitem__)
+    if homes[0] is homes[1] is not None and (places_in(ends[0].ids, ends[1].ids) >= 0).any():
+        homes[1] = None
+    return [home or _new_space(end.ids, spaces) for home, end in zip(homes, ends, strict=True)]
+
+
+def _fit(ids: Column, known: Column) -> float:
+    """The share of the ids in either that are in both."""
+    shared = int(np.count_nonzero(places_in(ids, known) >= 0))
+    return shared / max(1, len(ids) + len(known) - shared)
+
+
+def _is_clearly_best(best: float, second: float) -> bool:
+    return best > 2 * second or 1 - second > 2 * (1 - best)
+
+
+def _best_space(ids: Column, kind: str, spaces: list[IdSpace], source: str) -> IdSpace:
+    if named := [space for space in spaces if kind in space.kinds or len(spaces) == 1]:
+        return named[0]
+    hits = {space: int(np.count_nonzero(places_in(ids, space.ids) >= 0)) for space in spaces}
+    fits = {space: _fit(ids, space.ids) for space in spaces if 2 * hits[space] >= max(hits.values())}
+    best, *others = sorted(fits, key=fits.__getitem__, reverse=True)
+    if others and fits[best] and not _is_clearly_best(fits[best], fits[others[0]]):
+        kinds = best.kinds[0], others[0].kinds[0]
+        raise InputError(
+            f"The ids in {source} fit two kinds of node, {kinds[0]} and {kinds[1]}. Name the column of ids, or the "
+            f"file, after the kind that it lists. If they are one kind, give {option('bipartite', 'no')}."
+        )
+    return best
+
+
+def space_of_table(table: Table, place: int, ids: Column, spaces: list[IdSpace], raw: RawGraph, about: str) -> IdSpace:
+    """The space that a node table lists: by the name of its id column or its file, or by the fit of its ids."""
+    if len(spaces) == 1:
+        return spaces[0]
+    known = [kind for space in spaces for kind in space.kinds]
+    file = names.kind_name(Path(table.name).name.partition(".")[0])
+    said = [names.kind_name(table.names[place]), file, file.removesuffix("s"), table.names[place].strip()]
+    kind = next((kind for kind in said if kind in known), "")
+
+    def infer() -> tuple[str, str]:
+        return _best_space(ids, kind, spaces, table.name).kinds[0], "its name" if kind else "its ids fit that kind best"
+
+    return _best_space(ids, raw.decide("kind", about, infer), spaces, table.name)
+
+
+def numbered_rows(rows: EdgeRows, placed: list[tuple[End, IdSpace]], source: str) -> EdgeRows:
+    first, second = (space.nodes(end.ids, end.codes, source) for end, space in placed)
+    return replace(rows, source=first, target=second, kinds=(placed[0][0].kind, placed[1][0].kind))

@@ -1,0 +1,86 @@
+"""Whether the labels are classes or a number, and which value marks a missing one."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from graphprobe.data import Labels, Numbers
+from graphprobe.data.labels import clean_labels, is_marker, label_array
+from graphprobe.errors import InputError, option
+from graphprobe.io.names import CLASS_WORDS, QUANTITY_WORDS, words
+from graphprobe.io.raw import RawGraph
+
+_SUBJECT = "labels"
+_MOST_CLASSES = 50  # more whole numbers than this are classes only if they look like codes
+_LEAST_CLASS = 5
+_MOST_GRADES = 20  # the same, under a name such as `views`
+
+
+def read_target(values: Any, raw: RawGraph, name: str = "", trained: np.ndarray | None = None) -> Labels | Numbers:
+    """From a column or a matrix. For a table's column, `trained` marks the rows that may be trained on."""
+    if isinstance(values, Labels | Numbers):
+        return values
+    values = label_array(values)
+    is_numeric = values.ndim == 1 and values.dtype.kind in "biuf"
+    if not is_numeric and raw.options["target"] == "number":
+        raise InputError(f"{option('target', 'number')} needs one number for each node, and the labels are not that.")
+    distinct, counts = (
+        np.unique(values[values == values], return_counts=True) if values.ndim == 1 else (np.empty(0),) * 2
+    )
+    named = name if raw.class_names is None else "class"
+    infer = partial(_kind_of_target, distinct, counts, named) if is_numeric else lambda: ("classes", "not numbers")
+    is_number = raw.decide("target", _SUBJECT, infer) == "number" and is_numeric
+    marker = raw.options["unlabelled"]
+    if any(is_marker(value, -1 if marker is None else marker) for value in _few(distinct, marker)):
+        marker = raw.decide("unlabelled", _SUBJECT, partial(_missing_marker, values, distinct, name, trained))
+    if not is_number:
+        return clean_labels(values, -1 if marker is None else marker, raw.class_names)
+    numbers = values.astype(np.float64)
+    numbers[np.isin(values, [value for value in _few(distinct, marker) if is_marker(value, marker)])] = np.nan
+    if np.isinf(numbers).any():
+        raise InputError("The target holds infinity. Write a finite number, or leave it empty.")
+    return Numbers(numbers)
+
+
+def _few(distinct: np.ndarray, marker: Any) -> list[Any]:
+    """The values that could be the marker, without a Python loop over a million numbers."""
+    if distinct.dtype.kind not in "iuf":
+        return distinct.tolist()
+    try:
+        return distinct[distinct == float(-1 if marker is None else marker)].tolist()
+    except ValueError:
+        return []
+
+
+def _kind_of_target(distinct: np.ndarray, counts: np.ndarray, name: str) -> tuple[str, str]:
+    if distinct.dtype.kind == "f" and ((distinct != np.rint(distinct)) | (np.abs(distinct) >= 2.0**63)).any():
+        return "number", "its values are not whole"
+    own, count = set(words(name)), len(distinct)
+    if own & CLASS_WORDS:
+        return "classes", "its name says so"
+    if own & QUANTITY_WORDS and count > _MOST_GRADES:
+        return "number", f"it has {count:,} values, under the name of a quantity"
+    if count <= _MOST_CLASSES:
+        return "classes", "it has few values"
+    span, singles = float(distinct[-1]) - float(distinct[0]) + 1, np.count_nonzero(counts == 1)
+    size = counts.sum() / span  # of a class, if every number in the span is one
+    is_numbered = -1 <= distinct[0] <= 1 and count >= 0.9 * span * (1 - np.exp(-size))
+    # An array of whole numbers is classes by convention; a table's column needs classes of some size.
+    if (is_numbered and size >= (_LEAST_CLASS if name else 1)) or (span > 4 * count and not singles):
+        return "classes", f"its {count:,} values look like codes"
+    return "number", f"its {count:,} values are too many for classes, and do not look like codes"
+
+
+def _missing_marker(values: np.ndarray, distinct: np.ndarray, name: str, trained: np.ndarray | None) -> tuple[str, str]:
+    """What a -1 among the labels is."""
+    if distinct.tolist() in ([-1, 1], ["-1", "1"]):
+        return "none", "-1 and 1 are two classes"
+    if distinct.dtype.kind in "if" and np.count_nonzero(distinct < 0) > 1:
+        return "none", "-1 is one of several negative values"
+    if trained is not None and distinct.tolist() == [-1, 0, 1] and (trained & (values == -1)).any():
+        raise InputError(
+            f"The labels in {name!r} are -1, 0 and 1, so -1 may be a class or a missing label. "
+            f"Give {option('unlabelled', 'none')} for three classes, or {option('unlabelled', -1)} for two."
+        )
+    return "-1", "the usual mark of a missing label"
