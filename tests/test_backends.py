@@ -40,7 +40,7 @@ def assert_agree(first, second):
 @pytest.mark.parametrize("task", ["node", "link"])
 def test_torch_agrees_with_threads(device, features, task):
     graph = example(features)
-    assert_agree(gp.score(graph, task, `dim`16), gp.score(graph, task, `dim`16, device=device))
+    assert_agree(gp.score(graph, task, dim=16), gp.score(graph, task, dim=16, device=device))
 
 
 @pytest.mark.parametrize("device", DEVICES)
