@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from graphprobe.io import load as load
     from graphprobe.io.convert import convert as convert
     from graphprobe.models.fit import fit as fit
+    from graphprobe.models.predict import predict as predict
     from graphprobe.models.validate import validate as validate
     from graphprobe.reporting.run import report as report
     from graphprobe.synthetic import generate as generate
@@ -36,6 +37,7 @@ _HOMES = {
     "validate": "models.validate",
     "report": "reporting.run",
     "fit": "models.fit",
+    "predict": "models.predict",
     "homophily": "diagnostics.labels.homophily",
     "ccns": "diagnostics.labels.ccns",
     "labels": "diagnostics.labels.statistics",

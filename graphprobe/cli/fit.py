@@ -1,4 +1,4 @@
-"""The command that trains models."""
+"""The commands that train models and apply them."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +7,8 @@ import typer
 
 import graphprobe as gp
 from graphprobe.cli import options
-from graphprobe.cli.app import result_command
+from graphprobe.cli.app import command, result_command
+from graphprobe.cli.console import show
 
 _MODELS = "netinfof, lpa, deepwalk, mlp, gcn, sage, gat, h2gcn, gcn-lpa, lanc or corgcn; several with commas."
 
@@ -31,6 +32,7 @@ def fit(
         Path | None,
         typer.Option(metavar="FILE", help="Write probabilities or scored pairs: .csv, .tsv or .parquet."),
     ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Keep the model, for `predict`.")] = None,
     pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="Link task: candidate links to score.")] = None,
     components: Annotated[str | None, _netinfof("Only these groups, separated by commas.", metavar="NAMES")] = None,
     matrix: Annotated[str, _netinfof("Link task: H*, H only, or no matrix.", metavar="hstar|h|none")] = "hstar",
@@ -52,3 +54,19 @@ def fit(
 ) -> Any:
     """What a trained model reaches."""
     return gp.fit(**dict[str, Any](locals(), model=",".join(model or ["netinfof"])))
+
+
+@command
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit --save` wrote.")],
+    data: options.Data,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The predictions: .csv, .tsv or .parquet.")
+    ] = None,
+    threads: options.Threads = None,
+    **reading: Any,
+) -> None:
+    """Score new data with a saved model. Without --output, show the first predictions."""
+    result = gp.predict(model, data, output=output, threads=threads, **reading)
+    if output is None:
+        show(result, "table", None)

@@ -6,15 +6,21 @@ from functools import partial
 from importlib import import_module
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from graphprobe.compute.backend import Backend
+from graphprobe.data import Graph
 from graphprobe.errors import InputError, option, require_choice, require_extra
-from graphprobe.models.context import Context, Fitted
+from graphprobe.models.context import Context, Fitted, Kept
 from graphprobe.models.options import FitOptions
 
 Model: TypeAlias = Callable[[Any, Context], Fitted]
+Predictor: TypeAlias = Callable[[Kept, Graph, Backend], np.ndarray]
 
 NEURAL = ("mlp", "gcn", "sage", "gat", "h2gcn", "gcn-lpa", "lanc", "corgcn")
 MODELS = ("netinfof", "lpa", "deepwalk", *NEURAL)
 NODES_ONLY = ("lpa", "gcn-lpa", "lanc", "corgcn")
+SAVABLE: tuple[str, ...] = ()  # those that can score nodes which they have not seen
 
 _NETINFOF_OPTIONS = ("components", "matrix", "paper")
 _COMMON_OPTIONS = ("device", "threads")
@@ -42,15 +48,39 @@ def model_names(model: str | Sequence[str], task: str, options: FitOptions) -> l
     return names
 
 
+def require_savable(names: Sequence[str], task: str) -> None:
+    if task != "node":
+        raise InputError(
+            f"{option('save')} keeps a model of nodes. For links, score candidates with {option('pairs')}."
+        )
+    for name in names:
+        if name not in SAVABLE:
+            raise InputError(
+                f"The model {name} cannot be saved, since what it learns holds for this graph alone. "
+                f"For {option('save')}, choose from: {', '.join(SAVABLE)}."
+            )
+
+
 def load_model(name: str, task: str = "node") -> Model:
     """Import the model, and load its kernels."""
     require_choice("model", name, MODELS)
     if name in NEURAL:
-        require_extra("torch", "fit", f"The model {name}")
-        return partial(import_module("graphprobe.models.neural").fit_neural, name)
+        return partial(_neural(name).fit_neural, name)
     if name == "deepwalk":
         require_extra("gensim", "fit", "The model deepwalk")
     module = import_module(f"graphprobe.models.{name}")
     for kernel in getattr(module, "KERNELS", {}).get(task, ()):
         kernel.load()
     return getattr(module, f"fit_{name}")
+
+
+def load_predictor(name: str) -> Predictor:
+    require_choice("saved model", name, SAVABLE)
+    if name in NEURAL:
+        return partial(_neural(name).predict_neural, name)
+    return getattr(import_module(f"graphprobe.models.{name}"), f"predict_{name}")
+
+
+def _neural(name: str) -> Any:
+    require_extra("torch", "fit", f"The model {name}")
+    return import_module("graphprobe.models.neural")

@@ -1,6 +1,7 @@
 """What a model is given beside its task, and what it gives back.
 
-A model is a function `(task, context) -> Fitted`.
+A model is a function `(task, context) -> Fitted`. One that can be saved fills `Fitted.kept` when `context.saving`, and
+has a second function `(kept, graph, backend) -> predictions`, which repeats `Fitted.predictions` on the same graph.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,14 @@ from graphprobe.render.table import Table
 
 
 @dataclass(frozen=True, eq=False)
+class Kept:
+    """All that a model needs to predict again: settings that JSON can hold, and arrays that need no pickle."""
+
+    settings: Mapping[str, Any]
+    arrays: Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
 class Fitted:
     """`predictions` holds a row of class probabilities for every node, or a score for each of `task.pairs`."""
 
@@ -24,6 +33,7 @@ class Fitted:
     settings: Mapping[str, Any] = field(default_factory=dict)  # what was chosen on validation
     details: Mapping[str, Any] = field(default_factory=dict)  # further keys of the JSON, such as `lip`
     tables: Sequence[Table] = ()
+    kept: Kept | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +44,7 @@ class Context:
     graph: Graph  # the task's
     embedding: EmbeddingSettings
     options: FitOptions
+    saving: bool = False
     _components: dict[str, np.ndarray] = field(default_factory=dict, init=False)
 
     def components(self, names: Sequence[str] | str | None = None) -> dict[str, np.ndarray]:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -15,13 +16,15 @@ from graphprobe.errors import InputError, option, require_choice, require_count
 from graphprobe.features.components import EmbeddingSettings, load_embedding_kernels
 from graphprobe.files import PathLike, check_output
 from graphprobe.io import ReadOptions, load
-from graphprobe.models.catalog import Model, load_model, model_names
-from graphprobe.models.context import Context
+from graphprobe.models.catalog import Model, load_model, model_names, require_savable
+from graphprobe.models.context import Context, Fitted
 from graphprobe.models.options import FitOptions
+from graphprobe.models.predict import target_record
 from graphprobe.models.result import FitResult, ModelResult, ModelRun
+from graphprobe.models.saving import SavedModel, write_model
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
-from graphprobe.tasks import TASKS, Answers, Task, model_task, prepare_task
+from graphprobe.tasks import TASKS, Answers, NodeTask, Task, model_task, prepare_task
 
 
 def fit(
@@ -32,6 +35,7 @@ def fit(
     split: SplitChoice = "auto",
     runs: int = 1,
     predictions: PathLike | None = None,
+    save: PathLike | None = None,
     pairs: Any = None,
     components: Sequence[str] | str | None = None,
     matrix: str = "hstar",
@@ -54,6 +58,7 @@ def fit(
 
     Run r has the seed `seed + r`, and takes the stored splits in turn unless `split` names one. `pairs` are candidate
     links to score, and `predictions` names a file for the first run of the model that is best on validation.
+    `save` names a file for that model itself, which `predict` applies to new data.
 
     >>> fit("example:class-diag", model="netinfof,lpa").test > 0.9
     True
@@ -66,15 +71,21 @@ def fit(
     names = model_names(model, task, options)
     if pairs is not None and task != "link":
         raise InputError(f"{option('pairs')} scores candidate links, so it needs {option('task', 'link')}.")
+    if save is not None:
+        require_savable(names, task)
     graph = load(data, threads=threads, **reading)
     inputs = (*graph.files, pairs) if isinstance(pairs, str | os.PathLike) else graph.files
     if predictions is not None:
         check_output(predictions, inputs, COLUMN_SUFFIXES)
+    if save is not None:
+        check_output(save, inputs)
+        if predictions is not None and Path(save).resolve() == Path(predictions).resolve():
+            raise InputError(f"{option('save')} and {option('predictions')} both name {save}. Give each its own file.")
     asked = None if pairs is None else io.read_pairs(pairs, graph)
     models = {name: load_model(name, task) for name in names}
 
     done: dict[str, list[ModelRun]] = {name: [] for name in names}
-    columns = {}
+    columns, saved = {}, {}
     with open_backend(threads, device) as backend, progress.stage("Models", runs * len(names)) as advance:
         prepare_task(graph, task)
         load_embedding_kernels()
@@ -82,7 +93,7 @@ def fit(
         for run in range(runs):
             first, chosen = run == 0, _split_of_run(graph, split, run)
             posed, answers = model_task(backend, graph, task, chosen, seed + run, asked if first else None)
-            context = Context(backend, posed.graph, replace(embedding, seed=posed.seed), options)
+            context = Context(backend, posed.graph, replace(embedding, seed=posed.seed), options, save is not None)
             if first:
                 metric = posed.metric
             elif posed.metric != metric:
@@ -91,10 +102,12 @@ def fit(
                     f"rare class is missing outside one's test part. Use {option('runs', 1)}, or merge the rare class."
                 )
             for name, train in models.items():
-                record, predicted = run_model(train, posed, context, answers)
+                record, fitted = run_model(train, posed, context, answers)
                 done[name].append(record)
                 if first:
-                    columns[name] = answers.columns(predicted)
+                    columns[name] = answers.columns(fitted.predictions)
+                if first and fitted.kept is not None and isinstance(posed, NodeTask):
+                    saved[name] = SavedModel(name, graph.schema, target_record(posed), fitted.kept)
                 advance()
 
     results = [ModelResult.of(name, records) for name, records in done.items()]
@@ -107,11 +120,14 @@ def fit(
     )
     if predictions is not None:
         write_columns(result.predictions, predictions, inputs)
+    if save is not None:
+        write_model(saved[best.model], save, inputs)
+        progress.note(f"Wrote {save}.")
     return result
 
 
-def run_model(model: Model, task: Task, context: Context, answers: Answers) -> tuple[ModelRun, np.ndarray]:
-    """Train a model and evaluate it. The predictions come back beside the figures."""
+def run_model(model: Model, task: Task, context: Context, answers: Answers) -> tuple[ModelRun, Fitted]:
+    """Train a model and evaluate it. What it returned comes back beside the figures."""
     started = time.perf_counter()
     fitted = model(task, context)
     seconds = time.perf_counter() - started
@@ -131,7 +147,7 @@ def run_model(model: Model, task: Task, context: Context, answers: Answers) -> t
         details=fitted.details,
         tables=fitted.tables,
     )
-    return record, fitted.predictions
+    return record, fitted
 
 
 def _split_of_run(graph: Graph, split: SplitChoice, run: int) -> SplitChoice:
