@@ -10,6 +10,7 @@ CLEANING = {
     "weights": ("measured without", "edge weight", "edge weights"),
     "repeated_rows": ("dropped", "repeated node row", "repeated node rows"),
     "total_rows": ("dropped", "row of totals", "rows of totals"),
+    "unread_amounts": ("left empty", "amount that is not a number", "amounts that are not numbers"),
     "unlinked_rows": ("dropped", "row that is no edge", "rows that are no edges"),
     "merged_directions": ("merged", "reverse edge", "reverse edges"),
     "filled_values": ("filled", "missing feature value", "missing feature values"),

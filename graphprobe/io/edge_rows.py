@@ -78,13 +78,13 @@ class EdgeRows:
         )
 
 
-def as_amounts(values: np.ndarray, name: str) -> dict[str, np.ndarray]:
+def as_amounts(values: np.ndarray, name: str, keep_ones: bool = False) -> dict[str, np.ndarray]:
     """A column, or each column of a matrix, as float32. Ones throughout say nothing, and are left out."""
     with np.errstate(over="ignore"):
         values = np.asarray(values, np.float32).reshape(len(values), -1 if len(values) else 1)
     if np.isinf(values).any():
         values = np.where(np.isinf(values), np.float32(np.nan), values)
-    if (values[:100] == 1).all() and (values == 1).all():
+    if not keep_ones and (values[:100] == 1).all() and (values == 1).all():
         return {}
     return {name if values.shape[1] == 1 else f"{name}[{place}]": own for place, own in enumerate(values.T)}
 

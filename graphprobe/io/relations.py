@@ -28,11 +28,11 @@ def settle_kinds(raw: RawGraph, nodes: int, tables: Iterable[np.ndarray] = ()) -
             while name in pieces:
                 name = f"{table_name}.{name}"
             pieces[name] = replace(own, kinds=(rows.kinds[0], name)) if names_targets else own
-    groups = list(raw.kinds.items())
+    groups: list[tuple[str, np.ndarray]] = []
     for rows in pieces.values():
         linked = rows.in_parts(*_LINKED)
         groups += zip(rows.kinds or (), (linked.source, linked.target), strict=True)
-    kinds, kind_of = node_kinds(groups, tables, nodes)
+    kinds, kind_of = node_kinds([*groups, *raw.kinds.items()], tables, nodes)
     raw.edges = [
         EdgeData(replace(rows, kinds=tuple(kind_of[end] if kinds else NODE for end in rows.kinds or ())), name)  # type: ignore[arg-type]
         for name, rows in pieces.items()

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -161,10 +162,10 @@ def _decimal_mark(samples: list[list[str]], separator: str) -> str | None:
     return "," if "," in found else "." if found or separator == "," else None
 
 
-def numbers(table: Table, place: int, plain: np.ndarray | None) -> np.ndarray | None:
+def numbers(table: Table, place: int, plain: np.ndarray | None, is_lenient: bool = False) -> np.ndarray | None:
     """A column of numbers in any local style, or None for words. `plain` is its `plain_numbers`.
 
-    A stray word among numbers is an error.
+    A stray word among numbers is an error, unless it `is_lenient`. Then that is a gap, and one unit may dress them all.
     """
     column = decoded(table.columns[place])
     if not is_text(column):
@@ -173,7 +174,7 @@ def numbers(table: Table, place: int, plain: np.ndarray | None) -> np.ndarray | 
         has_points = table.separator != "," and (plain != np.rint(plain)).any()
         if not has_points or not all_match(column[:SAMPLE], r"(?:-?[1-9]\d{0,2}(?:\.\d{3})*|0)?"):
             return plain
-    text = tidy(column)
+    text = _without_unit(tidy(column)) if is_lenient else tidy(column)
     sample = without_gaps(text.drop_null()[: 50 * SAMPLE]).drop_null()[:SAMPLE].to_pylist()
     word_cells = [cell for cell in sample if not looks_numeric(cell) and not _DRESSED.fullmatch(cell)]
     is_one_word = len(set(word_cells)) == 1 and len(set(sample)) > FEW_VALUES  # such as `unknown`, however often
@@ -190,11 +191,21 @@ def numbers(table: Table, place: int, plain: np.ndarray | None) -> np.ndarray | 
             values[code] = float(re.sub(r"[.' ]", "", cell).replace(",", "."))
         elif is_number(cell) or (_POINT_STYLE.fullmatch(cell) and (mark or "," not in cell)):
             values[code] = float(re.sub(r"[,' ]", "", cell))
-        elif cell.lower() not in GAPS:
+        elif cell.lower() not in GAPS and (looks_numeric(cell) or not is_lenient):
             doubt = "the comma may mark decimals or thousands" if looks_numeric(cell) else "that is not a plain number"
             way_out = f"Write it like 1234.5, leave it empty, or leave the column out with {option('ignore_columns')}."
             raise table.fault(place, int(np.argmax(codes == code)), f"{doubt}. {way_out}")
     return values[codes]
+
+
+def _without_unit(text: Column) -> Column:
+    """`$5` and `5 kg` as `5`, if most cells have that unit."""
+    units = Counter(re.sub(r"[-+\d.,' ]", "", cell) for cell in text[:SAMPLE].drop_null().to_pylist())
+    unit, count = units.most_common(1)[0] if units else ("", 0)
+    if not unit or 2 * count < units.total() or len(unit) > 4:
+        return text
+    at_an_end = rf"\s*{re.escape(unit)}$" + (rf"|{re.escape(unit)}\s*" if unit in "$€£¥" else "")
+    return pc.replace_substring_regex(text, at_an_end, "") if any_match(text[:SAMPLE], r"\d") else text
 
 
 def shape_of(cell: str) -> str:

@@ -62,7 +62,7 @@ def refuse_counts(table: Table, ids: Column) -> None:
     nodes, edges = first
     if len(table) - 1 in (edges, 2 * edges) and len(ids) - 2 <= nodes <= 2 * len(ids):
         below = np.concatenate([np.asarray(plain_numbers(column[1:])) for column in table.columns[:2]])
-        if nodes in (len(np.unique(below)), below.max(), below.max() + 1) and not np.isin(first, below).all():
+        if nodes in (len(np.unique(below)), below.max(), below.max() + 1):
             raise _unclear_header(table, "they are also the numbers of nodes and of edges below")
 
 

@@ -131,7 +131,8 @@ def _take_relation(roles: Roles, rows: EdgeRows) -> EdgeRows:
         named = [place for place in roles.open if names.is_relation_name(table.names[place])]
         if found := [place for place in named if _count_words(table, place, _MOST_NAMED_WORDS, may_number=True)]:
             return found[:1], "its name"
-        found = [place for place in roles.open if 1 < _count_words(table, place, _FEW_WORDS) <= len(table) / 2]
+        counts = {place: count for place in roles.open if (count := _count_words(table, place, _FEW_WORDS)) > 1}
+        found = [place for place, count in counts.items() if 2 * count <= np.sum(~cells.is_blank(table.columns[place]))]
         return found[:1], "the first column of a few repeating words"
 
     if not (places := roles.choose("relation", infer)):
@@ -155,19 +156,15 @@ def _count_words(table: Table, place: int, most: int, may_number: bool = False) 
     if values is not None:
         is_words = may_number and not (np.nan_to_num(values) % 1).any()
     else:
-        is_words = cells.is_text(head) and not holds_dates(table, place) and _numbers(table, place, 1000) is None
+        is_words = cells.is_text(head) and not holds_dates(table, place)
+        is_words = is_words and _numbers(table.rows(slice(0, 50 * cells.SAMPLE)), place) is None
     if not is_words or cells.count_values(head) > most:
         return 0
     return count if (count := cells.count_values(column)) <= most else 0
 
 
-def _numbers(table: Table, place: int, rows: int | None = None) -> np.ndarray | str | None:
-    """A column of numbers, or why one cannot be read. None for anything else."""
-    part = table if rows is None else table.rows(slice(0, rows))
-    try:
-        return cells.numbers(part, place, cells.plain_numbers(part.columns[place]))
-    except InputError as error:
-        return str(error)
+def _numbers(table: Table, place: int) -> np.ndarray | None:
+    return cells.numbers(table, place, cells.plain_numbers(table.columns[place]), is_lenient=True)
 
 
 def _take_amounts(roles: Roles) -> dict[str, np.ndarray]:
@@ -175,26 +172,32 @@ def _take_amounts(roles: Roles) -> dict[str, np.ndarray]:
     amounts: dict[str, np.ndarray] = {}
     for place in roles.free:
         name = table.names[place] if table.headed else f"column {place}"
-        values = "not in the schema given" if saved is not None and place not in saved else _amount(table, place)
+        is_left_out = saved is not None and place not in saved
+        values = "not in the schema given" if is_left_out else _amount(table, place, is_wanted=saved is not None)
         if isinstance(values, str):
             if saved and place in saved:
                 raise InputError(f"{name!r} of {table.name} is an amount in the schema given, but here: {values}")
             roles.give([place], UNUSED, values)
-        elif own := as_amounts(values, name if name not in amounts else f"{name} {place}"):
+        elif own := as_amounts(values, name if name not in amounts else f"{name} {place}", keep_ones=bool(saved)):
             amounts |= own
+            if cells.is_text(column := table.columns[place]) and (is_gap := np.isnan(values)).any():
+                words = cells.without_gaps(cells.tidy(column.filter(pa.array(is_gap))))
+                roles.raw.counts["unread_amounts"] += len(words) - words.null_count
             roles.give([place], "amount", "numbers")
         else:
             roles.give([place], UNUSED, "always 1")
     return amounts
 
 
-def _amount(table: Table, place: int) -> np.ndarray | str:
+def _amount(table: Table, place: int, is_wanted: bool) -> np.ndarray | str:
     name, column = table.names[place], table.columns[place]
     if holds_dates(table, place):
         return "dates, but not the time"
     values = vectors(cells.whole(column)) if cells.is_list(column) else _numbers(table, place)
-    if values is None or isinstance(values, str):
-        return values or "not numbers"
+    if values is None:
+        return "not numbers"
+    if is_wanted:
+        return values
     if np.isnan(values).all():
         return "empty"
     is_named = names.is_id_name(name) or names.key(name) in names.ROW_NUMBER_NAMES

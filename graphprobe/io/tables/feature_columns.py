@@ -59,7 +59,7 @@ def encode_columns(roles: Roles) -> list[Block]:
         elif place not in chosen:
             block = "not among the features named"
         elif isinstance(block := _encode(table, place, chosen[place] or "any"), str):
-            raise InputError(f"{table.title([place])} of {table.name} cannot be a feature: it is {block}.")
+            raise InputError(f"In {table.name}, {table.names[place]!r} cannot be a feature: it is {block}.")
         if isinstance(block, str):
             outcomes.setdefault((UNUSED, block, ""), []).append(place)
         else:
@@ -92,7 +92,7 @@ def _encode(table: Table, place: int, wanted: str = "") -> Block | str:
         values = None if values is None and is_id_name(name) else cells.numbers(table, place, values)
     if values is None:
         if wanted not in ("", "any"):
-            return f"not a {wanted}, as it is in the schema given"
+            return f"no {wanted}, which the schema given expects"
         return _from_categories(cells.decoded(column), name, is_declared, bool(wanted))
     if not wanted and np.isnan(values).all():
         return "empty"

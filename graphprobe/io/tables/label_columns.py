@@ -10,6 +10,7 @@ from graphprobe.errors import InputError, listing, option
 from graphprobe.io.names import LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key, words
 from graphprobe.io.raw import RawGraph
 from graphprobe.io.tables import cells, lists
+from graphprobe.io.tables.ids import counts_rows
 from graphprobe.io.tables.roles import Roles
 from graphprobe.io.tables.table import Column, Table
 from graphprobe.io.targets import read_target
@@ -17,6 +18,7 @@ from graphprobe.io.targets import read_target
 _MOST_CANDIDATE_CLASSES = 200
 _MOST_WORD_CLASSES = 50
 _FEW_ROWS = 6
+_FEW_TARGETS = 50  # fewer distinct whole numbers are more likely names than a numeric target
 
 
 def named_labels(table: Table, free: list[int]) -> list[int]:
@@ -52,10 +54,13 @@ def _is_display_name(table: Table, place: int, rivals: int) -> bool:
     is_own_id = place > 0 and cells.tidy(column) == cells.tidy(table.columns[0])
     if given < _FEW_ROWS and table.names[place] == "label" and rivals == 1 and not is_own_id:
         return False  # in a handful of rows, classes too may all differ
-    values, sets = cells.plain_numbers(column), lists.as_lists(column)
-    if sets is not None:
-        return cells.count_values(sets.flatten()) >= 0.8 * given
-    return values is None or not (values % 1 > 0).any()
+    if (values := cells.plain_numbers(column)) is not None:
+        return is_own_id or counts_rows("", values) or (given < _FEW_TARGETS and not (values % 1 > 0).any())
+    head = cells.tidy(column[: cells.SAMPLE]).drop_null().to_pylist()
+    if given >= _FEW_TARGETS and sum(map(cells.looks_numeric, head)) >= 0.9 * len(head):
+        return False  # a numeric target in a local style
+    sets = lists.as_lists(column)
+    return sets is None or cells.count_values(sets.flatten()) >= 0.8 * given
 
 
 def captions(table: Table, free: list[int]) -> list[int]:

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from graphprobe.errors import InputError
 from graphprobe.io.edge_rows import EdgeRows
+from graphprobe.io.names import LABEL_NAMES, key
 from graphprobe.io.raw import EdgeData
 from graphprobe.io.tables import cells, lists
 from graphprobe.io.tables.id_spaces import IdSpace
@@ -21,7 +22,7 @@ def link_by_values(roles: Roles, nodes: np.ndarray, kind: str, spaces: list[IdSp
     table, found = roles.table, []
     for place in roles.choose("link by", lambda: ([], "")):
         name = table.names[place]
-        if place in roles.asked["label"]:
+        if place in roles.asked["label"] or (key(name) in LABEL_NAMES and roles.raw.options["label_column"] is None):
             raise InputError(f"{name!r} is the label, so linking by it would give every label away.")
         rows, values = _values(cells.decoded(table.columns[place]))
         ids, (codes,) = number_ids([values], table.name)

@@ -1,14 +1,14 @@
 """Which column says when an edge happened or a node appeared, and its values as numbers."""
 
+import re
 import warnings
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from graphprobe.data.schema import UNUSED
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, option
 from graphprobe.io import names
 from graphprobe.io.tables import cells
 from graphprobe.io.tables.roles import NODES, Roles
@@ -18,6 +18,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|(?:[a-z]+,? )?(?:\d\d?\.?[- /]{_MONTH}|{_MONTH} \d\d?),?[- /]\d{{2,4}}"
 _DATE = rf"(?i)(?:{_DAY}|\d\d?:\d\d:\d\d\S*)(?:,?[ T].*)?"
 _SHORT_YEARS = [f"{day}{time}" for day in ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y") for time in ("", " %H:%M")]
+_TWO_WAYS = "the day or the month may come first"
 _SERIAL_DAYS = (10_000, 80_000)  # 1927 to 2119, as a spreadsheet counts
 _DIGIT_DATES = (19_000_101, 21_001_231)
 _UNIX_TIMES = [(3e8 * unit, 4.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  # 1979 to 2103
@@ -43,7 +44,7 @@ def _within(values: np.ndarray, *ranges: tuple[float, float]) -> bool:
 
 
 def take_time(roles: Roles) -> np.ndarray | None:
-    """Each row's time. A column that was not asked for, and cannot be read, is left out with the reason."""
+    """Each row's time. Unless it was asked for, a node's date that cannot be read is left out with the reason."""
     table, stated = roles.table, roles.stated("time")
     places, reason = stated or (_node_time if roles.about == NODES else _edge_time)(roles)
     if not places:
@@ -52,9 +53,10 @@ def take_time(roles: Roles) -> np.ndarray | None:
     try:
         times = read_times(table, place)
     except InputError as error:
-        if stated:
+        is_dates = holds_dates(table, place)
+        if stated or (is_dates and roles.about != NODES and _TWO_WAYS in str(error)):
             raise
-        if holds_dates(table, place):
+        if is_dates:
             roles.give([place], UNUSED, str(error))
         return None
     roles.give([place], "time", reason)
@@ -108,10 +110,11 @@ def read_times(table: Table, place: int) -> np.ndarray:
             return ticks.to_numpy(zero_copy_only=False) / 1e6
     spellings, codes = cells.distinct(cells.without_gaps(cells.tidy(column)))
     readings = _readings(spellings)
-    if not readings or any(not np.array_equal(readings[0], other) for other in readings):
-        problem = "the day or the month may come first" if readings else "the column is not dates of one style"
-        raise table.fault(place, int(np.argmax(codes >= 0)), f"{problem}. Write dates like 2024-12-31.")
-    return np.append(readings[0], np.nan)[codes]
+    if not readings or any(not np.array_equal(np.argsort(readings[0]), np.argsort(other)) for other in readings):
+        problem = _TWO_WAYS if readings else "the column is not dates of one style"
+        way_out = f"Write dates like 2024-12-31, or give {option('time_column', 'none')}."
+        raise table.fault(place, int(np.argmax(codes >= 0)), f"{problem}. {way_out}")
+    return np.append(max(readings, key=np.ptp), np.nan)[codes]  # 01/02 and 01/03 are a month apart, not a day
 
 
 def _readings(spellings: Column) -> list[np.ndarray]:
@@ -122,9 +125,11 @@ def _readings(spellings: Column) -> list[np.ndarray]:
     first, readings = spellings[0].as_py(), []
     with warnings.catch_warnings(action="ignore"):
         formats = {guess_datetime_format(first, dayfirst) for dayfirst in (False, True)} - {None}
-    if pc.match_substring_regex(first, r"^\d{4}-\d\d-\d\d").as_py():
+    if re.match(r"\d{4}-\d\d-\d\d", first):
         formats = {"ISO8601"}
-    for style in formats or _SHORT_YEARS:
+    if re.search("[a-z]{3}", first, re.IGNORECASE):  # May fits a month's short name and its long one
+        formats |= {style.replace(one, other) for style in formats for one, other in (("%B", "%b"), ("%b", "%B"))}
+    for style in sorted(formats) or _SHORT_YEARS:
         if not style.startswith(("%m.", "%Y/%d", "%Y.%d")):  # nobody writes those
             with suppress(ValueError):
                 dates = pd.to_datetime(spellings.to_pandas(), format=style, utc=True)
