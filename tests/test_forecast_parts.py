@@ -37,10 +37,11 @@ PEERS = {
 @pytest.mark.parametrize("metric", PEERS)
 def test_influence_is_the_derivative_by_a_nodes_weight(metric):
     truth, scores = labelled(metric, 60, np.random.default_rng(0))
-    assert standard_errors.node_measure(metric, truth, scores.round()).value == pytest.approx(
+    positive = 1 if metric == "roc_auc" else None
+    assert standard_errors.node_measure(metric, truth, scores.round(), positive).value == pytest.approx(
         PEERS[metric](truth, scores.round())
     )
-    found = standard_errors.node_measure(metric, truth, scores)
+    found = standard_errors.node_measure(metric, truth, scores, positive)
     for node in range(0, 60, 7):
         nudged = PEERS[metric](truth, scores, sample_weight=1 + 1e-5 * (np.arange(60) == node))
         assert found.influence[node] == pytest.approx((nudged - found.value) / 1e-5, abs=1e-5)

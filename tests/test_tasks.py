@@ -83,11 +83,11 @@ def test_a_number_task_holds_no_test_value(numeric):
 
 @pytest.mark.parametrize(("metric", "peer", "best"), [("r2", r2_score, "mean"), ("mae", mean_absolute_error, "median")])
 def test_figures_of_a_number_equal_scikit_learns(numeric, metric, peer, best):
-    task, answers = model_task(Threads(), numeric, "node", "auto", 0)
-    task = replace(task, metric=metric)
+    numeric = replace(numeric, numbers=Numbers(np.log(numeric.numbers.values)))
+    task, answers = model_task(Threads(), numeric, "node", "auto", 0, metric=metric)
     truth, test = numeric.numbers.values, answers.nodes
     predicted = np.nan_to_num(truth) + np.random.default_rng(1).normal(0.3, 0.5, NODES)
-    found = replace(answers, task=task).evaluate(predicted)
+    found = answers.evaluate(predicted)
     assert set(found.metrics) == {"r2", "mae"}
     assert found.test == pytest.approx(peer(truth[test], predicted[test]))
     assert found.validation == pytest.approx(peer(truth[task.val], predicted[task.val]))

@@ -16,6 +16,7 @@ def forecast(
     data: options.Data,
     task: options.Task = "node",
     split: options.Split = "auto",
+    metric: options.Metric = None,
     min_gain: Annotated[
         float | None, typer.Option(metavar="X", help="Exit 1 if the gain is below this fraction: 0.02 is 2 points.")
     ] = None,
@@ -32,6 +33,7 @@ def validate(
     data: options.Data,
     task: options.Task = "node",
     split: options.SplitOfRuns = "auto",
+    metric: options.Metric = None,
     runs: Annotated[int, typer.Option(help="Runs to average, each with its own seed and split.")] = 3,
     epochs: Annotated[int | None, typer.Option(help="The most epochs for each network.")] = None,
     seed: options.Seed = 0,

@@ -9,22 +9,26 @@ from graphprobe.errors import InputError, flag
 
 
 def _split_choice(text: str) -> int | str:
-    if text.lower() in ("auto", "none"):
+    if text.lower() in ("auto", "none", "time"):
         return text.lower()
     if not text.isdecimal():
-        raise typer.BadParameter(f"Give the number of a stored split, or none, not {text!r}.")
+        raise typer.BadParameter(f"Give the number of a stored split, time, or none, not {text!r}.")
     return int(text)
 
 
 def _split(help: str) -> Any:
-    return typer.Option(metavar="N|none", parser=_split_choice, help=help)
+    return typer.Option(metavar="N|time|none", parser=_split_choice, help=help)
 
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder, or example:SCENARIO.")]
-Task = Annotated[str, typer.Option(metavar="node|link", help="Classify nodes, or predict links.")]
+Task = Annotated[str, typer.Option(metavar="node|link", help="Predict the nodes' target, or links.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result, whatever --threads is.")]
-Split = Annotated[Any, _split("The stored split whose test labels stay unread.")]
-SplitOfRuns = Annotated[Any, _split("A stored split, or none to draw one. Runs take them in turn.")]
+Split = Annotated[Any, _split("The split, stored or by time, whose test labels stay unread.")]
+SplitOfRuns = Annotated[Any, _split("A stored split, time, or none to draw one. Runs take stored ones in turn.")]
+Metric = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="accuracy, roc_auc, average_precision, macro_ap, r2, mae, hits@K or mrr."),
+]
 Dim = Annotated[int, typer.Option("--dim", "--width", help="Columns in each component.")]
 Steps = Annotated[int, typer.Option(help="Steps of each walk and of propagation.")]
 Walks = Annotated[int, typer.Option(help="Random walks from each node.")]

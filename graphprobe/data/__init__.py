@@ -6,7 +6,7 @@ from graphprobe.data.graph import Graph, NodeKinds
 from graphprobe.data.labels import Labels, Numbers
 from graphprobe.data.relations import Relation, Relations
 from graphprobe.data.schema import Schema
-from graphprobe.data.splits import NodeSplit, NodeSplits, SplitChoice, StoredEdgeSplit
+from graphprobe.data.splits import NodeSplit, NodeSplits, SplitChoice, SplitName, StoredEdgeSplit
 from graphprobe.data.summary import GraphSummary
 
 __all__ = [
@@ -23,5 +23,6 @@ __all__ = [
     "Relations",
     "Schema",
     "SplitChoice",
+    "SplitName",
     "StoredEdgeSplit",
 ]

@@ -14,7 +14,7 @@ from graphprobe.data.features import Features
 from graphprobe.data.labels import Labels, Numbers
 from graphprobe.data.relations import Relations, weighted_rows
 from graphprobe.data.schema import Schema
-from graphprobe.data.splits import NodeSplits, SplitChoice, StoredEdgeSplit
+from graphprobe.data.splits import NodeSplit, NodeSplits, SplitChoice, SplitName, StoredEdgeSplit, split_by_time
 from graphprobe.data.summary import ALWAYS_COUNTED, GraphSummary
 from graphprobe.errors import InputError, listing, option
 
@@ -100,6 +100,27 @@ class Graph:
         cleaning = {**self.cleaning, "merged_directions": 0, "weights": weighted_rows(relation.amounts)}
         return replace(self, relations=Relations(self.num_nodes, [relation]), edge_split=held, cleaning=cleaning)
 
+    def node_times(self) -> np.ndarray:
+        """When each node appeared: its own time, or else that of its first timed edge, or else NaN."""
+        if self.times is not None and not np.isnan(self.times).any():
+            return self.times
+        first = np.full(self.num_nodes, np.nan)
+        for relation in self.relations:
+            if relation.times is not None:
+                for end in relation.ends():
+                    np.fmin.at(first, end, relation.times)
+        return first if self.times is None else np.where(np.isnan(self.times), first, self.times)
+
+    def split_name(self, split: SplitChoice) -> SplitName:
+        return "time" if split == "time" else self.split_number(split)
+
+    def node_split(self, split: SplitChoice) -> NodeSplit | None:
+        """The split that an option names, stored or by time, or None for all labels."""
+        if split == "time":
+            return split_by_time(self.node_times(), self.visible_target(None).known)
+        number = self.split_number(split)
+        return None if number is None or self.splits is None else self.splits[number]
+
     def split_number(self, split: SplitChoice) -> int | None:
         """The stored split that an option names, or None for all labels."""
         stored = 0 if self.splits is None else len(self.splits)
@@ -113,27 +134,32 @@ class Graph:
             raise InputError(f"There is no split {split!r}: the data has {offer}. {way_out}")
         return int(split)
 
-    def visible_labels(self, split: SplitChoice) -> Labels:
-        """The labels that a diagnostic may read: all of them, or a split's training and validation labels."""
-        if self.numbers is not None:
-            raise InputError(
-                "The target is a number, and this needs classes. Cut it into ranges, read each value as a class "
-                f"with {option('target', 'classes')}, or use {option('task', 'link')}."
-            )
-        if self.labels is None or not self.labels.known.any():
+    def visible_target(self, split: SplitChoice) -> Labels | Numbers:
+        """What a diagnostic may read of the target: all of it, or a split's training and validation part."""
+        target = self.numbers or self.labels
+        if target is None or not target.known.any():
             offer = self.schema.label_candidates
             candidates = f" Candidate columns: {listing(offer)}." if offer else ""
             way_out = f"Give them with {option('nodes')} or {option('labels')}"
             way_out = f"Name them with {option('label_column')}" if offer else way_out
             raise InputError(f"The graph has no labels. {way_out}, or use {option('task', 'link')}.{candidates}")
-        number = self.split_number(split)
-        if number is None or self.splits is None:
-            return self.labels
-        labels = self.labels.restrict(self.splits[number].visible)
-        if not labels.known.any():
+        if (parts := self.node_split(split)) is None:
+            return target
+        target = target.restrict(parts.visible)
+        if not target.known.any():
             way_out = f"Use {option('split', 'none')}."
-            raise InputError(f"Split {number} has no labelled node outside its test part. {way_out}")
-        return labels
+            raise InputError(f"Split {self.split_name(split)} has no labelled node outside its test part. {way_out}")
+        return target
+
+    def visible_labels(self, split: SplitChoice) -> Labels:
+        """The same, for what needs classes."""
+        target = self.visible_target(split)
+        if isinstance(target, Numbers):
+            raise InputError(
+                "The target is a number, and this needs classes. Cut it into ranges, read each value as a class "
+                f"with {option('target', 'classes')}, or use {option('task', 'link')}."
+            )
+        return target
 
     def summary(self) -> GraphSummary:
         labels, target, marker = self.labels, self.labels or self.numbers, self.schema.decided("unlabelled")

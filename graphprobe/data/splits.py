@@ -7,10 +7,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from graphprobe.data.arrays import as_array, is_binary
-from graphprobe.errors import InputError
+from graphprobe.errors import InputError, option
 
-# A stored split's number; "none" or None for every label; "auto" for split 0 where there is one.
-SplitChoice: TypeAlias = int | Literal["auto", "none"] | None
+# A stored split's number; "time"; "none" or None for every label; "auto" for split 0 where there is one.
+SplitChoice: TypeAlias = int | Literal["auto", "none", "time"] | None
+SplitName: TypeAlias = int | Literal["time"] | None  # the split that such a choice comes to
+
+SHARES = (0.6, 0.2)  # of the labelled nodes, for training and for validation
 
 
 class NodeSplit(NamedTuple):
@@ -49,6 +52,25 @@ class StoredEdgeSplit:
     test: np.ndarray
     val_negatives: np.ndarray | None = None
     test_negatives: np.ndarray | None = None
+
+
+def split_by_time(times: np.ndarray, known: np.ndarray) -> NodeSplit:
+    """The earliest labelled nodes train and the latest test, as near to `SHARES` as equal times allow.
+
+    A node without a time is in no part, since it may be later than any other.
+    """
+    timed = known & ~np.isnan(times)
+    moments, counts = np.unique(times[timed], return_counts=True)
+    if len(moments) < 3:
+        raise InputError(
+            f"{option('split', 'time')} needs labelled nodes at 3 or more different times, and they have "
+            f"{len(moments)}. Name the times with {option('time_column')}, or use {option('split', 'none')}."
+        )
+    reached, cuts = np.cumsum(counts) / counts.sum(), np.cumsum(SHARES)
+    first = int(np.abs(reached[:-2] - cuts[0]).argmin())
+    second = first + 1 + int(np.abs(reached[first + 1 : -1] - cuts[1]).argmin())
+    train, test = timed & (times <= moments[first]), timed & (times > moments[second])
+    return NodeSplit(train, timed & ~train & ~test, test)
 
 
 def clean_splits(given: Mapping[str, Any], nodes: int) -> NodeSplits | None:

@@ -14,6 +14,7 @@ from graphprobe.models.linear_links import fit_pairs
 from graphprobe.models.linear_nodes import fit_nodes
 from graphprobe.models.node_groups import Group
 from graphprobe.tasks import LabelTask, LinkTask
+from graphprobe.tasks.nodes import require_classes
 
 KERNELS = {"node": [paths], "link": [paths]}
 
@@ -24,6 +25,7 @@ _STARTS_AT_ONCE = 4096
 
 
 def fit_deepwalk(task: LabelTask | LinkTask, context: Context) -> Fitted:
+    require_classes(task, "deepwalk")
     vectors = walk_embedding(task.graph.simple, context.embedding.dim, task.seed)
     with open_backend(context.options.threads) as backend:
         if isinstance(task, LabelTask):

@@ -6,6 +6,7 @@ from graphprobe.compute import operators
 from graphprobe.features.propagation import propagate, votes
 from graphprobe.models.context import Context, Fitted
 from graphprobe.tasks import LabelTask
+from graphprobe.tasks.nodes import require_classes
 
 _SPREADS = (0.1, 0.5, 0.8, 0.9)  # α: the share of a node's value that comes from its neighbours
 _ROUNDS = 30
@@ -17,6 +18,7 @@ def fit_lpa(task: LabelTask, context: Context) -> Fitted:
 
     That makes each row a weighted mean of training labels. α is chosen on validation.
     """
+    require_classes(task, "lpa")
     backend, start = context.backend, votes(task.graph.num_nodes, task.train, task.train_matrix)
     matrix, prior = backend.matrix(operators.smoother(task.graph.simple)), task.train_matrix.mean(axis=0)
 

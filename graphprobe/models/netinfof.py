@@ -15,6 +15,7 @@ from graphprobe.models.linear_nodes import fit_nodes
 from graphprobe.models.node_groups import NODE_EXTRAS, node_groups
 from graphprobe.render.table import Table
 from graphprobe.tasks import LabelTask, LinkTask
+from graphprobe.tasks.nodes import require_classes
 
 _EDGES_ONLY = (*STRUCTURAL, "degree", "labels", "pairs")
 
@@ -23,6 +24,7 @@ KERNELS = {"link": [count_paths]}
 
 def fit_netinfof(task: LabelTask | LinkTask, context: Context) -> Fitted:
     """The components come from the context's device; the linear model is small, and is fitted on the processor."""
+    require_classes(task, "netinfof")
     options = context.options
     extras = () if options.paper else NODE_EXTRAS if isinstance(task, LabelTask) else ("pairs",)
     names = available_components(task.graph, options.components, (*COMPONENTS, *extras), _EDGES_ONLY)

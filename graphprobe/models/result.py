@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from graphprobe.diagnostics.labels.tables import quoted
 from graphprobe.render.table import Table
 from graphprobe.results import NOT_IN_JSON, Result, plain
-from graphprobe.tasks.metrics import defined_mean, metric_name
+from graphprobe.tasks.metrics import defined_mean, merit, metric_name
+from graphprobe.tasks.node_answers import TOP_PRECISION
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,10 @@ class ModelResult:
     def per_label(self) -> list[dict[str, Any]]:
         labels = sorted({label for run in self.runs for label in run.per_label})
         return [{"label": label, **_means(run.per_label.get(label, {}) for run in self.runs)} for label in labels]
+
+
+def best_on_validation(results: Iterable[ModelResult], metric: str) -> ModelResult:
+    return max(results, key=lambda each: merit(metric, each.validation))
 
 
 def _mean_and_std(values: Sequence[float]) -> tuple[float, float]:
@@ -104,9 +110,25 @@ class FitResult(Result):
         """NetInfoF_Act: each group's share of the weight."""
         return self.details.get("weights")
 
+    def _of_runs(self, setting: str) -> list[Any]:
+        """The values that a setting of the evaluation took."""
+        return list(dict.fromkeys(run.settings[setting] for run in self.models[0].runs if setting in run.settings))
+
+    @property
+    def scale(self) -> str | None:
+        """For a numeric target, the scale of R²: "original", "log", or "mixed" where the runs differ."""
+        scales = self._of_runs("scale")
+        return "mixed" if len(scales) > 1 else next(iter(scales), None)
+
+    @property
+    def rare_class(self) -> Any:
+        """The class, if any, whose `average_precision` and precision in the top 1% are among the metrics."""
+        return next(iter(self._of_runs("rare_class")), None)
+
     def to_dict(self) -> dict[str, Any]:
         pairs = {"pairs": plain(self.predictions)} if self.settings["pairs"] else {}
-        return {**super().to_dict(), "lip": None, **plain(self.details), **pairs}
+        basis = {"scale": self.scale, "rare_class": self.rare_class}
+        return {**super().to_dict(), **basis, "lip": None, **plain(self.details), **pairs}
 
     def headline(self) -> str:
         metric = metric_name(self.metric)
@@ -116,14 +138,39 @@ class FitResult(Result):
             validation = "" if np.isnan(self.validation) else f"; on validation it has {self.validation:.3f}"
             return f"{who} has no test {metric}, as the test part is empty or has one class{validation}."
         spread = "" if np.isnan(self.test_std) else f" ± {self.test_std:.3f} over {self.settings['runs']} runs"
-        return f"{who} reaches a test {metric} of {self.test:.3f}{spread}; chance is {self.chance:.3f}."
+        scales = {"log": " on a log scale", "mixed": " (on a log scale in some runs)"}
+        scale = scales.get(self.scale or "", "") if self.metric == "r2" else ""
+        reached = f"{who} reaches a test {metric} of {self.test:.3f}{spread}{scale}; chance is {self.chance:.3f}."
+        return reached + self._rare_finding()
+
+    def _rare_finding(self) -> str:
+        if self.rare_class is None or np.isnan(self.metrics.get(TOP_PRECISION, np.nan)):
+            return ""
+        chance = next(each["chance"] for each in self.per_label if each["label"] == self.rare_class)
+        return (
+            f" The class {quoted(self.rare_class)}, {chance:.1%} of the test nodes, has an average precision of "
+            f"{self.metrics['average_precision']:.3f}, and makes up {self.metrics[TOP_PRECISION]:.0%} of the top 1%."
+        )
+
+    def _metrics_note(self) -> str:
+        if self.rare_class is not None:
+            return f"average_precision and {TOP_PRECISION} are those of the class {quoted(self.rare_class)}."
+        if self.scale == "original":
+            return "The figures are on the target's own scale."
+        if self.scale is not None:
+            return (
+                f"The target y has a long tail, so models fit {' or '.join(self._of_runs('scale_formula'))}, and r2 is "
+                "on that scale. mae, r2_original and the predictions are in the target's own unit."
+            )
+        return "F1 uses one threshold, chosen on validation." if self.graph.multilabel and self.per_label else ""
 
     def tables(self) -> list[Table]:
         tables = [self._models_table()]
-        if others := [name for name in self.metrics if name != self.metric]:
+        # Micro averages are near 1 whatever becomes of a rare class.
+        hidden = (self.metric, *["micro_ap", "micro_f1"] * (self.rare_class is not None))
+        if others := [name for name in self.metrics if name not in hidden]:
             rows = [(each.model, *(each.metrics[name] for name in others)) for each in self.models]
-            note = "F1 uses one threshold, chosen on validation." if self.graph.multilabel and self.per_label else ""
-            tables.append(Table("Other test metrics", ("model", *others), plain(rows), note))
+            tables.append(Table("Other test metrics", ("model", *others), plain(rows), self._metrics_note()))
         if self.graph.multilabel and self.per_label:
             tables.append(self._label_table())
         for each in self.models:
@@ -145,6 +192,8 @@ class FitResult(Result):
         if splits == [None]:
             shares = "60/20/20 of the labelled nodes" if self.task == "node" else "70/10/20 of the edges"
             note = f"Split {shares}, at random{' for each run' * several}."
+        elif splits == ["time"]:
+            note = "Split by time: the earliest labelled nodes train, and the latest test."
         elif self.task == "link":
             note = "The stored split of the edges."
         else:

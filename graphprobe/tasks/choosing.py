@@ -21,23 +21,40 @@ def prepare_task(graph: Graph, kind: str) -> None:
     if kind == "link":
         load_kernels(edge_kernels, kernels)
     else:
-        graph.visible_labels(None)
+        graph.visible_target(None)
 
 
 def model_task(
-    backend: Backend, graph: Graph, kind: str, split: SplitChoice, seed: int, asked: np.ndarray | None = None
+    backend: Backend,
+    graph: Graph,
+    kind: str,
+    split: SplitChoice,
+    seed: int,
+    asked: np.ndarray | None = None,
+    metric: str | None = None,
 ) -> tuple[Task, Answers]:
-    """The task goes to the models, and the answers to the evaluation alone. `asked` are further pairs to score."""
-    return hold_out_links(backend, graph, split, seed, asked) if kind == "link" else hold_out_nodes(graph, split, seed)
+    """The task goes to the models, and the answers to the evaluation alone.
+
+    `asked` are further pairs to score. Without a `metric`, the target has its usual one.
+    """
+    if kind == "link":
+        return hold_out_links(backend, graph, split, seed, asked, metric)
+    return hold_out_nodes(graph, split, seed, metric)
 
 
 def diagnostic_task(
-    backend: Backend, graph: Graph, kind: str, split: SplitChoice, seed: int, sample: PairSample
+    backend: Backend,
+    graph: Graph,
+    kind: str,
+    split: SplitChoice,
+    seed: int,
+    sample: PairSample,
+    metric: str | None = None,
 ) -> Task:
     """For a command that tests nothing, and so needs no answers."""
     if kind == "link":
-        return diagnostic_link_task(backend, graph, split, seed, sample)
-    return diagnostic_node_task(graph, split, seed)
+        return diagnostic_link_task(backend, graph, split, seed, sample, metric)
+    return diagnostic_node_task(graph, split, seed, metric)
 
 
 def as_models_see(graph: Graph, kind: str, split: SplitChoice, seed: int) -> tuple[Graph, SplitChoice]:

@@ -86,6 +86,8 @@ class EdgeSplit:
 
 def split_edges(backend: Backend, graph: Graph, seed: int, split: SplitChoice = "auto") -> EdgeSplit:
     """The stored split of the edges where there is one, unless `split` is "none"; else 70/10/20 at random."""
+    if split == "time":
+        raise InputError(f"{option('split', 'time')} splits nodes, not links. Leave it out for this task.")
     whole, stored = graph.simple, graph.edge_split if split not in (None, "none") else None
     train, val, test = _random_parts(whole, _CUTS, seed) if stored is None else _stored_parts(whole, stored, seed)
     return EdgeSplit(train.alone(backend), val, test, whole, stored, seed)

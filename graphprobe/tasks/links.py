@@ -45,11 +45,12 @@ class LinkTask(Task):
 
     @property
     def chance(self) -> float:
+        """Of Hits@K, whatever the metric."""
         return metrics.hits_chance(self.k, self.test_size)
 
     def score(self, predictions: np.ndarray) -> float:
         edges, negatives, _ = np.split(predictions, [len(self.val_edges), len(self.val_pairs)])
-        return metrics.hits(edges, negatives, self.val_k)
+        return metrics.link_score(self.metric, edges, negatives, self.val_k)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +66,10 @@ class LinkAnswers(Answers):
         task, edges, negatives = self.task, predictions[self.edges], predictions[self.negatives]
         if not len(edges):
             return Evaluation(task.score(predictions), np.nan, {task.metric: np.nan})
-        scores = np.concatenate([edges, negatives])
-        ranking = metrics.Ranking(np.arange(len(scores)) < len(edges), scores)
-        figures = {
-            task.metric: metrics.hits(edges, negatives, task.k),
-            "mrr": metrics.reciprocal_rank(edges, negatives),
-            "roc_auc": ranking.roc_auc,
-            "average_precision": ranking.average_precision,
-        }
-        return Evaluation(task.score(predictions), task.chance, figures)
+        names = dict.fromkeys([task.metric, f"hits@{task.k}", "mrr", "roc_auc", "average_precision"])
+        figures = {name: metrics.link_score(name, edges, negatives, task.k) for name in names}
+        chance = metrics.link_chance(task.metric, len(edges), len(negatives), task.k)
+        return Evaluation(task.score(predictions), chance, figures)
 
     def columns(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
         nodes, ends = id_columns(self.task.graph), dict(zip(("source", "target"), self.shown_pairs.T, strict=True))
@@ -90,12 +86,31 @@ class PairSample(NamedTuple):
     negatives: tuple[int, int] = (0, _VALIDATION_NEGATIVES)  # the least and the most
 
 
+def _metric_and_k(asked: str | None, edges: int, negatives: int) -> tuple[str, int]:
+    """For a test part of this size."""
+    metric = metrics.chosen_metric(asked, metrics.LINK_METRICS, "links")
+    if asked is None or "@" not in metric:
+        k = metrics.hits_k(min(edges, negatives))
+        return metric.replace("@K", f"@{k}"), k
+    k = int(metric.partition("@")[2])
+    if k >= negatives:
+        raise InputError(f"{option('metric', metric)} needs more than the test's {negatives:,} negatives. Lower K.")
+    return metric, k
+
+
 def _task(
-    graph: Graph, parts: EdgeSplit, val: np.ndarray, negatives: np.ndarray, others: np.ndarray, k: int, test_size: int
+    graph: Graph,
+    parts: EdgeSplit,
+    val: np.ndarray,
+    negatives: np.ndarray,
+    others: np.ndarray,
+    metric: str,
+    k: int,
+    test_size: int,
 ) -> LinkTask:
     return LinkTask(
         graph=replace(without_answers(graph), relations=Relations.plain(parts.train.adjacency)),
-        metric=metrics.link_metric(k),
+        metric=metric,
         split=None if parts.stored is None else "stored",
         seed=parts.seed,
         test_size=test_size,
@@ -109,20 +124,28 @@ def _task(
     )
 
 
-def diagnostic_link_task(backend: Backend, graph: Graph, split: SplitChoice, seed: int, sample: PairSample) -> LinkTask:
+def diagnostic_link_task(
+    backend: Backend, graph: Graph, split: SplitChoice, seed: int, sample: PairSample, metric: str | None = None
+) -> LinkTask:
     """The split of `hold_out_links`. No test pair is listed, so a large graph costs no more than its sample."""
     parts = split_edges(backend, graph, seed, split)
     testing = (
         len(parts.test.edges(backend)) if parts.test.size < _COUNTED_BELOW else parts.test.size
     ) or parts.val.size
-    k, val = metrics.hits_k(testing), parts.val.edges(backend, sample.edges)
+    metric, k = _metric_and_k(metric, testing, testing)
+    val = parts.val.edges(backend, sample.edges)
     wanted = int(np.clip(sample.negatives_ahead / metrics.hits_chance(k, testing), *sample.negatives))
     negatives = parts.negatives(max(len(val), min(wanted, count_non_edges(graph.simple))))[0]
-    return _task(graph, parts, val, negatives[: sample.negatives[1]], val[:0], k, testing)
+    return _task(graph, parts, val, negatives[: sample.negatives[1]], val[:0], metric, k, testing)
 
 
 def hold_out_links(
-    backend: Backend, graph: Graph, split: SplitChoice, seed: int, asked: np.ndarray | None = None
+    backend: Backend,
+    graph: Graph,
+    split: SplitChoice,
+    seed: int,
+    asked: np.ndarray | None = None,
+    metric: str | None = None,
 ) -> tuple[LinkTask, LinkAnswers]:
     """The stored split of the edges, or one drawn with the seed. `asked` are further pairs to score."""
     parts = split_edges(backend, graph, seed, split)
@@ -135,12 +158,13 @@ def hold_out_links(
         raise InputError(f"The stored split has too few validation negatives. {way_out}")
     val_negatives = val_negatives[:_VALIDATION_NEGATIVES]
     val_negatives = val_negatives[np.lexsort(val_negatives.T[::-1])]
-    k = metrics.hits_k(min(len(test), len(test_negatives)) or len(val_negatives))
+    test_size = len(test_negatives) or len(val_negatives)
+    metric, k = _metric_and_k(metric, len(test) or test_size, test_size)
 
     given = np.concatenate([test, test_negatives, test[:0] if asked is None else np.sort(asked, axis=1)])
     keys, places = np.unique(given @ np.array([graph.num_nodes, 1]), return_inverse=True)
     others = np.column_stack(np.divmod(keys, graph.num_nodes))
-    task = _task(graph, parts, val, val_negatives, others, k, len(test_negatives) or len(val_negatives))
+    task = _task(graph, parts, val, val_negatives, others, metric, k, test_size)
     places += len(task.val_pairs)
     edges, negatives, rest = np.split(places, np.cumsum([len(test), len(test_negatives)]))
     shown = (places, given) if asked is None else (rest, asked)

@@ -4,50 +4,92 @@ They return what scikit-learn does, ties included. Its import takes longer than 
 loop over labels longer than a training step.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 
 import numpy as np
+
+from graphprobe.errors import InputError, option
 
 Z90 = NormalDist().inv_cdf(0.95)  # standard errors on each side of a 90% interval
 HITS_K = 100
 _FEW_EDGES = 500
 
+NUMBER_METRICS = ("r2", "mae")
+LINK_METRICS = ("hits@K", "roc_auc", "average_precision", "mrr")
+_NAMES = {
+    "roc_auc": "ROC-AUC",
+    "macro_ap": "macro average precision",
+    "average_precision": "average precision",
+    "r2": "R²",
+    "mae": "mean absolute error",
+    "mrr": "mean reciprocal rank",
+}
+
+
+def label_metrics(classes: int, multilabel: bool) -> tuple[str, ...]:
+    """Those that suit such labels, the default first."""
+    if multilabel:
+        return "macro_ap", "roc_auc"
+    if classes == 2:
+        return "roc_auc", "average_precision", "accuracy", "macro_ap"
+    return "accuracy", "roc_auc", "macro_ap"
+
 
 def node_metric(classes: int, multilabel: bool) -> str:
-    return "macro_ap" if multilabel else "roc_auc" if classes == 2 else "accuracy"
+    return label_metrics(classes, multilabel)[0]
+
+
+def chosen_metric(asked: str | None, suitable: Sequence[str], target: str) -> str:
+    """The metric that was asked for, or else the first that suits the target."""
+    if asked is None:
+        return suitable[0]
+    name = str(asked).strip().lower()
+    if re.sub(r"@[1-9][0-9]{0,8}$", "@K", name) not in suitable:
+        raise InputError(f"{option('metric', asked)} does not suit {target}. Choose from: {', '.join(suitable)}.")
+    return name
 
 
 def metric_name(metric: str) -> str:
-    return {"roc_auc": "ROC-AUC", "macro_ap": "macro average precision"}.get(metric, metric.replace("hits", "Hits"))
+    return _NAMES.get(metric, metric.replace("hits", "Hits"))
 
 
-def node_score(metric: str, truth: np.ndarray, scores: np.ndarray) -> float:
+def merit(metric: str, value: float) -> float:
+    """A figure as a key to choose by: higher is better, and an undefined one is the worst."""
+    return -np.inf if np.isnan(value) else -value if metric == "mae" else value
+
+
+def node_score(metric: str, truth: np.ndarray, scores: np.ndarray, positive: int = 1) -> float:
     """NaN if undefined. For r2 and mae, both hold numbers.
 
-    Otherwise `truth` holds class numbers, or a 0/1 matrix for macro_ap, and `scores` has a column per class.
+    Otherwise `truth` holds class numbers or a 0/1 matrix, and `scores` has a column per class. `positive` is the
+    class whose average precision counts.
     """
-    if metric in ("r2", "mae"):
+    if metric in NUMBER_METRICS:
         return r2(truth, scores) if metric == "r2" else mae(truth, scores)
     if metric == "accuracy":
         return float(np.mean(scores.argmax(axis=1) == truth)) if len(truth) else np.nan
-    if metric == "roc_auc":
+    if metric == "average_precision":
+        return Ranking(truth == positive, scores[:, positive]).average_precision
+    if metric == "roc_auc" and truth.ndim == 1 and scores.shape[1] == 2:
         return Ranking(truth == 1, scores[:, 1]).roc_auc
-    return defined_mean(np.array([each.average_precision for each in rankings(truth, scores)]))
+    each = rankings(truth if truth.ndim == 2 else truth[:, None] == np.arange(scores.shape[1]), scores)
+    return defined_mean(np.array([one.roc_auc if metric == "roc_auc" else one.average_precision for one in each]))
 
 
-def node_chance(metric: str, truth: np.ndarray) -> float:
+def node_chance(metric: str, truth: np.ndarray, positive: int = 1) -> float:
     """What the best prediction reaches that is the same for every node."""
     if metric == "roc_auc":
         return 0.5
     if not len(truth):
         return np.nan
-    if metric in ("r2", "mae"):
+    if metric in NUMBER_METRICS:
         return 0.0 if metric == "r2" else mae(truth, np.median(truth, keepdims=True))
-    if metric == "accuracy":
-        return float(np.bincount(truth[truth >= 0], minlength=1).max() / len(truth))
-    shares = truth.mean(axis=0, dtype=np.float64)
-    return defined_mean(np.where(shares > 0, shares, np.nan))
+    if metric == "average_precision":
+        return float(np.mean(truth == positive))
+    counts = truth.sum(axis=0, dtype=np.float64) if truth.ndim == 2 else np.bincount(truth[truth >= 0], minlength=1)
+    return float(counts.max() if metric == "accuracy" else defined_mean(counts[counts > 0])) / len(truth)
 
 
 def r2(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -90,6 +132,13 @@ class Ranking:
             float((ranks - count**2 / 2) / (count * (len(self._all) - count))) if 0 < count < len(self._all) else np.nan
         )
 
+    def top_precision(self, share: float) -> float:
+        """The share of positives among this share of the items, from the top. Items tied at the cut count evenly."""
+        count = int(np.ceil(share * len(self._all)))
+        cut = self._all[-count]
+        above, tied = self._scores > cut, self._scores == cut
+        return float(self._positive[above].sum() + (count - above.sum()) * self._positive[tied].mean()) / count
+
     def precision_influence(self) -> np.ndarray:
         """Each item's influence on the average precision, of which there must be one.
 
@@ -129,8 +178,24 @@ def hits_k(test_edges: int) -> int:
     return HITS_K if test_edges >= _FEW_EDGES else max(1, test_edges // 10)
 
 
-def link_metric(k: int) -> str:
-    return f"hits@{k}"
+def link_score(metric: str, edges: np.ndarray, negatives: np.ndarray, k: int) -> float:
+    """From the scores of edges and of negatives. `k` is that of Hits@K."""
+    if metric == "mrr":
+        return reciprocal_rank(edges, negatives)
+    if metric.startswith("hits"):
+        return hits(edges, negatives, k)
+    scores = np.concatenate([edges, negatives])
+    ranking = Ranking(np.arange(len(scores)) < len(edges), scores)
+    return ranking.roc_auc if metric == "roc_auc" else ranking.average_precision
+
+
+def link_chance(metric: str, edges: int, negatives: int, k: int) -> float:
+    """What random scores reach."""
+    if metric == "mrr":
+        return float(np.mean(1 / np.arange(1, negatives + 2)))
+    if metric.startswith("hits"):
+        return hits_chance(k, negatives)
+    return 0.5 if metric == "roc_auc" else edges / (edges + negatives)
 
 
 def hits(positive: np.ndarray, negative: np.ndarray, k: int) -> float:

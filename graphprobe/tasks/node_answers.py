@@ -1,7 +1,7 @@
 """The test nodes' targets, and what predictions reach on them."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -9,12 +9,16 @@ from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.errors import InputError
 from graphprobe.results import id_columns
 from graphprobe.tasks import metrics
-from graphprobe.tasks.node_splits import require_parts, split_nodes, target_of
+from graphprobe.tasks.node_splits import require_parts, split_nodes
 from graphprobe.tasks.nodes import LabelTask, NodeTask, NumberTask, node_task
 from graphprobe.tasks.task import Answers, Evaluation
 
 T = TypeVar("T", bound=NodeTask)
 
+TOP_PRECISION = "precision_top_1pct"
+
+_RARE = 0.1  # of the known nodes, or a fifth of an even share if that is less
+_TOP = 0.01
 _LEAST_LABELLED = 5
 _MOST_CLASSES = 10_000
 _MOST_PROBABILITIES = 2**31  # nodes times classes
@@ -39,8 +43,9 @@ class LabelAnswers(NodeAnswers[LabelTask]):
     """`truth` is like the task's labels. A class that the task lacks is -1, which no model predicts."""
 
     def evaluate(self, predictions: np.ndarray) -> Evaluation:
-        task, settings = self.task, {}
-        validation = metrics.node_score(task.metric, task.val_labels, predictions[task.val])
+        task, rarest = self.task, self.task.rarest
+        settings: dict[str, Any] = {}
+        validation = metrics.node_score(task.metric, task.val_labels, predictions[task.val], rarest)
         if task.multilabel:  # the probability from which a label is given
             settings["threshold"] = _pooled(task.val_labels > 0, predictions[task.val]).best_threshold
         if not len(self.nodes):
@@ -56,11 +61,18 @@ class LabelAnswers(NodeAnswers[LabelTask]):
         f1 = np.divide(2 * found, counts + given, out=np.full(len(places), np.nan), where=counts > 0)
         wanted = counts.sum() if task.multilabel else len(truth)  # a class that the task lacks has no column
 
+        rare, two = {}, len(places) == 2 and not task.multilabel
+        if task.metric == "average_precision" or _has_rare_class(task.labels):
+            settings["rare_class"] = task.classes.tolist()[rarest]
+            top = metrics.Ranking(truth[:, rarest], scores[:, rarest]).top_precision(_TOP)
+            rare = {"average_precision": precision[rarest], TOP_PRECISION: top if counts[rarest] else np.nan}
+
         figures = {
+            **rare,
             **({} if task.multilabel else {"accuracy": found.sum() / len(truth)}),
             "macro_ap": metrics.defined_mean(precision),
             "micro_ap": _pooled(truth, scores).average_precision,
-            "roc_auc": area[1] if task.metric == "roc_auc" else metrics.defined_mean(area),
+            "roc_auc": area[1] if two else metrics.defined_mean(area),
             "macro_f1": metrics.defined_mean(f1),
             "micro_f1": 2 * found.sum() / max(1, wanted + given.sum()),
         }
@@ -71,7 +83,9 @@ class LabelAnswers(NodeAnswers[LabelTask]):
             for place, label in enumerate(task.classes.tolist())
         }
         ordered = {name: float(figures[name]) for name in (task.metric, *figures)}
-        return Evaluation(validation, metrics.node_chance(task.metric, self.truth), ordered, per_label, settings)
+        return Evaluation(
+            validation, metrics.node_chance(task.metric, self.truth, rarest), ordered, per_label, settings
+        )
 
     def columns(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
         classes = self.task.classes
@@ -80,28 +94,41 @@ class LabelAnswers(NodeAnswers[LabelTask]):
         return self._table(likeliest | each)
 
 
+def _has_rare_class(labels: Labels) -> bool:
+    share = labels.counts.min() / np.count_nonzero(labels.known)
+    return not labels.multilabel and share <= _RARE * min(1, 2 / len(labels.classes))
+
+
 def _pooled(truth: np.ndarray, scores: np.ndarray) -> metrics.Ranking:
     return metrics.Ranking(truth.ravel(), scores.ravel())
 
 
 class NumberAnswers(NodeAnswers[NumberTask]):
+    """`truth` is in the target's own unit, and so are the columns."""
+
     def evaluate(self, predictions: np.ndarray) -> Evaluation:
-        task, predicted = self.task, predictions[self.nodes]
-        validation = metrics.node_score(task.metric, task.numbers.values[task.val], predictions[task.val])
-        figures = {name: metrics.node_score(name, self.truth, predicted) for name in (task.metric, "r2", "mae")}
-        return Evaluation(validation, metrics.node_chance(task.metric, self.truth), figures)
+        task, scale, predicted = self.task, self.task.scale, predictions[self.nodes]
+        validation = task.figure(task.metric, task.val_values, predictions[task.val])
+        truth = scale.forward(self.truth)
+        figures = {name: task.figure(name, truth, predicted) for name in (task.metric, *metrics.NUMBER_METRICS)}
+        if scale.unit:
+            figures["r2_original"] = metrics.r2(self.truth, scale.inverse(predicted))
+        settings = {"scale": scale.name, "scale_formula": scale.formula}
+        return Evaluation(validation, metrics.node_chance(task.metric, self.truth), figures, settings=settings)
 
     def columns(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
-        return self._table({"predicted": predictions})
+        return self._table({"predicted": self.task.scale.inverse(predictions)})
 
 
-def hold_out_nodes(graph: Graph, split: SplitChoice, seed: int) -> tuple[NodeTask, NodeAnswers]:
-    """The stored split that `split` names, or one drawn with the seed."""
-    target, parts = target_of(graph), split_nodes(graph, split, seed)
-    if parts.number is None and (labelled := np.count_nonzero(target.known)) < _LEAST_LABELLED:
+def hold_out_nodes(
+    graph: Graph, split: SplitChoice, seed: int, metric: str | None = None
+) -> tuple[NodeTask, NodeAnswers]:
+    """The split that `split` names, or one drawn with the seed."""
+    target, parts = graph.visible_target(None), split_nodes(graph, split, seed)
+    if parts.name is None and (labelled := np.count_nonzero(target.known)) < _LEAST_LABELLED:
         raise InputError(f"Too few labels to split: {_LEAST_LABELLED} labelled nodes are needed, not {labelled}.")
-    require_parts(parts.train, parts.val, parts.number)
-    task = node_task(graph, parts, seed, len(parts.test))
+    require_parts(parts.train, parts.val, parts.name)
+    task = node_task(graph, parts, seed, len(parts.test), metric)
     if isinstance(task, NumberTask):
         assert graph.numbers is not None
         return task, NumberAnswers(task, parts.test, graph.numbers.values[parts.test])

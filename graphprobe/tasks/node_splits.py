@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphprobe.data import Graph, Labels, NodeSplits, Numbers, SplitChoice
+from graphprobe.data import Graph, NodeSplits, SplitChoice, SplitName
+from graphprobe.data.splits import SHARES
 from graphprobe.errors import InputError, option
 
 
@@ -15,11 +16,7 @@ class NodeParts(NamedTuple):
     train: np.ndarray
     val: np.ndarray
     test: np.ndarray
-    number: int | None  # of the stored split, or None if it was drawn
-
-
-def target_of(graph: Graph) -> Labels | Numbers:
-    return graph.numbers or graph.visible_labels(None)
+    name: SplitName  # None if it was drawn
 
 
 def mask_of(count: int, *parts: np.ndarray) -> np.ndarray:
@@ -36,23 +33,22 @@ def _draw(nodes: np.ndarray, shares: tuple[float, ...], seed: int) -> list[np.nd
 
 
 def split_nodes(graph: Graph, split: SplitChoice, seed: int) -> NodeParts:
-    """The stored split that `split` names, or 60/20/20 at random.
+    """The split that `split` names, stored or by time, or 60/20/20 at random.
 
     A node that a stored split lists twice belongs to the later part. Without a validation part, a quarter of the
     training nodes become one; without a test part, it is the labelled nodes that the others leave.
     """
-    known, number = target_of(graph).known, graph.split_number(split)
-    if number is None or graph.splits is None:
-        train, val, test = _draw(np.flatnonzero(known), (0.6, 0.2), seed)
+    known, stored = graph.visible_target(None).known, graph.node_split(split)
+    if stored is None:
+        train, val, test = _draw(np.flatnonzero(known), SHARES, seed)
         return NodeParts(train, val, test, None)
-    stored = graph.splits[number]
     held = stored.test if stored.test.any() else ~stored.visible
     train, val, test = (
         np.flatnonzero(mask & known) for mask in (stored.train & ~stored.val & ~held, stored.val & ~held, held)
     )
     if not len(val):
         train, val = _draw(train, (0.75,), seed)
-    return NodeParts(train, val, test, number)
+    return NodeParts(train, val, test, graph.split_name(split))
 
 
 def require_parts(train: np.ndarray, val: np.ndarray, split: object) -> None:
@@ -65,7 +61,7 @@ def require_parts(train: np.ndarray, val: np.ndarray, split: object) -> None:
 
 def with_split_stored(graph: Graph, split: SplitChoice, seed: int) -> tuple[Graph, SplitChoice]:
     """The graph with a drawn split as its stored one, whose test labels a diagnostic then leaves unread."""
-    if graph.split_number(split) is not None:
+    if graph.split_name(split) is not None:
         return graph, split
     masks = (mask_of(graph.num_nodes, part)[None] for part in split_nodes(graph, split, seed)[:3])
     return replace(graph, splits=NodeSplits(*masks)), 0

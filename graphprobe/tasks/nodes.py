@@ -10,6 +10,7 @@ from graphprobe.data import Graph, Labels, Numbers, SplitChoice
 from graphprobe.errors import InputError, option
 from graphprobe.tasks import metrics
 from graphprobe.tasks.node_splits import NodeParts, mask_of, split_nodes
+from graphprobe.tasks.target_scale import TargetScale
 from graphprobe.tasks.task import Task, without_answers
 
 
@@ -62,43 +63,79 @@ class LabelTask(NodeTask):
     def val_labels(self) -> np.ndarray:
         return self.val_matrix if self.multilabel else self.labels.codes[self.val].astype(np.int64)
 
+    @cached_property
+    def rarest(self) -> int:
+        """The place in `classes` of the class with the fewest known nodes; of equals, the last."""
+        return len(self.classes) - 1 - int(self.labels.counts[::-1].argmin())
+
     def score(self, predictions: np.ndarray) -> float:
         """Where the validation labels leave the metric undefined, it is the negative squared error."""
-        value = metrics.node_score(self.metric, self.val_labels, predictions)
+        value = metrics.node_score(self.metric, self.val_labels, predictions, self.rarest)
         return -float(np.mean((predictions - self.val_matrix) ** 2)) if np.isnan(value) else value
 
 
 @dataclass(frozen=True, eq=False)
 class NumberTask(NodeTask):
-    """Predictions have one number for each node."""
+    """`numbers` are on `scale`, and so are predictions, which have one number for each node.
+
+    R² is taken on that scale, and the mean absolute error in the target's own unit.
+    """
 
     numbers: Numbers
+    scale: TargetScale
+
+    @cached_property
+    def train_values(self) -> np.ndarray:
+        return self.numbers.values[self.train]
+
+    @cached_property
+    def val_values(self) -> np.ndarray:
+        return self.numbers.values[self.val]
+
+    def figure(self, metric: str, truth: np.ndarray, predictions: np.ndarray) -> float:
+        """Both are on the task's scale."""
+        if metric == "r2":
+            return metrics.r2(truth, predictions)
+        return metrics.mae(self.scale.inverse(truth), self.scale.inverse(predictions))
 
     def score(self, predictions: np.ndarray) -> float:
         """The mean absolute error is negated, and serves too where equal validation values leave R² undefined."""
-        truth = self.numbers.values[self.val]
-        value = metrics.r2(truth, predictions) if self.metric == "r2" else np.nan
-        return -metrics.mae(truth, predictions) if np.isnan(value) else value
+        value = self.figure("r2", self.val_values, predictions) if self.metric == "r2" else np.nan
+        return -self.figure("mae", self.val_values, predictions) if np.isnan(value) else value
 
 
-def node_task(graph: Graph, parts: NodeParts, seed: int, test_size: int) -> LabelTask | NumberTask:
-    visible = mask_of(graph.num_nodes, parts.train, parts.val)
-    common: dict[str, Any] = {"graph": without_answers(graph), "split": parts.number, "seed": seed}
+def node_task(graph: Graph, parts: NodeParts, seed: int, test_size: int, metric: str | None) -> LabelTask | NumberTask:
+    target = graph.visible_target(parts.name).restrict(mask_of(graph.num_nodes, parts.train, parts.val))
+    common: dict[str, Any] = {"graph": without_answers(graph), "split": parts.name, "seed": seed}
     common |= {"test_size": test_size, "train": parts.train, "val": parts.val}
-    if graph.numbers is not None:
-        return NumberTask(**common, metric="r2", numbers=graph.numbers.restrict(visible))
-    labels = graph.visible_labels(parts.number).restrict(visible)
-    _require_varied(labels)
-    return LabelTask(**common, metric=metrics.node_metric(len(labels.classes), labels.multilabel), labels=labels)
+    if isinstance(target, Numbers):
+        metric = metrics.chosen_metric(metric, metrics.NUMBER_METRICS, "a numeric target")
+        scale = TargetScale.fit(target.values[parts.train])
+        return NumberTask(**common, metric=metric, numbers=Numbers(scale.forward(target.values)), scale=scale)
+    _require_varied(target)
+    count, multilabel = len(target.classes), target.multilabel
+    described = "label sets" if multilabel else f"{count:,} classes"
+    metric = metrics.chosen_metric(metric, metrics.label_metrics(count, multilabel), described)
+    return LabelTask(**common, metric=metric, labels=target)
 
 
-def diagnostic_node_task(graph: Graph, split: SplitChoice, seed: int) -> LabelTask | NumberTask:
-    """Only a stored test part is held out. Without one, the nodes that a fit would draw for it join validation."""
+def diagnostic_node_task(
+    graph: Graph, split: SplitChoice, seed: int, metric: str | None = None
+) -> LabelTask | NumberTask:
+    """Only a named split's test part is held out. Without one, the nodes a fit would draw for it join validation."""
     parts = split_nodes(graph, split, seed)
-    if parts.number is not None and graph.splits is not None:
-        return node_task(graph, parts, seed, int(np.count_nonzero(~graph.splits[parts.number].visible)))
+    if (named := graph.node_split(split)) is not None:
+        return node_task(graph, parts, seed, int(np.count_nonzero(~named.visible)), metric)
     val = np.sort(np.concatenate([parts.val, parts.test]))
-    return node_task(graph, NodeParts(parts.train, val, val[:0], None), seed, len(parts.test))
+    return node_task(graph, NodeParts(parts.train, val, val[:0], None), seed, len(parts.test), metric)
+
+
+def require_classes(task: Task, model: str) -> None:
+    if isinstance(task, NumberTask):
+        raise InputError(
+            f"The target is a number, and the model {model} needs classes. Choose another {option('model')}, "
+            f"or use {option('task', 'link')}."
+        )
 
 
 def _require_varied(labels: Labels) -> None:

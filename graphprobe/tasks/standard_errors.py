@@ -37,11 +37,13 @@ class Measured:
         return Measured(self.value + times * other.value, self.influence + times * other.influence)
 
 
-def node_measure(metric: str, truth: np.ndarray, scores: np.ndarray) -> Measured:
-    """`truth` is a 0/1 matrix, on single-label data too."""
+def node_measure(metric: str, truth: np.ndarray, scores: np.ndarray, positive: int | None = None) -> Measured:
+    """`truth` is a 0/1 matrix, on single-label data too. Of two classes, `positive` is the one to be found."""
     if metric == "accuracy":
         return Measured.mean_of(truth[np.arange(len(truth)), scores.argmax(axis=1)].astype(np.float64))
-    return roc_auc(truth[:, 1] > 0, scores[:, 1]) if metric == "roc_auc" else _macro_ap(truth, scores)
+    labels = np.flatnonzero(truth.any(axis=0)) if positive is None or metric == "macro_ap" else [positive]
+    measure = roc_auc if metric == "roc_auc" else _average_precision
+    return Measured.pooled(((slice(None), measure(truth[:, at] > 0, scores[:, at])) for at in labels), len(truth))
 
 
 def roc_auc(positive: np.ndarray, scores: np.ndarray) -> Measured:
@@ -49,11 +51,10 @@ def roc_auc(positive: np.ndarray, scores: np.ndarray) -> Measured:
     return Measured(ranking.roc_auc, np.zeros(len(scores)) if np.isnan(ranking.roc_auc) else ranking.area_influence())
 
 
-def _macro_ap(truth: np.ndarray, scores: np.ndarray) -> Measured:
-    labels, everyone = truth.any(axis=0), slice(None)
-    rankings = metrics.rankings(truth[:, labels], scores[:, labels])
-    parts = ((everyone, Measured(each.average_precision, each.precision_influence())) for each in rankings)
-    return Measured.pooled(parts, len(truth))
+def _average_precision(positive: np.ndarray, scores: np.ndarray) -> Measured:
+    ranking = metrics.Ranking(positive, scores)
+    influence = ranking.precision_influence() if positive.any() else np.zeros(len(scores))
+    return Measured(ranking.average_precision, influence)
 
 
 def hits(linked: np.ndarray, scores: np.ndarray, share: float) -> Measured:

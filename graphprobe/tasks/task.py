@@ -18,7 +18,7 @@ class Task(ABC):
 
     graph: Graph  # as `without_answers` leaves it, and without held-out edges
     metric: str
-    split: int | str | None  # a stored split's number, or "stored" for edges; None if it was drawn
+    split: int | str | None  # a stored split's number, "time", or "stored" for edges; None if it was drawn
     seed: int
     test_size: int
 
@@ -35,7 +35,7 @@ class Evaluation:
     chance: float
     metrics: Mapping[str, float]
     per_label: Mapping[Any, Mapping[str, float]] = field(default_factory=dict)
-    settings: Mapping[str, float] = field(default_factory=dict)  # what the evaluation chose on validation
+    settings: Mapping[str, Any] = field(default_factory=dict)  # what the figures rest on, such as a threshold
 
     @property
     def test(self) -> float:

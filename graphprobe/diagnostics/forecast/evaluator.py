@@ -10,15 +10,15 @@ from graphprobe.tasks.standard_errors import Measured, node_measure
 
 
 class Evaluator:
-    def __init__(self, sample: Sample, metric: str, test_size: int) -> None:
-        self._sample, self._metric = sample, metric
+    def __init__(self, sample: Sample, metric: str, test_size: int, positive: int | None = None) -> None:
+        self._sample, self._metric, self._positive = sample, metric, positive
         self._held = np.concatenate([fold.held for fold in sample.folds])
         self._shares = sample.truth.mean(axis=0)
         self._offsets = sample.truth[self._held] - self._shares
         # Ranks are compared within a fold, where one model made them all. Average precision, though, is higher on
         # a small test part than on a large one, so its folds are joined up to that size.
         per_round, sizes = len(sample.rounds[0]), [len(fold.held) for fold in sample.folds]
-        joined = per_round if metric == "macro_ap" and test_size > 2 * sizes[0] else 1
+        joined = per_round if metric in ("macro_ap", "average_precision") and test_size > 2 * sizes[0] else 1
         self._groups = np.split(np.arange(len(self._held)), np.cumsum(sizes)[joined - 1 : -1 : joined])
 
     def combine(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
@@ -29,7 +29,10 @@ class Evaluator:
 
     def measure(self, predicted: np.ndarray) -> Measured:
         scores, truth = predicted + self._shares, self._sample.truth[self._held]
-        parts = ((self._held[rows], node_measure(self._metric, truth[rows], scores[rows])) for rows in self._groups)
+        parts = (
+            (self._held[rows], node_measure(self._metric, truth[rows], scores[rows], self._positive))
+            for rows in self._groups
+        )
         return Measured.pooled(parts, len(self._sample.nodes))
 
     def chance(self) -> Measured:

@@ -92,7 +92,9 @@ class NodeForecaster:
         return Sample.draw(self._task.labels, max(1, round(fit)), most, self._task.seed)
 
     def _evaluator(self, sample: Sample) -> Evaluator:
-        return Evaluator(sample, self._task.metric, self._task.test_size)
+        task = self._task
+        positive = task.rarest if len(task.classes) == 2 and not task.multilabel else None
+        return Evaluator(sample, task.metric, task.test_size, positive)
 
     def _through_hops(self, rows: Any, sample: Sample, recipe: views.Recipe) -> dict[str, np.ndarray]:
         return sample_hops(self._backend, self._graph, rows, sample.nodes, recipe.hops, self._task.seed)

@@ -20,8 +20,14 @@ from graphprobe.tasks import TASKS, LabelTask, LinkTask, Task, diagnostic_task, 
 
 def forecaster_for(backend: Backend, task: Task) -> NodeForecaster | LinkForecaster:
     if isinstance(task, LinkTask):
+        if not task.metric.startswith("hits"):
+            raise InputError(f"Links are forecast in hits@K only. For {task.metric}, use `fit`.")
         return LinkForecaster(backend, task)
-    assert isinstance(task, LabelTask)
+    if not isinstance(task, LabelTask):
+        raise InputError(
+            "The target is a number, and the forecast needs classes. Use `score` or `fit`, which take numbers, "
+            f"or {option('task', 'link')}."
+        )
     return NodeForecaster(backend, task)
 
 
@@ -30,6 +36,7 @@ def forecast(
     task: str = "node",
     *,
     split: SplitChoice = "auto",
+    metric: str | None = None,
     min_gain: float | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -54,7 +61,7 @@ def forecast(
         load_embedding_kernels()
         cholesky.load()
         run = Run(graph)
-        posed = diagnostic_task(backend, graph, task, split, seed, PAIR_SAMPLE)
+        posed = diagnostic_task(backend, graph, task, split, seed, PAIR_SAMPLE, metric)
         forecaster = forecaster_for(backend, posed)
         Embedder(backend, posed.graph, settings).each(forecaster.use, forecaster.components)
         with progress.stage("Forecast", 1):

@@ -120,4 +120,4 @@ def ccns(
         kernels.neighbourhood_sums.load()
         run = Run(graph)
         found = summarise_similarity(neighbourhood_similarity(backend, graph.simple, labels), labels)
-    return CcnsResult(**found, **run.record(split=graph.split_number(split), seed=seed))
+    return CcnsResult(**found, **run.record(split=graph.split_name(split), seed=seed))

@@ -60,7 +60,7 @@ def homophily(
         load_homophily_kernels(labels)
         run = Run(graph)
         found = measure_homophily(backend, graph, labels, seed)
-    result = HomophilyResult(**found, **run.record(split=graph.split_number(split), seed=seed))
+    result = HomophilyResult(**found, **run.record(split=graph.split_name(split), seed=seed))
     if per_node is not None:
         write_columns(result.per_node.columns(), per_node, graph.files)
     return result

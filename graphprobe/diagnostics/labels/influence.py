@@ -117,5 +117,5 @@ def influence(
             for a, b in largest_cells(-between)
         ],
         undefined=absent_labels(labels),
-        **run.record(split=graph.split_number(split), seed=seed, restart=RESTART, damping=DAMPING),
+        **run.record(split=graph.split_name(split), seed=seed, restart=RESTART, damping=DAMPING),
     )

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.data import Adjacency, Graph, Labels, SplitChoice
+from graphprobe.data import Adjacency, Graph, Labels, SplitChoice, SplitName
 from graphprobe.diagnostics.labels.sets import label_products
 from graphprobe.diagnostics.labels.statistics_result import (
     LabelCount,
@@ -49,13 +49,13 @@ def _top_pairs(together: sp.csr_array, labels: Labels, labelled: int) -> list[La
     ]
 
 
-def missing_labels(graph: Graph, labels: Labels, split: int | None) -> list[MissingLabels]:
+def missing_labels(graph: Graph, labels: Labels, split: SplitName) -> list[MissingLabels]:
     """The labels that occur, but not in some part: of every stored split, or of the visible parts of one."""
-    if graph.splits is None:
-        return []
+    stored = range(0 if graph.splits is None else len(graph.splits))
+    names: list[Any] = list(stored) if split is None else [split]
     gaps, sizes = [], np.diff(labels.indptr)
-    for number in range(len(graph.splits)) if split is None else [split]:
-        parts = dict(zip(("train", "validation", "test"), graph.splits[number], strict=True))
+    for number in names:
+        parts = dict(zip(("train", "validation", "test"), graph.node_split(number) or (), strict=True))
         for part, mask in parts.items():
             if mask.any() and (split is None or part != "test"):
                 absent = labels.counts > 0
@@ -76,7 +76,7 @@ def _metrics(labels: Labels, labelled: int) -> tuple[str | None, dict[str, float
     return metric, {"accuracy": float(shares.max()), "roc_auc": 0.5, "average_precision": float(precision)}
 
 
-def describe_labels(backend: Backend, graph: Graph, labels: Labels, split: int | None) -> dict[str, Any]:
+def describe_labels(backend: Backend, graph: Graph, labels: Labels, split: SplitName) -> dict[str, Any]:
     """The fields of a `LabelsResult` that are its own. `labels` are those that `split` leaves visible."""
     names, sizes = labels.classes.tolist(), np.diff(labels.indptr)[labels.known]
     labelled, most, histogram = len(sizes), int(labels.counts.max()), np.bincount(sizes).tolist()
@@ -134,7 +134,7 @@ def labels(
     """
     require_count("seed", seed, least=0)
     graph = io.load(data, threads=threads, **reading)
-    visible, number = graph.visible_labels(split), graph.split_number(split)
+    visible, number = graph.visible_labels(split), graph.split_name(split)
     with open_backend(threads, scheduler=scheduler) as backend:
         run = Run(graph)
         found = describe_labels(backend, graph, visible, number)

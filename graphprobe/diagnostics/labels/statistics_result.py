@@ -56,7 +56,7 @@ class LabelPair:
 
 @dataclass(frozen=True)
 class MissingLabels:
-    split: int
+    split: int | str
     part: str
     labels: list[Any]
 

@@ -44,7 +44,8 @@ class Probe(ABC):
 def probe_for(backend: Backend, task: Task, clusters: int | None = None, bins: int = 8, matrix: str = "hstar") -> Probe:
     if isinstance(task, LinkTask):
         return LinkProbe(backend, task, bins, matrix)
-    assert isinstance(task, LabelTask)
+    if not isinstance(task, LabelTask):
+        raise InputError(f"The target is a number, and this needs classes. Use {option('task', 'link')}.")
     return NodeProbe(backend, task, clusters)
 
 

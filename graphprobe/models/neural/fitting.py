@@ -27,6 +27,7 @@ from graphprobe.models.neural.tables import lip_tables, pair_tables
 from graphprobe.models.neural.training import Schedule, Trained, train
 from graphprobe.models.options import FitOptions
 from graphprobe.tasks import LabelTask, LinkTask
+from graphprobe.tasks.nodes import require_classes
 
 WIDTH = 64
 CONVOLUTIONS = {"mlp": None, "gcn": GraphConvolution, "sage": SageConvolution, "gat": GraphAttention}
@@ -74,6 +75,7 @@ class NetworkFactory:
 
 def fit_neural(name: str, task: LabelTask | LinkTask, context: Context) -> Fitted:
     """Train each architecture of the model, and predict with the one that does best on validation."""
+    require_classes(task, name)
     options = context.options
     if options.sparse_tensor:
         require_extra("torch_sparse", "sparse", option("sparse_tensor", True))
