@@ -1,10 +1,12 @@
 """Whether the order of an edge's ends means something."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
 from graphprobe.data import Adjacency
+from graphprobe.data.blocks import in_blocks
 from graphprobe.io.edge_rows import EdgeRows
 from graphprobe.io.raw import STATED
 
@@ -35,22 +37,28 @@ def infer_direction(rows: EdgeRows, simple: Simple) -> tuple[bool, str]:
     return False, _NO_CYCLE
 
 
-def is_ordered(source: np.ndarray, target: np.ndarray) -> bool:
-    """Whether the lower number always comes first, or always last."""
+def is_ordered(source: np.ndarray, target: np.ndarray, rank: np.ndarray | None = None) -> bool:
+    """Whether the lower number, or the node of lower `rank`, always comes first, or always last."""
+
+    def holds(before: np.ufunc, rows: slice) -> bool:
+        ends = (end[rows] if rank is None else rank.take(end[rows]) for end in (source, target))
+        return bool(before(*ends).all())
+
     return any(
-        before(source[:_FIRST_LOOK], target[:_FIRST_LOOK]).all() and before(source, target).all()
+        holds(before, slice(_FIRST_LOOK)) and all(in_blocks(partial(holds, before), len(source)))
         for before in (np.less_equal, np.greater_equal)
     )
 
 
 def _has_cycle(source: np.ndarray, target: np.ndarray) -> bool:
+    nodes = int(max(source.max(), target.max())) + 1
+    run = np.full(nodes, len(source), np.int32 if len(source) < 2**31 else np.int64)  # where a node's rows start
+    starts = np.append(0, np.flatnonzero(source[1:] != source[:-1]) + 1)
+    run[source[starts]] = starts
+    if is_ordered(source, target, run):  # written node by node, each edge where it is first met
+        return False
     from scipy.sparse import csgraph
 
-    nodes = int(max(source.max(), target.max())) + 1
-    last_row = np.full(nodes, len(source))
-    last_row[source] = np.arange(len(source))
-    if is_ordered(last_row[source], last_row[target]):  # written node by node, each edge where it is first met
-        return False
     for limit in (nodes // 4, nodes):  # a part of the graph is often enough to show one
         within = (source < limit) & (target < limit)
         part = Adjacency.from_ends(source[within], target[within], max(limit, 1), directed=True)

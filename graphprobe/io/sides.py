@@ -17,9 +17,14 @@ _MOST_RATINGS = 11
 
 
 def share_nodes(source: np.ndarray, target: np.ndarray) -> bool:
-    if not len(source) or np.isin(source[:_FIRST_LOOK], target[:_FIRST_LOOK], kind="sort").any():
+    if not len(source) or np.isin(_spread(source), _spread(target), kind="sort").any():
         return True
     return bool(occurring(source, int(max(source.max(), target.max())) + 1)[target].any())
+
+
+def _spread(rows: np.ndarray, count: int = 2**14) -> np.ndarray:
+    """About `count` rows from all over a table, which may be sorted."""
+    return rows[:: 1 + len(rows) // count]
 
 
 def occurring(nodes: np.ndarray, count: int) -> np.ndarray:
@@ -38,8 +43,8 @@ def numbered_alike(rows: EdgeRows, ids: np.ndarray, has_two_names: bool) -> tupl
 
     Two numberings have ranges of their own. Only chance gives them self-pairs and return edges.
     """
-    sources, targets = (ids[occurring(end, len(ids))] for end in (rows.source, rows.target))
-    if not is_numbering(sources) and not is_numbering(targets):
+    sources, targets = (ids[occurring(_spread(end, 2**18), len(ids))] for end in (rows.source, rows.target))
+    if not any(map(is_numbering, (sources, targets, ids))):
         return False, "the two ends share ids"
     ranges_differ = any(
         np.count_nonzero((own < other[0]) | (own > other[-1])) >= max(_LEAST_BEYOND, len(own) // 50)

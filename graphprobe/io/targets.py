@@ -25,9 +25,8 @@ def read_target(values: Any, raw: RawGraph, name: str = "", trained: np.ndarray 
     is_numeric = values.ndim == 1 and values.dtype.kind in "biuf"
     if not is_numeric and raw.options["target"] == "number":
         raise InputError(f"{option('target', 'number')} needs one number for each node, and the labels are not that.")
-    distinct, counts = (
-        np.unique(values[values == values], return_counts=True) if values.ndim == 1 else (np.empty(0),) * 2
-    )
+    column = values[values == values] if values.ndim == 1 else np.empty(0)
+    distinct, counts = np.unique(column, return_counts=True)
     named = name if raw.class_names is None else "class"
     infer = partial(_kind_of_target, distinct, counts, named) if is_numeric else lambda: ("classes", "not numbers")
     is_number = raw.decide("target", _SUBJECT, infer) == "number" and is_numeric

@@ -181,7 +181,7 @@ def numbers(table: Table, place: int, plain: np.ndarray | None, is_lenient: bool
     if len(word_cells) > _STRAY_SHARE * len(sample) and not is_one_word:
         return None
     heads = (tidy(other[:SAMPLE]).drop_null().to_pylist() for other in table.columns[:30] if is_text(other))
-    mark = _decimal_mark([sample, *heads], table.separator)
+    mark = _decimal_mark([list(filter(looks_numeric, sample)), *heads], table.separator)
     if plain is not None and mark != ",":
         return plain
     cells, codes = distinct(text)
