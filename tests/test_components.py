@@ -9,7 +9,7 @@ import graphprobe as gp
 from graphprobe.compute import linalg, operators
 from graphprobe.compute.machines import open_backend
 from graphprobe.features.components import COMPONENTS
-from graphprobe.features.units import scaled_features
+from graphprobe.features.encoding import encoded_features
 
 
 def communities(nodes, groups, seed, inside=0.3, outside=0.01):
@@ -125,7 +125,7 @@ def test_sparse_products_match_scipy(seed):
 
 def scaled(x):
     with open_backend(1) as backend:
-        result = scaled_features(backend, gp.Graph.from_edges([], x).features)
+        result = encoded_features(backend, gp.Graph.from_edges([], x))
         return result.toarray() if sp.issparse(result) else backend.collect(result)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -39,7 +39,7 @@ def float_matrix(values: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Gaps:
+class Filling:
     """The missing values of a matrix, which get their column's mean, and how full the matrix then is."""
 
     count: int
@@ -48,7 +48,7 @@ class Gaps:
     is_sparse: bool
 
     @classmethod
-    def of(cls, blocks: Iterable[Any]) -> "Gaps":
+    def of(cls, blocks: Iterable[Any]) -> "Filling":
         """From blocks of rows, each a `float_matrix`."""
         rows, nonzero, sums, missing = 0, 0, np.zeros(1), np.zeros(1, np.int64)
         for block in blocks:
@@ -87,20 +87,55 @@ def _filled(matrix: Any, means: np.ndarray) -> Any:
     return matrix
 
 
-def clean_features(values: Any) -> tuple[Features | None, int]:
-    """A float32 matrix, sparse if it is mostly zeros, and the number of missing values that were filled."""
-    matrix, count = float_matrix(values), 0
+def find_gaps(blocks: Iterable[Any]) -> sp.csr_array | None:
+    """True where blocks of rows, dense or CSR, hold NaN. None if they hold none."""
+    masks = []
+    for block in blocks:
+        if sp.issparse(block):
+            mask = sp.csr_array((np.isnan(block.data), block.indices, block.indptr), block.shape, copy=True)
+            mask.eliminate_zeros()
+            mask.sum_duplicates()
+        else:
+            missing = np.isnan(block)
+            mask = compressed(missing, missing).astype(bool)
+        masks.append(mask)
+    return sp.vstack(masks, "csr") if any(mask.nnz for mask in masks) else None
+
+
+def with_gaps(features: Features, gaps: sp.csr_array | None, values: np.ndarray | float = np.nan) -> Features:
+    """The features with NaN in their gaps, or a value for each column. They are copied only if they have gaps."""
+    if gaps is None:
+        return features
+    entries = np.broadcast_to(np.asarray(values, np.float32), features.shape[1])[gaps.indices]
+    if isinstance(features, np.ndarray):
+        features = features.copy()
+        features[np.repeat(np.arange(len(features)), np.diff(gaps.indptr)), gaps.indices] = entries
+        return features
+    return features - features.multiply(gaps) + sp.csr_array((entries, gaps.indices, gaps.indptr), gaps.shape)
+
+
+class CleanFeatures(NamedTuple):
+    features: Features | None
+    filled: int  # the number of gaps
+    gaps: sp.csr_array | None = None
+
+
+def clean_features(values: Any) -> CleanFeatures:
+    """A float32 matrix, sparse if it is mostly zeros, with each column's mean in its gaps."""
+    matrix, count, gaps = float_matrix(values), 0, None
     if 0 in matrix.shape:
-        return None, 0
+        return CleanFeatures(None, 0)
     if not np.isfinite(_entries(matrix)).all():
-        gaps = Gaps.of([matrix])
-        matrix, count = gaps.filled(matrix), gaps.count
+        filling, gaps = Filling.of([matrix]), find_gaps([matrix])
+        matrix, count = filling.filled(matrix), filling.count
     if sp.issparse(matrix):
         matrix = matrix.copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
-        return (matrix if matrix.nnz < SPARSE_BELOW * np.prod(matrix.shape) else matrix.toarray()), count
+        return CleanFeatures(
+            matrix if matrix.nnz < SPARSE_BELOW * np.prod(matrix.shape) else matrix.toarray(), count, gaps
+        )
     present = matrix != 0
     if np.count_nonzero(present) >= SPARSE_BELOW * matrix.size:
-        return np.ascontiguousarray(matrix), count
-    return compressed(matrix, present), count
+        return CleanFeatures(np.ascontiguousarray(matrix), count, gaps)
+    return CleanFeatures(compressed(matrix, present), count, gaps)

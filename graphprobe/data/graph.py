@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 
 from graphprobe.data.adjacency import Adjacency, pair_keys
 from graphprobe.data.features import Features
@@ -45,6 +46,8 @@ class Graph:
     cleaning: Mapping[str, int] = field(default_factory=dict)  # counts of what reading dropped, merged or filled
     files: tuple[Path, ...] = ()  # every file that was read; none of them may be overwritten
     source: str = "DATA"  # the data and its reading options, as words of a command line
+    # True for each feature cell that holds its column's mean in place of a value, as do the cells of another kind.
+    gaps: sp.csr_array | None = None
 
     from_edges: ClassVar[Callable[..., "Graph"]]  # reading is a higher layer's job, so `io.loading` supplies it
 

@@ -22,6 +22,8 @@ def take_apart(graph: Graph) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         arrays |= {f"features.{part}": getattr(graph.features, part) for part in ("data", "indices", "indptr")}
     else:
         arrays["features"] = graph.features
+    if graph.gaps is not None:
+        arrays |= {"gaps.indices": graph.gaps.indices, "gaps.indptr": graph.gaps.indptr}
     for name in ("labels", "numbers", "splits", "edge_split", "kinds"):
         if (group := getattr(graph, name)) is not None:
             arrays |= {f"{name}.{field.name}": getattr(group, field.name) for field in fields(group)}
@@ -72,13 +74,15 @@ def put_together(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray
     sparse, labels, numbers, splits, edge_split, kinds = (
         group_of(arrays, name) for name in ("features", "labels", "numbers", "splits", "edge_split", "kinds")
     )
-    features = arrays.get("features")
+    features, gaps, shape = arrays.get("features"), None, (simple.num_nodes, description["features"])
+    if missing := group_of(arrays, "gaps"):
+        gaps = sp.csr_array((np.ones(len(missing["indices"]), bool), missing["indices"], missing["indptr"]), shape)
     if sparse:
-        shape = (simple.num_nodes, description["features"])
         features = sp.csr_array((sparse["data"], sparse["indices"], sparse["indptr"]), shape)
     return Graph(
         Relations(simple.num_nodes, relations, (simple, description["left_out"])),
         features=features,
+        gaps=gaps,
         labels=Labels(**labels, multilabel=description["multilabel"]) if labels else None,
         numbers=Numbers(**numbers) if numbers else None,
         splits=NodeSplits(**splits) if splits else None,

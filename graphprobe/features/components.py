@@ -4,16 +4,16 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from graphprobe import progress
 from graphprobe.compute import kernels, linalg, operators, walks
-from graphprobe.compute.backend import Backend, Rows
+from graphprobe.compute.backend import Backend, Rows, Sparse
 from graphprobe.data import Graph
 from graphprobe.errors import InputError, option, require_choice, require_count, require_room
-from graphprobe.features.units import scaled_features, scaled_operator
+from graphprobe.features.encoding import encoded_features
 
 T = TypeVar("T")
 
@@ -139,15 +139,17 @@ class Embedder:
     def _scaled_features(self) -> Rows | linalg.Operator:
         """The features as rows, if they are narrow enough to propagate whole; else as an operator."""
         backend = self._backend
-        features: Any = self._graph.features
         with self._lock:
             if self._features is None:
+                features = encoded_features(backend, self._graph)
                 narrow = features.shape[1] <= max(256, 2 * self._settings.dim)
-                if isinstance(features, np.ndarray):
-                    rows = scaled_features(backend, features)
-                    self._features = rows if narrow else linalg.dense_operator(backend, rows)
+                if isinstance(features, Rows):
+                    self._features = features if narrow else linalg.dense_operator(backend, features)
                 else:
-                    scaled = scaled_operator(backend, features)
-                    identity = np.eye(features.shape[1] if narrow else 0, dtype=np.float32)
-                    self._features = scaled.forward(backend.rows(identity)) if narrow else scaled
+                    matrix = backend.matrix(Sparse.from_scipy(features))
+                    if narrow:
+                        identity = backend.rows(np.eye(features.shape[1], dtype=np.float32))
+                        self._features = backend.product(matrix, identity)
+                    else:
+                        self._features = linalg.sparse_operator(backend, matrix, backend.transpose(matrix))
         return self._features

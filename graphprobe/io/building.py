@@ -68,7 +68,7 @@ def build_graph(raw: RawGraph) -> Graph:
         raw.num_nodes = count_nodes(raw)
         kinds = settle_kinds(raw, raw.num_nodes)
     nodes = cast(int, raw.num_nodes)
-    features, names = _features(raw)
+    features, gaps, names = _features(raw)
     edge_split, relations = stored_link_split(raw), build_relations(raw, nodes)
     candidates = tuple(raw.label_candidates if raw.labels is None else ())
     schema = Schema(tuple(dict.fromkeys(raw.columns)), tuple(raw.decisions), names, candidates)
@@ -76,6 +76,7 @@ def build_graph(raw: RawGraph) -> Graph:
     return Graph(
         relations,
         features,
+        gaps=gaps,
         labels=raw.labels if isinstance(raw.labels, Labels) else None,
         numbers=raw.labels if isinstance(raw.labels, Numbers) else None,
         splits=clean_splits(raw.splits, nodes),
@@ -126,9 +127,9 @@ def _holds_ids(pairs: Any, raw: RawGraph) -> bool:
     return pairs.dtype.kind in "iuf" and pairs[:, :2].max() > max(_SPARSE_IDS, 10 * pairs.size) and not raw.splits
 
 
-def _features(raw: RawGraph) -> tuple[Any, tuple[str, ...] | None]:
-    """The clean matrix and its names: those of the saved schema, if there is one."""
-    features, filled = (None, 0) if raw.features is None else spilling.clean_features(raw.features)
+def _features(raw: RawGraph) -> tuple[Any, sp.csr_array | None, tuple[str, ...] | None]:
+    """The clean matrix, its gaps and its names: those of the saved schema, if there is one."""
+    features, filled, gaps = (None, 0, None) if raw.features is None else spilling.clean_features(raw.features)
     raw.counts["filled_values"] += filled
     names = None if raw.feature_names is None else tuple(map(str, raw.feature_names))
     width = 0 if features is None else features.shape[1]
@@ -136,12 +137,13 @@ def _features(raw: RawGraph) -> tuple[Any, tuple[str, ...] | None]:
         raise InputError(f"There are {len(names)} feature names for {width} feature columns.")
     saved = (raw.options["schema"] or Schema()).features
     if saved is None or names is None or saved == names:
-        return features, names
+        return features, gaps, names
     # A category that is new has no column, and one that is absent has a column of zeros.
     place_of: Mapping[str, int] = {name: place for place, name in enumerate(saved)}
     own = [place for place, name in enumerate(names) if name in place_of]
     chooser = sp.csr_array(([1] * len(own), (own, [place_of[names[p]] for p in own])), (width, len(saved)), np.float32)
-    return spilling.clean_features(features @ chooser)[0], saved
+    gaps = None if gaps is None else (gaps @ chooser).astype(bool).sorted_indices()
+    return spilling.clean_features(features @ chooser).features, gaps, saved
 
 
 def _plain_ids(ids: Any, must_differ: bool) -> np.ndarray:

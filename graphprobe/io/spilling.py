@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from graphprobe import progress
 from graphprobe.compute.backend import balanced_ranges, block_ranges
-from graphprobe.data import Adjacency, Features, adjacency, features
+from graphprobe.data import Adjacency, adjacency, features
 from graphprobe.data.blocks import in_blocks
 
 CHUNK = 2**22  # edges, or feature values, held at once
@@ -106,23 +106,28 @@ def simple_adjacency(source: np.ndarray, target: np.ndarray, nodes: int) -> tupl
     return Adjacency(indptr, indices.mapped()), adjacency.dropped_rows(len(source), counts)
 
 
-def clean_features(values: Any) -> tuple[Features | None, int]:
+def clean_features(values: Any) -> features.CleanFeatures:
     """A matrix that is mapped from a file is cleaned a block of rows at a time."""
     if not (is_active() and isinstance(values, np.memmap) and values.ndim == 2 and values.size):
         return features.clean_features(values)
     spans = block_ranges(len(values), max(1, CHUNK // values.shape[1]))
-    gaps = features.Gaps.of(features.float_matrix(values[start:stop]) for start, stop in spans)
-    blocks = (gaps.filled(features.float_matrix(values[start:stop])) for start, stop in spans)
-    if not gaps.is_sparse:
+
+    def read() -> Iterator[np.ndarray]:
+        return (features.float_matrix(values[start:stop]) for start, stop in spans)
+
+    filling = features.Filling.of(read())
+    blocks, gaps = map(filling.filled, read()), features.find_gaps(read()) if filling.count else None
+    if not filling.is_sparse:
         dense = _GrowingArray(np.float32, values.shape[1])
         for block in blocks:
             dense.append(block)
-        return dense.mapped(), gaps.count
-    kind = np.int32 if gaps.nonzero < 2**31 else np.int64
+        return features.CleanFeatures(dense.mapped(), filling.count, gaps)
+    kind = np.int32 if filling.nonzero < 2**31 else np.int64
     data, indices, sizes = _GrowingArray(np.float32), _GrowingArray(kind), [np.zeros(1, np.int64)]
     for entries in map(sp.csr_array, blocks):
         data.append(entries.data)
         indices.append(entries.indices)
         sizes.append(np.diff(entries.indptr))
     indptr = np.cumsum(np.concatenate(sizes)).astype(kind)
-    return sp.csr_array((data.mapped(), indices.mapped(), indptr), values.shape), gaps.count
+    matrix = sp.csr_array((data.mapped(), indices.mapped(), indptr), values.shape)
+    return features.CleanFeatures(matrix, filling.count, gaps)

@@ -14,8 +14,8 @@ from graphprobe.diagnostics.forecast.evaluator import Evaluator
 from graphprobe.errors import InputError
 from graphprobe.features.aggregates import NARROW_COLUMNS, sample_hops
 from graphprobe.features.components import STRUCTURAL
+from graphprobe.features.encoding import encoded_features
 from graphprobe.features.scaling import Scaler, evened, rescale, standardised
-from graphprobe.features.units import scaled_features
 from graphprobe.tasks import LabelTask
 from graphprobe.tasks.folds import Sample
 from graphprobe.tasks.node_splits import require_parts
@@ -143,8 +143,10 @@ class NodeForecaster:
         )
 
     def _on_features(self) -> _Trial:
-        features: Any = self._graph.features
-        hops = self._through_hops(scaled_features(self._backend, features), self._feature_sample, self._recipe)
+        features = encoded_features(self._backend, self._graph)
+        if not isinstance(features, Rows) and not self._wide and features.shape[1] > NARROW_COLUMNS:  # by their flags
+            features = self._backend.rows(features.toarray())
+        hops = self._through_hops(features, self._feature_sample, self._recipe)
         return self._trial(self._feature_sample, hops, self._recipe, self._exact)
 
     def _on_components(self) -> _Trial:

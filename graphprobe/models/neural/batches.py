@@ -10,8 +10,8 @@ from torch import Tensor
 
 from graphprobe.compute.backend import Rows
 from graphprobe.data import Adjacency
+from graphprobe.features.encoding import encoded_features
 from graphprobe.features.scaling import standardised
-from graphprobe.features.units import scaled_features
 from graphprobe.models.context import Context
 from graphprobe.models.neural.edges import Edges, spaced
 from graphprobe.models.neural.machine import Machine
@@ -29,7 +29,7 @@ def input_features(context: Context) -> np.ndarray | sp.csr_array:
         parts = [part / np.maximum(np.linalg.norm(part, axis=1, keepdims=True), 1e-12) for part in parts]
         columns = np.column_stack([*parts, np.log1p(context.graph.degrees).astype(np.float32)])
         return standardised(columns, least_spread=1e-3)
-    scaled = scaled_features(context.backend, context.graph.features)
+    scaled = encoded_features(context.backend, context.graph)
     if isinstance(scaled, Rows):
         dense = context.backend.collect(scaled)
         return sp.csr_array(dense) if np.count_nonzero(dense) < _SPARSE_BELOW * dense.size else dense
