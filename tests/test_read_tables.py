@@ -339,6 +339,7 @@ def test_options_settle_doubt(read):
         (gzip.compress(NUMBERS.encode() * 999, mtime=0)[:-20], {"name": "e.csv.gz"}, "cut off"),
         (b"PAR1 and no more", {"name": "e.parquet"}, "cut off"),
         (NUMBERS + "5", {}, "cut off"),
+        ("source,target,w\n0,1,2\n1,2\n2,3,1\n3,4\n", {}, "'1,2' has 2 cells"),
         (NUMBERS + "5,\n", {}, "both ends"),
         (EDGES.replace("b,c", 'b,"c'), {}, "never closed"),
         (NUMBERS, {"labels": "id,y\n0,a\n1,b\n0,b\n"}, "more than once"),

@@ -1,6 +1,7 @@
 """What the edges hold: direction, amounts, repeats, times, relations and kinds of node."""
 
 import json
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -339,3 +340,25 @@ def test_networkx_keeps_direction_repeats_and_attributes():
 def test_public_tables(public_data, folder, options, expected):
     found = vars(gp.load(public_data / "tables" / folder, **options).summary())
     assert {key: found[key] for key in expected} == expected
+
+
+def test_a_node_table_that_lists_both_ends_makes_them_one_kind():
+    table = ratings(0).set_axis(["patient", "drug", "stars"], axis=1)
+    patients = pd.DataFrame({"id": range(1, 121)})
+    assert (
+        gp.load(table[(table["patient"] != table["drug"]) | (table["drug"] < 8)][::4], nodes=patients).num_nodes == 120
+    )
+    with pytest.raises(gp.InputError, match="bipartite"):  # unless many self-pairs speak against it
+        gp.load(table, nodes=patients)
+    assert gp.load(table.set_axis(["employee", "manager", "stars"], axis=1)).num_nodes == 120
+
+
+def test_named_arrays_between_ids_keep_their_amounts():
+    for ends in (["a", "b", "c", "d"], [10**12, 2 * 10**12, 3 * 10**12, 4 * 10**12]):
+        graph = gp.load({"edges": list(pairwise(ends)), "weight": [2, 3, 4]})
+        assert rows(graph) == [(*pair, weight) for pair, weight in zip(pairwise(ends), [2, 3, 4], strict=True)]
+
+
+def test_ignoring_a_node_column_spares_the_end_of_that_name():
+    graph = gp.load(frame([(0, 1), (1, 2)]), nodes=pd.DataFrame({"id": range(3), "target": 1}), ignore_columns="target")
+    assert (graph.num_edges, graph.labels, graph.features) == (2, None, None)

@@ -63,7 +63,7 @@ def read_named_arrays(
     if "local_info" in named.free and raw.labels is None:
         raw.to_join += _facebook_tables(named)
     if not is_table(edges) and not isinstance(edges, EdgeRows) and not is_adjacency(edges := edge_array(edges)):
-        edges = _with_details_if_any(edges, named, test) if edges.dtype.kind in "iuf" else edges
+        edges = _with_details_if_any(edges, named, test)
     raw.edges.append(EdgeData(edges, EDGES))
     if (nodes := raw.num_nodes or number_of_rows(raw.features) or number_of_rows(raw.labels)) is not None:
         raw.times = as_times(named.take_column("time_column", KEYS["node times"], "time", nodes))
@@ -73,7 +73,7 @@ def read_named_arrays(
 def _with_details_if_any(pairs: np.ndarray, named: NamedArrays, test: Mapping[Any, Any] | None) -> Any:
     """Bare pairs stay an array, whose ends may yet turn out to be ids."""
     before = len(named.free)
-    rows = with_details(read_rows(pairs), named, test)
+    rows = with_details(EdgeRows(*pairs.T[:2]) if pairs.dtype.kind in "OSUT" else read_rows(pairs), named, test)
     return pairs if len(named.free) == before else rows
 
 

@@ -94,7 +94,10 @@ def _numbered(data: EdgeData, raw: RawGraph) -> Any:
     """Rows of node numbers, or an array of ids that are yet to be numbered."""
     edges = data.content if isinstance(data.content, EdgeRows) else edge_array(data.content)
     if not isinstance(edges, EdgeRows) and not is_adjacency(edges):
-        return edges if _holds_ids(edges, raw) or raw.options["bipartite"] else read_rows(edges)
+        is_ids = edges.size and (raw.options["bipartite"] or _holds_ids(EdgeRows(*edges.T[:2]), raw))
+        return edges if is_ids else read_rows(edges)
+    if isinstance(edges, EdgeRows) and edges.nodes is edges.parts is None and _holds_ids(edges, raw):
+        return _as_columns(edges)
     if not raw.options["bipartite"] or getattr(edges, "kinds", None):
         return read_rows(edges)
     rows = edges if isinstance(edges, EdgeRows) else matrix_rows(edges)
@@ -114,17 +117,23 @@ def _numbered(data: EdgeData, raw: RawGraph) -> Any:
     return replace(rows, target=rows.target + sources, nodes=sources + targets, kinds=("source", "target"))
 
 
-def _holds_ids(pairs: Any, raw: RawGraph) -> bool:
+def _as_columns(rows: EdgeRows) -> dict[str, np.ndarray]:
+    columns = {"source": rows.source, "target": rows.target, **rows.amounts}
+    columns |= {} if rows.times is None else {"time": rows.times}
+    return columns | ({} if rows.relations is None else {"relation": np.array(rows.relation_names)[rows.relations]})
+
+
+def _holds_ids(rows: EdgeRows, raw: RawGraph) -> bool:
     """Whether the ends are ids to be numbered, and not row numbers."""
-    if is_adjacency(pairs) or pairs.size == 0:
-        return False
-    if pairs.dtype.kind in "OSUT":
-        return True
+    if not len(rows) or rows.source.dtype.kind in "OSUT":
+        return bool(len(rows))
     if any(stated is not None for stated in (raw.num_nodes, raw.features, raw.labels, raw.ids)):
         return False
     if len(raw.edges) > 1 or any(is_table(data.content) for data in raw.to_join):
         return True
-    return pairs.dtype.kind in "iuf" and pairs[:, :2].max() > max(_SPARSE_IDS, 10 * pairs.size) and not raw.splits
+    if raw.splits or rows.source.dtype.kind not in "iuf":
+        return False
+    return max(rows.source.max(), rows.target.max()) > max(_SPARSE_IDS, 20 * len(rows))
 
 
 def _features(raw: RawGraph) -> tuple[Any, sp.csr_array | None, tuple[str, ...] | None]:

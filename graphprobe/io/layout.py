@@ -95,6 +95,9 @@ def _sniff(lines: list[str]) -> tuple[str, int]:
                 # Spaces and bars also come inside the cells of a single column.
                 if width > 1 and widths.count(width) >= (0.8 if separator in " |" else 0.5) * len(widths):
                     return separator, width
+    for separator in "\t;,":  # the rows differ in length, which parsing reports, but the header shows the separator
+        if len(names := _split(lines[0], separator)) > 1 and any(map(is_known_name, names)):
+            return separator, len(names)
     return _ONE_COLUMN, 1
 
 

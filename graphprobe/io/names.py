@@ -48,6 +48,7 @@ _DATE_ENDINGS = vocabulary("at created updated modified joined registered born")
 _SERIAL_ENDINGS = vocabulary("no nr num number key idx index row counter seq serial")
 _RELATION_WORDS = vocabulary("relation relationship rel type kind predicate etype")
 _END_FILLERS = vocabulary("id ids idx index no nr number key name node nodeid nodes vertex col column var left right")
+_PEERS = vocabulary("friend neighbor neighbour contact peer partner counterparty manager referrer reference coauthor")
 _USERS = vocabulary("user customer buyer member reviewer author listener visitor shopper reader viewer student client")
 _ITEMS = vocabulary("item movie film product book song track artist album game business paper article merchant shop")
 _SPLIT_FILLERS = vocabulary("mask masks idx index indices ids id is in set nodes node split")
@@ -121,6 +122,7 @@ def are_two_kinds(source: str, target: str) -> bool | None:
     if {(bool(kind & _USERS), bool(kind & _ITEMS)) for kind in kinds} == {(True, False), (False, True)}:
         return True
     is_pair = end_columns([source, target]) is not None and key(source) != "row"
+    is_pair = is_pair or bool((kinds[0] | kinds[1]) & _PEERS)
     return False if is_pair or key(source) == key(target) or (kinds[0] & kinds[1]) - {""} else None
 
 

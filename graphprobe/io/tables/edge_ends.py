@@ -106,13 +106,17 @@ def find_ends(roles: Roles) -> tuple[int, int]:
         _require_one_node_in_each(table, *ends)
     roles.give(ends[:1], "source", reason)
     roles.give(ends[1:], "target", reason)
+    roles.leave_out()
     return ends[0], ends[1]
 
 
 def _first_with_ids(roles: Roles, way_out: str) -> list[int]:
     table = roles.table
     keys = [key(name) for name in table.names]
-    usable = [place for place in roles.open if keys[place] not in EDGE_DETAILS and _may_hold_ids(table, place)]
+    ignored = {key(str(name)) for name in roles.raw.options.names("ignore_columns") if not str(name).isdecimal()}
+    usable = [
+        place for place in roles.open if keys[place] not in EDGE_DETAILS | ignored and _may_hold_ids(table, place)
+    ]
     if set(keys[:2]) & ID_NAMES and set(keys[:2]) & (LABEL_NAMES - {"target"}):
         raise InputError(
             f"{table.name} looks like a table of labels. Give the edge list as DATA and this as {option('labels')}, "

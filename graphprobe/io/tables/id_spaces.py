@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +12,14 @@ from graphprobe.data.relations import NODE
 from graphprobe.errors import InputError, option
 from graphprobe.io import names, sides
 from graphprobe.io.edge_rows import EdgeRows
+from graphprobe.io.node_count import number_of_rows
 from graphprobe.io.raw import STATED, RawGraph
 from graphprobe.io.tables import cells
 from graphprobe.io.tables.edge_tables import EdgeTable
 from graphprobe.io.tables.ids import known_places, number_ids, places_in, renumber, union
 from graphprobe.io.tables.table import Column, Table
+
+_CLEAR_SELF_PAIRS = 5
 
 
 @dataclass(eq=False)
@@ -45,7 +49,7 @@ class End:
     codes: np.ndarray
 
 
-def two_sided(edges: EdgeTable, node_tables: Sequence[Table], raw: RawGraph) -> tuple[bool, str]:
+def two_sided(edges: EdgeTable, node_tables: Sequence[Any], raw: RawGraph) -> tuple[bool, str]:
     rows, table = edges.rows.in_parts("train", "val", "test"), edges.table
     if table.bipartite is not None:
         return table.bipartite, STATED
@@ -60,21 +64,27 @@ def two_sided(edges: EdgeTable, node_tables: Sequence[Table], raw: RawGraph) -> 
     verdict, reason = sides.numbered_alike(
         rows, edges.ids.to_numpy(), all(map(names.kind_name, edges.ends)) and not is_named
     )
-    if verdict is not None:
-        return verdict, reason
-    if any(_lists_all(nodes, edges.ids) for nodes in node_tables):
+    if verdict is False:
+        return False, reason
+    # The table of the larger side lists the numbers of the smaller too, so it cannot overrule clear self-pairs.
+    is_listed = any(_lists_both(nodes, edges) for nodes in node_tables)
+    if is_listed and (verdict is None or np.count_nonzero(rows.source == rows.target) < _CLEAR_SELF_PAIRS):
         return False, "a node table lists both"
+    if verdict and not is_listed:
+        return True, reason
     if is_named:
         return False, "the two ends share ids"
     raise sides.unclear_sides(table.name, ", ".join(edges.ends))
 
 
-def _lists_all(table: Table, ids: Column) -> bool:
-    """In a column, or by the numbers of its rows."""
-    if ids[0].as_py() >= 0 and ids[-1].as_py() == len(table) - 1:
-        return True
-    numbers = (cells.plain_numbers(column[int(table.headed is None) :]) for column in table.columns[:20])
-    return any(own is not None and np.isin(ids.to_numpy(), own).all() for own in numbers)
+def _lists_both(nodes: Any, edges: EdgeTable) -> bool:
+    """Whether a table or an array has most of the ids of each end, in a column or as the numbers of its rows."""
+    if isinstance(nodes, Table):
+        columns = [cells.plain_numbers(column[int(nodes.headed is None) :]) for column in nodes.columns[:20]]
+    else:
+        columns = [np.arange(number_of_rows(nodes) or 0)]
+    ends = [edges.ids.to_numpy()[np.unique(end)] for end in (edges.rows.source, edges.rows.target)]
+    return any(own is not None and min(np.isin(end, own).mean() for end in ends) >= 0.8 for own in columns)
 
 
 def place_ends(

@@ -137,7 +137,7 @@ def _read_edge_tables(raw: RawGraph, given: list[NodeData], spaces: list[IdSpace
         table = as_table(content if is_table(content) else _pairs(content, name), f"the {name} table")
         table = settle_header(table, None if number else raw.options["edge_columns"], is_listed)
         edges = read_edge_table(table, about, raw)
-        is_two_sided = raw.decide("bipartite", about, partial(two_sided, edges, node_tables, raw))
+        is_two_sided = raw.decide("bipartite", about, partial(two_sided, edges, [data.content for data in given], raw))
         placed[number] = place_ends(edges, name, is_two_sided, spaces, raw)
         raw.edges[number], as_text = EdgeData(edges.rows, name), as_text or (edges.is_text and not number)
     return placed, as_text
@@ -207,6 +207,7 @@ def _matched(each: _Unjoined, by_position: Any, raw: RawGraph) -> NodeRows:
         raw.note(data.name, "row order", "id", ASKED if raw.options.is_none("id_column") else "no column holds the ids")
     else:
         roles.give([column.place], "id", column.reason)
+    roles.leave_out()
     return NodeRows(data.role, data.name, data.content, nodes, roles)
 
 

@@ -20,7 +20,11 @@ class Roles:
         self.table, self.about, self.raw = table, about, raw
         self.free = list(range(len(table.names)))  # the columns that have no role yet
         self.asked = {role: self._asked(role) for role in (_NODE_ROLES if about == NODES else _EDGE_ROLES)}
-        self.give(self.asked.pop(UNUSED), UNUSED, ASKED)
+        self.ignored = self.asked.pop(UNUSED)
+
+    def leave_out(self) -> None:
+        """Once the ids or the ends are found, since a node table's `target` may be ignored and the edges' kept."""
+        self.give([place for place in self.ignored if place in self.free], UNUSED, ASKED)
 
     def _asked(self, role: str) -> list[int]:
         name, options = ROLE_OPTIONS[role], self.raw.options

@@ -34,7 +34,7 @@ def holds_dates(table: Table, place: int) -> bool:
         return bool(own & names.TIME_WORDS) and _within(values, _DIGIT_DATES, *_UNIX_TIMES)
     head = cells.decoded(column[: 50 * cells.SAMPLE])
     if not cells.is_text(head):
-        return pa.types.is_timestamp(head.type) or pa.types.is_date(head.type) or pa.types.is_time(head.type)
+        return pa.types.is_temporal(head.type)
     return cells.all_match(cells.without_gaps(cells.tidy(head)), _DATE)
 
 
@@ -122,7 +122,7 @@ def _readings(spellings: Column) -> list[np.ndarray]:
     import pandas as pd
     from pandas.tseries.api import guess_datetime_format
 
-    first, readings = spellings[0].as_py(), []
+    first, readings = spellings[0].as_py() if len(spellings) else "", []
     with warnings.catch_warnings(action="ignore"):
         formats = {guess_datetime_format(first, dayfirst) for dayfirst in (False, True)} - {None}
     if re.match(r"\d{4}-\d\d-\d\d", first):
