@@ -151,9 +151,9 @@ def test_a_search_on_a_sample_ends_in_a_fit_on_all_training_nodes(monkeypatch):
     graph = scenario("class-uniform")
     monkeypatch.setattr(linear_nodes, "_SEARCH_NODES", 12)
     monkeypatch.setattr(linear_nodes, "_VALIDATION_NODES", 50)
-    whole = gp.fit(graph, **SMALL)
+    whole = gp.fit(graph, paper=True, **SMALL)  # which keeps all its groups, so the sample alone makes the difference
     monkeypatch.setattr(linear_nodes, "_FINAL_VALUES", 1)
-    sample = gp.fit(graph, **SMALL)
+    sample = gp.fit(graph, paper=True, **SMALL)
     assert [each.models[0].runs[0].settings["fitted_nodes"] for each in (whole, sample)] == [360, 12]
     assert whole.test > sample.test + 0.1
 

@@ -102,7 +102,7 @@ def test_equal_validation_numbers_still_rank_predictions(graph):
     assert task.score(np.full(40, 0.2)) > task.score(np.full(40, 0.3))
 
 
-@pytest.mark.parametrize("command", ["score", "forecast", "fit", "validate", "report"])
+@pytest.mark.parametrize("command", ["score", "forecast", "validate", "report"])
 def test_a_number_gets_one_message_and_does_not_change_the_link_task(graph, numeric, command):
     if command == "validate":
         pytest.importorskip("torch")

@@ -59,10 +59,23 @@ def neighbour_labels(backend: Backend, adjacency: Adjacency, nodes: np.ndarray, 
     one, two = map(backend.collect, propagate(backend, [first, onward], backend.rows(start)))
     start *= backend.collect(backend.product(onward, backend.rows(np.ones((len(start), 1), np.float32))))
     two -= start  # what went out and came back
-    two[two < 1e-4 * start] = 0  # rounding would leave a trace of the node's own label
+    two[np.abs(two) < 1e-4 * np.abs(start)] = 0  # rounding would leave a trace of the node's own label
 
     def shares(arrived: np.ndarray) -> np.ndarray:
         seen = arrived[:, -1]
         return vote_shares(arrived, labels.mean(axis=0), np.median(seen[seen > 0]) if seen.any() else 1)
 
     return [shares(one), shares(two)]
+
+
+def earlier_labels(
+    backend: Backend, adjacency: Adjacency, nodes: np.ndarray, labels: np.ndarray, periods: np.ndarray
+) -> list[np.ndarray]:
+    """`neighbour_labels`, where each of `nodes` sees only those of earlier `periods`, as a later node will."""
+    found = neighbour_labels(backend, adjacency, nodes, labels)
+    for period in range(periods.max() + 1):
+        earlier, own = periods < period, nodes[periods == period]
+        seen = neighbour_labels(backend, adjacency, nodes[earlier], labels[earlier]) if period else None
+        for hop, shares in enumerate(found):
+            shares[own] = labels.mean(axis=0) if seen is None else seen[hop][own]
+    return found

@@ -1,4 +1,4 @@
-"""DeepWalk (Perozzi et al., 2014): skip-gram on random walks, then logistic regression."""
+"""DeepWalk (Perozzi et al., 2014): skip-gram on random walks, then logistic or linear regression."""
 
 from itertools import chain, pairwise
 
@@ -13,8 +13,7 @@ from graphprobe.models.context import Context, Fitted
 from graphprobe.models.linear_links import fit_pairs
 from graphprobe.models.linear_nodes import fit_nodes
 from graphprobe.models.node_groups import Group
-from graphprobe.tasks import LabelTask, LinkTask
-from graphprobe.tasks.nodes import require_classes
+from graphprobe.tasks import LinkTask, NodeTask
 
 KERNELS = {"node": [paths], "link": [paths]}
 
@@ -24,11 +23,10 @@ _MOST_WALKS = 500_000
 _STARTS_AT_ONCE = 4096
 
 
-def fit_deepwalk(task: LabelTask | LinkTask, context: Context) -> Fitted:
-    require_classes(task, "deepwalk")
+def fit_deepwalk(task: NodeTask | LinkTask, context: Context) -> Fitted:
     vectors = walk_embedding(task.graph.simple, context.embedding.dim, task.seed)
     with open_backend(context.options.threads) as backend:
-        if isinstance(task, LabelTask):
+        if isinstance(task, NodeTask):
             return fit_nodes(backend, task, [Group.of("deepwalk", vectors, directions=True)])[0]
         parts, settings = fit_pairs(backend, task, {"deepwalk": vectors}, "none")
         return Fitted(parts["deepwalk"], settings)

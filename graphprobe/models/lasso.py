@@ -1,4 +1,4 @@
-"""Logistic regression with a sparse-group lasso, and the search for its two penalties.
+"""Logistic or linear regression with a sparse-group lasso, and the search for its two penalties.
 
     minimise  mean loss + l1 ‖W‖₁ + group Σ_g ‖W_g‖
 
@@ -37,6 +37,7 @@ class Layout:
     widths: Sequence[int]
     tied: int = 0
     exclusive: bool = False  # whether the outputs are classes that exclude each other
+    numeric: bool = False  # whether they are numbers, whose loss is the squared error
 
     @property
     def free(self) -> int:
@@ -80,11 +81,14 @@ class Linear:
         ]
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        return _probabilities(self.logits(inputs), self.layout.exclusive)
+        """For numeric outputs, the estimates themselves."""
+        return _probabilities(self.logits(inputs), self.layout)
 
 
-def _probabilities(logits: np.ndarray, exclusive: bool) -> np.ndarray:
-    if not exclusive:
+def _probabilities(logits: np.ndarray, layout: Layout) -> np.ndarray:
+    if layout.numeric:
+        return logits
+    if not layout.exclusive:
         return 1 / (1 + np.exp(-logits.clip(min=-60)))
     odds = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(min=-60))
     return odds / odds.sum(axis=1, keepdims=True)
@@ -93,8 +97,10 @@ def _probabilities(logits: np.ndarray, exclusive: bool) -> np.ndarray:
 def _gradient_and_loss(inputs: np.ndarray, targets: np.ndarray, model: Linear) -> np.ndarray:
     """Summed over a block: the gradient, shaped like the model's values, then a row of losses."""
     layout, logits = model.layout, model.logits(inputs)
-    errors = _probabilities(logits, layout.exclusive)
-    if layout.exclusive:
+    errors = _probabilities(logits, layout)
+    if layout.numeric:
+        losses = (logits - targets) ** 2 / 2
+    elif layout.exclusive:
         losses = -np.log(np.einsum("ik,ik->i", targets, errors))[:, None] / targets.shape[1]
     else:
         losses = logits.clip(min=0) - targets * logits - np.log(np.maximum(errors, 1 - errors))
@@ -108,7 +114,7 @@ def _gradient_and_loss(inputs: np.ndarray, targets: np.ndarray, model: Linear) -
 
 
 class GroupLasso:
-    """`inputs` are float32 with columns about zero, and `targets` are float32 0/1 rows."""
+    """`inputs` are float32 with columns about zero, and `targets` are float32 0/1 rows or standardised numbers."""
 
     def __init__(self, backend: Backend, inputs: np.ndarray, targets: np.ndarray, layout: Layout) -> None:
         self._backend, self._layout, self._rows = backend, layout, (backend.rows(inputs), backend.rows(targets))
@@ -117,7 +123,8 @@ class GroupLasso:
         self._even_share = (max([1, *sizes]) * targets.shape[1]) ** -0.5
         shares = (targets.sum(axis=0, dtype=np.float64) + 0.5) / (len(targets) + 1)
         self._empty = np.zeros((sum(sizes) + 1, targets.shape[1]), np.float32)
-        self._empty[-1] = np.log(shares if layout.exclusive else shares / (1 - shares))
+        if not layout.numeric:
+            self._empty[-1] = np.log(shares if layout.exclusive else shares / (1 - shares))
         self._empty_loss, gradient = self._loss(self._empty)
         self._largest = float(self._norms(gradient).max(initial=0))  # the group penalty that drops every group
 

@@ -1,60 +1,104 @@
-"""Classifying nodes from groups of columns."""
+"""Predicting the nodes' target from groups of columns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from graphprobe.compute.backend import Backend
+from graphprobe.features.components import STRUCTURAL
 from graphprobe.models.context import Fitted
 from graphprobe.models.lasso import GroupLasso, Layout, Linear
 from graphprobe.models.node_groups import Group
-from graphprobe.tasks import LabelTask
+from graphprobe.tasks import NodeTask
 
 _SEARCH_NODES = 16_384  # the penalties are searched on this many training nodes,
 _VALIDATION_NODES = 16_384
 _FINAL_VALUES = 2**27  # and the last fit takes as many as fill this many input values
 _COSTLY_STEP = 2**30  # nodes times weights, past which the search is brief
 _WEIGHED_NODES = 2048
+# What is learned from these may hold only near the training nodes.
+_LOCAL = ({"labels"}, {"labels", *STRUCTURAL})
 
 
-def fit_nodes(backend: Backend, task: LabelTask, groups: Sequence[Group]) -> tuple[Fitted, dict[str, float]]:
-    """The fitted model, and how far each name's groups move the logits."""
-    groups = sorted(groups, key=lambda group: group.tied)
-    widths = [group.values.shape[1] for group in groups]
-    tied = sum(group.tied for group in groups)
-    layout = Layout(widths[: len(groups) - tied], tied, exclusive=not task.multilabel)
+class _Candidate(NamedTuple):
+    groups: Sequence[Group]
+    model: Linear
+    validation: float
 
-    def take(nodes: np.ndarray) -> np.ndarray:
-        return np.hstack([group.take(nodes) for group in groups])
 
-    def inputs(nodes: np.ndarray) -> np.ndarray:
-        return backend.collect(backend.map(take, backend.rows(nodes)))
+def fit_nodes(
+    backend: Backend, task: NodeTask, groups: Sequence[Group], parts: bool = False
+) -> tuple[Fitted, dict[str, float]]:
+    """The fitted model, and how far each name's groups move the logits.
 
-    random = np.random.default_rng([task.seed, 6])
-    order, sample = random.permutation(len(task.train)), random.permutation(len(task.val))[:_VALIDATION_NODES]
-    checked = task.part(slice(0), sample)
-    val_inputs, val_matrix = inputs(checked.val), checked.val_matrix
-    guessing = np.mean((val_matrix - task.train_matrix.mean(axis=0)) ** 2) + 1e-9
+    With `parts`, each name is also fitted alone, and validation chooses. The penalties cannot do that: they keep
+    what fits the training nodes, even if it tells nothing about later ones.
+    """
+    search, names = _Search(backend, task, groups), list(dict.fromkeys(group.name for group in groups))
+    subsets = [names] + [[name] for name in names if parts and len(names) > 1]
+    tried = backend.each(search.attempt, subsets, task.graph.num_nodes)
+    if max(each.validation for each in tried) > tried[0].validation:
+        fewer = dict.fromkeys(tuple(name for name in names if name not in local) for local in _LOCAL)
+        tried[1:1] = [search.attempt(subset) for subset in fewer if 1 < len(subset) < len(names)]
+    kept, model, _ = max(tried, key=lambda each: each.validation)
 
-    def score(model: Linear) -> float:
-        # The metric alone moves by whole nodes, and the squared error steadies it.
-        given = backend.collect(backend.map(model.probabilities, backend.rows(val_inputs)))
-        return checked.score(given) - float(np.mean((given - val_matrix) ** 2) / guessing)
-
-    def lasso(count: int) -> GroupLasso:
-        return GroupLasso(backend, inputs(task.train[order[:count]]), task.train_matrix[order[:count]], layout)
-
-    costly = min(len(order), _SEARCH_NODES) * layout.free * len(task.classes) > _COSTLY_STEP
-    model = lasso(_SEARCH_NODES).search(score, stride=3 if costly else 2, brief=costly)
-    fitted_nodes = min(len(order), max(_SEARCH_NODES, _FINAL_VALUES // max(1, sum(widths))))
+    width = sum(group.values.shape[1] for group in kept)
+    fitted_nodes = min(len(task.train), max(_SEARCH_NODES, _FINAL_VALUES // max(1, width)))
     if fitted_nodes > _SEARCH_NODES:
         shrink = (_SEARCH_NODES / fitted_nodes) ** 0.5  # as the noise in the gradient does
-        model = lasso(fitted_nodes).solve(shrink * model.l1, shrink * model.group, model)
+        model = search.lasso(kept, fitted_nodes).solve(shrink * model.l1, shrink * model.group, model)
 
     everyone = backend.rows(np.arange(task.graph.num_nodes))
-    probabilities = backend.collect(backend.map(lambda nodes: model.probabilities(take(nodes)), everyone))
-    parts: dict[str, np.ndarray] = {}
-    for group, part in zip(groups, model.parts(val_inputs[:_WEIGHED_NODES]), strict=True):
-        parts[group.name] = parts.get(group.name, 0) + part
+    outputs = backend.collect(backend.map(lambda nodes: model.probabilities(_take(nodes, kept)), everyone))
+    moves: dict[str, np.ndarray] = {}
+    for group, part in zip(kept, model.parts(_take(search.checked.val[:_WEIGHED_NODES], kept)), strict=True):
+        moves[group.name] = moves.get(group.name, 0) + part
+    moved = {name: float(moves[name].var(axis=0).sum() ** 0.5) if name in moves else 0.0 for name in names}
     settings = {"l1_penalty": model.l1, "group_penalty": model.group, "fitted_nodes": fitted_nodes}
-    return Fitted(probabilities, settings), {name: float(part.var(axis=0).sum() ** 0.5) for name, part in parts.items()}
+    return Fitted(task.from_matrix(outputs), settings | {"groups": [name for name in names if name in moves]}), moved
+
+
+def _take(nodes: np.ndarray, groups: Sequence[Group]) -> np.ndarray:
+    return np.hstack([group.take(nodes) for group in groups])
+
+
+class _Search:
+    """Searches of the penalties, all on the same training and validation nodes."""
+
+    def __init__(self, backend: Backend, task: NodeTask, groups: Sequence[Group]) -> None:
+        self._backend, self._task, self._groups = backend, task, sorted(groups, key=lambda group: group.tied)
+        random = np.random.default_rng([task.seed, 6])
+        self._order = random.permutation(len(task.train))
+        self.checked = task.part(slice(None), random.permutation(len(task.val))[:_VALIDATION_NODES])
+        self._truth = self.checked.val_matrix
+        self._guessing = np.mean((self._truth - task.train_matrix.mean(axis=0)) ** 2) + 1e-9
+
+    def _inputs(self, groups: Sequence[Group], nodes: np.ndarray) -> np.ndarray:
+        return self._backend.collect(self._backend.map(_take, self._backend.rows(nodes), groups))
+
+    def lasso(self, groups: Sequence[Group], count: int) -> GroupLasso:
+        task, chosen = self._task, self._order[:count]
+        widths = [group.values.shape[1] for group in groups if not group.tied]
+        layout = Layout(widths, len(groups) - len(widths), task.outputs == "classes", task.outputs == "number")
+        return GroupLasso(self._backend, self._inputs(groups, task.train[chosen]), task.train_matrix[chosen], layout)
+
+    def attempt(self, names: Collection[str]) -> _Candidate:
+        backend, checked = self._backend, self.checked
+        groups = [group for group in self._groups if group.name in names]
+        inputs = backend.rows(self._inputs(groups, checked.val))
+
+        def outputs(model: Linear) -> np.ndarray:
+            return backend.collect(backend.map(model.probabilities, inputs))
+
+        def score(model: Linear) -> float:
+            # The metric alone moves by whole nodes, and the squared error steadies it.
+            given = outputs(model)
+            return checked.score(checked.from_matrix(given)) - float(
+                np.mean((given - self._truth) ** 2) / self._guessing
+            )
+
+        weights = sum(group.values.shape[1] for group in groups if not group.tied) * self._truth.shape[1]
+        costly = min(len(self._order), _SEARCH_NODES) * weights > _COSTLY_STEP
+        model = self.lasso(groups, _SEARCH_NODES).search(score, stride=3 if costly else 2, brief=costly)
+        return _Candidate(groups, model, checked.score(checked.from_matrix(outputs(model))))

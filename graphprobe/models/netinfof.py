@@ -14,23 +14,21 @@ from graphprobe.models.linear_links import fit_pairs, stack_evidence
 from graphprobe.models.linear_nodes import fit_nodes
 from graphprobe.models.node_groups import NODE_EXTRAS, node_groups
 from graphprobe.render.table import Table
-from graphprobe.tasks import LabelTask, LinkTask
-from graphprobe.tasks.nodes import require_classes
+from graphprobe.tasks import LinkTask, NodeTask
 
 _EDGES_ONLY = (*STRUCTURAL, "degree", "labels", "pairs")
 
 KERNELS = {"link": [count_paths]}
 
 
-def fit_netinfof(task: LabelTask | LinkTask, context: Context) -> Fitted:
+def fit_netinfof(task: NodeTask | LinkTask, context: Context) -> Fitted:
     """The components come from the context's device; the linear model is small, and is fitted on the processor."""
-    require_classes(task, "netinfof")
     options = context.options
-    extras = () if options.paper else NODE_EXTRAS if isinstance(task, LabelTask) else ("pairs",)
+    extras = () if options.paper else NODE_EXTRAS if isinstance(task, NodeTask) else ("pairs",)
     names = available_components(task.graph, options.components, (*COMPONENTS, *extras), _EDGES_ONLY)
     with open_backend(options.threads) as backend:
-        if isinstance(task, LabelTask):
-            fitted, moved = fit_nodes(backend, task, node_groups(backend, task, context, names))
+        if isinstance(task, NodeTask):
+            fitted, moved = fit_nodes(backend, task, node_groups(backend, task, context, names), not options.paper)
         else:
             fitted, moved = _fit_links(backend, task, context, names)
     weights = {name: moved[name] / (sum(moved.values()) or 1) for name in names}

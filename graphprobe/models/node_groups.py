@@ -1,6 +1,6 @@
-"""The groups of columns that a linear model classifies nodes from."""
+"""The groups of columns that a linear model predicts nodes from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +8,10 @@ import numpy as np
 from graphprobe.compute import linalg, operators
 from graphprobe.compute.backend import Backend
 from graphprobe.features.components import STRUCTURAL
-from graphprobe.features.propagation import neighbour_labels
+from graphprobe.features.propagation import earlier_labels, neighbour_labels
 from graphprobe.features.scaling import Scaler
 from graphprobe.models.context import Context
-from graphprobe.tasks import LabelTask
+from graphprobe.tasks import NodeTask
 
 NODE_EXTRAS = ("one_hop", "degree", "labels")
 
@@ -45,7 +45,7 @@ class Group:
         return self.scaler.transform(linalg.unit_rows(rows) if self.directions else rows)
 
 
-def node_groups(backend: Backend, task: LabelTask, context: Context, names: Sequence[str]) -> list[Group]:
+def node_groups(backend: Backend, task: NodeTask, context: Context, names: Sequence[str]) -> list[Group]:
     """The named groups. In the paper's version, a component's columns are standardised and nothing more."""
     adjacency, groups = task.graph.simple, []
     components = [name for name in names if name not in NODE_EXTRAS]
@@ -61,11 +61,17 @@ def node_groups(backend: Backend, task: LabelTask, context: Context, names: Sequ
         both = np.hstack([own, backend.collect(backend.product(mean, backend.rows(own)))])
         groups.append(Group.of("degree", both, size=3))
     if "labels" in names:
-        crossed = len(task.classes) <= _MOST_CROSSED_CLASSES
-        for shares in neighbour_labels(backend, adjacency, task.train, task.train_matrix):
-            roots = np.sqrt(shares, out=shares)  # which steadies the noise of rare labels
-            if crossed:
-                groups.append(Group.of("labels", roots, size=2, least_spread=_LEAST_LABEL_SPREAD))
-            if task.multilabel or not crossed:
-                groups.append(Group.of("labels", roots, size=5, least_spread=_LEAST_LABEL_SPREAD, tied=True))
+        groups += _label_groups(backend, task)
     return groups
+
+
+def _label_groups(backend: Backend, task: NodeTask) -> Iterator[Group]:
+    given = backend, task.graph.simple, task.train, task.train_matrix
+    crossed = task.train_matrix.shape[1] <= _MOST_CROSSED_CLASSES
+    for shares in neighbour_labels(*given) if task.periods is None else earlier_labels(*given, task.periods):
+        if task.outputs != "number":
+            np.sqrt(shares, out=shares)  # which steadies the noise of rare labels
+        if crossed:
+            yield Group.of("labels", shares, size=2, least_spread=_LEAST_LABEL_SPREAD)
+        if task.outputs == "labels" or not crossed:
+            yield Group.of("labels", shares, size=5, least_spread=_LEAST_LABEL_SPREAD, tied=True)

@@ -1,5 +1,6 @@
 """Tasks on nodes: classes, label sets or a number."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,6 +13,8 @@ from graphprobe.tasks import metrics
 from graphprobe.tasks.node_splits import NodeParts, mask_of, split_nodes
 from graphprobe.tasks.target_scale import TargetScale
 from graphprobe.tasks.task import Task, without_answers
+
+_PERIODS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,40 @@ class NodeTask(Task):
     def part(self, train: np.ndarray | slice, val: np.ndarray | slice) -> Self:
         """The task on these places among its training and its validation nodes."""
         return replace(self, train=self.train[train], val=self.val[val])
+
+    @property
+    @abstractmethod
+    def outputs(self) -> str:
+        """What the columns of `matrix_of` are: exclusive "classes", independent "labels", or one "number"."""
+
+    @abstractmethod
+    def matrix_of(self, nodes: np.ndarray) -> np.ndarray:
+        """The targets as float32 rows, which a model may fit whatever they are."""
+
+    def from_matrix(self, rows: np.ndarray) -> np.ndarray:
+        """Predictions, from a model's estimates of such rows."""
+        return rows
+
+    @cached_property
+    def train_matrix(self) -> np.ndarray:
+        return self.matrix_of(self.train)
+
+    @cached_property
+    def val_matrix(self) -> np.ndarray:
+        return self.matrix_of(self.val)
+
+    @cached_property
+    def periods(self) -> np.ndarray | None:
+        """Where the validation nodes are later than the training nodes, each training node's period, from 0 up.
+
+        Equal times share one. To look like a later node, a training node may see the targets of earlier periods only.
+        """
+        times = self.graph.node_times()
+        train, val = (own[~np.isnan(own)] for own in (times[self.train], times[self.val]))
+        if not len(train) or not len(val) or np.quantile(val, 0.1) <= np.quantile(train, 0.9, method="lower"):
+            return None
+        cuts = np.quantile(train, np.arange(1, _PERIODS) / _PERIODS, method="lower")
+        return np.unique(np.searchsorted(cuts, times[self.train]), return_inverse=True)[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +82,13 @@ class LabelTask(NodeTask):
     def multilabel(self) -> bool:
         return self.labels.multilabel
 
-    @cached_property
-    def train_matrix(self) -> np.ndarray:
-        """The training labels as float32 0/1 rows, on single-label data too."""
-        return self.labels.matrix[self.train].toarray()
+    @property
+    def outputs(self) -> str:
+        return "labels" if self.multilabel else "classes"
 
-    @cached_property
-    def val_matrix(self) -> np.ndarray:
-        return self.labels.matrix[self.val].toarray()
+    def matrix_of(self, nodes: np.ndarray) -> np.ndarray:
+        """0/1 rows, on single-label data too."""
+        return self.labels.matrix[nodes].toarray()
 
     @cached_property
     def train_labels(self) -> np.ndarray:
@@ -92,6 +128,23 @@ class NumberTask(NodeTask):
     def val_values(self) -> np.ndarray:
         return self.numbers.values[self.val]
 
+    @property
+    def outputs(self) -> str:
+        return "number"
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """The mean and standard deviation of the training values."""
+        return float(self.train_values.mean()), float(self.train_values.std()) or 1.0
+
+    def matrix_of(self, nodes: np.ndarray) -> np.ndarray:
+        """One standardised column."""
+        mean, deviation = self.moments
+        return ((self.numbers.values[nodes, None] - mean) / deviation).astype(np.float32)
+
+    def from_matrix(self, rows: np.ndarray) -> np.ndarray:
+        return unstandardised(rows, *self.moments)
+
     def figure(self, metric: str, truth: np.ndarray, predictions: np.ndarray) -> float:
         """Both are on the task's scale."""
         if metric == "r2":
@@ -99,9 +152,20 @@ class NumberTask(NodeTask):
         return metrics.mae(self.scale.inverse(truth), self.scale.inverse(predictions))
 
     def score(self, predictions: np.ndarray) -> float:
-        """The mean absolute error is negated, and serves too where equal validation values leave R² undefined."""
+        """The mean absolute error is negated, and taken as a share of the median's, so that it has no unit.
+
+        It serves too where equal validation values leave R² undefined.
+        """
         value = self.figure("r2", self.val_values, predictions) if self.metric == "r2" else np.nan
-        return -self.figure("mae", self.val_values, predictions) if np.isnan(value) else value
+        return -self.figure("mae", self.val_values, predictions) / self._usual_error if np.isnan(value) else value
+
+    @cached_property
+    def _usual_error(self) -> float:
+        return metrics.node_chance("mae", self.scale.inverse(self.train_values)) or 1.0
+
+
+def unstandardised(rows: np.ndarray, mean: float, deviation: float) -> np.ndarray:
+    return mean + deviation * rows[:, 0].astype(np.float64)
 
 
 def node_task(graph: Graph, parts: NodeParts, seed: int, test_size: int, metric: str | None) -> LabelTask | NumberTask:
