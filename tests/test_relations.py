@@ -362,3 +362,14 @@ def test_named_arrays_between_ids_keep_their_amounts():
 def test_ignoring_a_node_column_spares_the_end_of_that_name():
     graph = gp.load(frame([(0, 1), (1, 2)]), nodes=pd.DataFrame({"id": range(3), "target": 1}), ignore_columns="target")
     assert (graph.num_edges, graph.labels, graph.features) == (2, None, None)
+
+
+def test_a_user_without_edges_is_not_the_item_of_that_number():
+    users, few = (
+        pd.DataFrame({"user_id": range(1, 121), "label": np.arange(120) % 2}),
+        frame([(70, 1), (80, 2)], ("user", "item")),
+    )
+    anonymous = users.rename(columns={"user_id": "id"})
+    schema = gp.load(ratings(0).set_axis(["user", "item", "stars"], axis=1).iloc[:, :2], nodes=anonymous).schema
+    for graph in (gp.load(few, nodes=users), gp.load(few, nodes=anonymous, schema=schema)):
+        assert kinds(graph) == {"user": 120, "item": 2} and graph.degrees[graph.labels.known].sum() == 2

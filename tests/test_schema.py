@@ -211,3 +211,12 @@ def test_a_saved_schema_reads_new_data_the_same_way():
             gp.load(**short, schema=schema)
     with pytest.raises(gp.InputError, match="'visits'"):
         gp.load(few, nodes=later.assign(visits="many"), schema=schema)
+
+
+def test_a_saved_schema_links_a_lone_node_table_again(tmp_path):
+    nodes(churn=drawn(0, 1), device=between(0, 90), **{"class": drawn("a", "b")}).to_csv(
+        tmp_path / "nodes.csv", index=False
+    )
+    first = gp.load(tmp_path, link_by="device,class", label_column="churn")
+    for data in (tmp_path, tmp_path / "nodes.csv", pd.read_csv(tmp_path / "nodes.csv")):
+        assert gp.load(data, schema=first.schema).summary() == first.summary()

@@ -38,7 +38,9 @@ def read_folder(folder: Path, raw: RawGraph, depth: int = 0) -> None:
     given = [one for name in ("edges", "nodes", "labels", "features") for one in raw.options.inputs(name)]
     given = [os.path.realpath(one) for one in given if isinstance(one, str | os.PathLike)]
     roles = _roles([path for path in files if os.path.realpath(path) not in given])
-    if (edges := _edge_files(roles)) or (roles and (raw.options["link_by"] or raw.options["edges"] is not None)):
+    if (edges := _edge_files(roles)) or (
+        roles and (raw.options.columns("link by") or raw.options["edges"] is not None)
+    ):
         if len(edges) > 1:
             read_object(_stacked(edges, "edges", raw), str(folder), raw)
         elif edges:

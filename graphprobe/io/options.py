@@ -97,6 +97,12 @@ class Options:
             return []
         return list(wanted) if isinstance(wanted, list | tuple) else str(wanted).split(",")
 
+    def columns(self, role: str) -> list[Any]:
+        """The columns that an option gives this role, or else the saved schema."""
+        if self[ROLE_OPTIONS[role]] is None and self["schema"]:
+            return [column.name for column in self["schema"].columns if column.role == role and column.about]
+        return self.names(ROLE_OPTIONS[role])
+
     def inputs(self, name: str) -> list[Any]:
         """The files or tables of an option that may be repeated. A list of strings given as labels holds classes."""
         value = self[name]

@@ -78,7 +78,7 @@ def read_object(content: Any, name: str, raw: RawGraph) -> None:
         raw.note(name, "all", "edges")
     elif hasattr(content, "__len__") and not len(content):
         raise InputError(f"{name} has no rows of edges.")
-    elif raw.options["link_by"] and raw.options["nodes"] is None and _holds_link_columns(content, name, raw):
+    elif raw.options.columns("link by") and raw.options["nodes"] is None and _holds_link_columns(content, name, raw):
         return raw.to_join.append(NodeData("nodes", content, name))
     raw.edges.append(EdgeData(content, EDGES))
 
@@ -93,7 +93,7 @@ def _holds_link_columns(content: Any, name: str, raw: RawGraph) -> bool:
 
     table = as_table(content, name)
     table = table.settled(True) if table.headed is None else table
-    has_columns = any(table.find(column) for column in raw.options.names("link_by"))
+    has_columns = any(table.find(column) for column in raw.options.columns("link by"))
     return has_columns and not raw.to_join
 
 

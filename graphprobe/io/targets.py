@@ -30,7 +30,8 @@ def read_target(values: Any, raw: RawGraph, name: str = "", trained: np.ndarray 
     named = name if raw.class_names is None else "class"
     infer = partial(_kind_of_target, distinct, counts, named) if is_numeric else lambda: ("classes", "not numbers")
     is_number = raw.decide("target", _SUBJECT, infer) == "number" and is_numeric
-    marker = raw.options["unlabelled"]
+    saved = raw.options["schema"] and raw.options["schema"].decided("unlabelled")
+    marker = saved.value if saved and raw.options["unlabelled"] is None else raw.options["unlabelled"]
     if any(is_marker(value, -1 if marker is None else marker) for value in _few(distinct, marker)):
         marker = raw.decide("unlabelled", _SUBJECT, partial(_missing_marker, values, distinct, name, trained))
     if not is_number:

@@ -55,8 +55,10 @@ def find_id_column(table: Table, role: Role, known: Column, kinds: list[str], ra
         return column
     if raw.options.is_none("id_column") or (len(table.names) == 1 and role != "nodes"):
         return None
-    others = ("label_column", "link_by", "feature_columns", "time_column")
-    taken = {place for other in others for name in raw.options.names(other) for place in table.find(name)}
+    others = (name for other in ("label", "link by", "feature", "time") for name in raw.options.columns(other))
+    named = set(map(str, others))
+    taken = {place for place, name in enumerate(table.names) if name in named}
+    taken |= {place for name in named - set(table.names) for place in table.find(name)}
     columns = []
     for place in range(len(table.names)):
         if place not in taken and _may_be_ids(table, place):

@@ -88,7 +88,7 @@ def _lists_both(nodes: Any, edges: EdgeTable) -> bool:
 
 
 def place_ends(
-    edges: EdgeTable, name: str, is_two_sided: bool, spaces: list[IdSpace], raw: RawGraph
+    edges: EdgeTable, name: str, is_two_sided: bool, spaces: list[IdSpace], node_tables: Sequence[Table], raw: RawGraph
 ) -> list[tuple[End, IdSpace]]:
     """Find each end its space, among `spaces` or as a new one there."""
     rows, is_first = edges.rows, not spaces
@@ -102,14 +102,26 @@ def place_ends(
         defaults = ("source", "target") if is_first else (f"{name} source", name)
         kinds = [kind if kind and kinds[0] != kinds[1] else other for kind, other in zip(kinds, defaults, strict=True)]
         ends = [_own_ids(kind, edges.ids, codes) for kind, codes in zip(kinds, (rows.source, rows.target), strict=True)]
-        if is_first and not sides.share_nodes(rows.source, rows.target):
+        if (
+            is_first
+            and not sides.share_nodes(rows.source, rows.target)
+            and not _may_collide(edges, kinds, node_tables, raw)
+        ):
             homes = [_new_space(edges.ids, spaces)] * 2
         else:
-            homes = _spaces_of_sides(ends, spaces, edges.table.name, raw)
+            homes = _spaces_of_sides(ends, spaces, edges.table.name)
     for end, space in zip(ends, homes, strict=True):
         space.add(end.ids)
         space.kinds.append(end.kind)
     return list(zip(ends, homes, strict=True))
+
+
+def _may_collide(edges: EdgeTable, kinds: list[str], node_tables: Sequence[Table], raw: RawGraph) -> bool:
+    """Sides that share no id in the edges may do so in a table of one side, as where user 7 has no edge."""
+    if raw.options["schema"]:
+        return raw.options["schema"].decided("kind") is not None
+    named = (names.kind_name(name) for table in node_tables for name in (table.names[0], Path(table.name).stem))
+    return not cells.is_text(edges.ids) and any(name in kinds or name.removesuffix("s") in kinds for name in named)
 
 
 def _new_space(ids: Column, spaces: list[IdSpace]) -> IdSpace:
@@ -126,7 +138,7 @@ def _own_ids(kind: str, ids: Column, codes: np.ndarray) -> End:
     return End(kind, own, renumber(codes, places))
 
 
-def _spaces_of_sides(ends: list[End], spaces: list[IdSpace], source: str, raw: RawGraph) -> list[IdSpace]:
+def _spaces_of_sides(ends: list[End], spaces: list[IdSpace], source: str) -> list[IdSpace]:
     """A side joins the nodes of its name, or those it shares ids with. Of two numberings, one side at most does."""
     homes = [next((space for space in spaces if end.kind in space.kinds), None) for end in ends]
     fits = [{space: _fit(end.ids, space.ids) for space in spaces} for end in ends]

@@ -138,7 +138,7 @@ def _read_edge_tables(raw: RawGraph, given: list[NodeData], spaces: list[IdSpace
         table = settle_header(table, None if number else raw.options["edge_columns"], is_listed)
         edges = read_edge_table(table, about, raw)
         is_two_sided = raw.decide("bipartite", about, partial(two_sided, edges, [data.content for data in given], raw))
-        placed[number] = place_ends(edges, name, is_two_sided, spaces, raw)
+        placed[number] = place_ends(edges, name, is_two_sided, spaces, node_tables, raw)
         raw.edges[number], as_text = EdgeData(edges.rows, name), as_text or (edges.is_text and not number)
     return placed, as_text
 

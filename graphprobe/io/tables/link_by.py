@@ -22,7 +22,9 @@ def link_by_values(roles: Roles, nodes: np.ndarray, kind: str, spaces: list[IdSp
     table, found = roles.table, []
     for place in roles.choose("link by", lambda: ([], "")):
         name = table.names[place]
-        if place in roles.asked["label"] or (key(name) in LABEL_NAMES and roles.raw.options["label_column"] is None):
+        if place in roles.asked["label"] or (
+            key(name) in LABEL_NAMES and roles.raw.options["label_column"] is roles.raw.options["schema"] is None
+        ):
             raise InputError(f"{name!r} is the label, so linking by it would give every label away.")
         rows, values = _values(cells.decoded(table.columns[place]))
         ids, (codes,) = number_ids([values], table.name)

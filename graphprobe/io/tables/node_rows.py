@@ -49,7 +49,7 @@ class NodeRows:
         absent = self.row_of < 0
         if sp.issparse(matrix):
             return sp.vstack([matrix, sp.csr_array((1, matrix.shape[1]), dtype=matrix.dtype)], "csr")[self.row_of]
-        ordered = matrix[self.row_of]
+        ordered = matrix[self.row_of] if len(matrix) else np.empty((len(absent), matrix.shape[1]), matrix.dtype)
         ordered[absent] = gap
         return ordered
 

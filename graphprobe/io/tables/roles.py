@@ -41,8 +41,9 @@ class Roles:
 
     @property
     def open(self) -> list[int]:
-        """The free columns that no option names."""
+        """The free columns that neither an option nor the saved schema has a use for."""
         named = {place for places in self.asked.values() for place in places}
+        named |= {place for role in (*self.asked, "amount", UNUSED) for place in self.saved(role) or ()}
         return [place for place in self.free if place not in named]
 
     def saved(self, role: str) -> dict[int, ColumnRole] | None:
