@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from graphprobe.diagnostics.labels.statistics import labels as labels
     from graphprobe.diagnostics.score.run import score as score
     from graphprobe.features.embed import embed as embed
+    from graphprobe.features.export import graph_features as graph_features
+    from graphprobe.features.transformer import GraphFeatures as GraphFeatures
     from graphprobe.io import Graph as Graph
     from graphprobe.io import load as load
     from graphprobe.io.convert import convert as convert
@@ -43,6 +45,8 @@ _HOMES = {
     "labels": "diagnostics.labels.statistics",
     "influence": "diagnostics.labels.influence",
     "embed": "features.embed",
+    "graph_features": "features.export",
+    "GraphFeatures": "features.transformer",
     "generate": "synthetic",
 }
 

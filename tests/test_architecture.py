@@ -10,7 +10,7 @@ import graphprobe
 PACKAGE = Path(graphprobe.__file__).parent
 
 # Each may import only those that come after it.
-LAYERS = """cli reporting models diagnostics features io synthetic tasks compute results render data
+LAYERS = """cli reporting models diagnostics learners features io synthetic tasks compute results render data
 files progress errors version""".split()  # noqa: SIM905
 
 

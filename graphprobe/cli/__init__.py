@@ -6,7 +6,7 @@ from importlib import import_module
 from graphprobe.cli.app import app
 
 # Importing a module adds its commands, and `--help` lists them in this order.
-for _module in ("inspect", "forecast", "probe", "labels", "fit", "store"):
+for _module in ("inspect", "forecast", "probe", "labels", "fit", "features", "store"):
     import_module(f"graphprobe.cli.{_module}")
 
 

@@ -10,7 +10,10 @@ from graphprobe.cli import options
 from graphprobe.cli.app import command, result_command
 from graphprobe.cli.console import show
 
-_MODELS = "netinfof, lpa, deepwalk, mlp, gcn, sage, gat, h2gcn, gcn-lpa, lanc or corgcn; several with commas."
+_MODELS = (
+    "netinfof, trees, kernel, auto, lpa, deepwalk, mlp, gcn, sage, gat, h2gcn, gcn-lpa, lanc or corgcn; "
+    "several with commas."
+)
 
 
 def _netinfof(help: str, *names: str, **more: Any) -> Any:
@@ -27,6 +30,8 @@ def fit(
     model: Annotated[list[str] | None, typer.Option(metavar="NAMES", help=_MODELS, show_default="netinfof")] = None,
     task: options.Task = "node",
     split: options.SplitOfRuns = "auto",
+    metric: options.Metric = None,
+    no_graph: Annotated[bool, typer.Option("--no-graph", help="Fit on the node table alone.")] = False,
     runs: Annotated[int, typer.Option(help="Runs to average, each with its own seed and split.")] = 1,
     predictions: Annotated[
         Path | None,

@@ -18,12 +18,13 @@ Model: TypeAlias = Callable[[Any, Context], Fitted]
 Predictor: TypeAlias = Callable[[Kept, Graph, Backend], np.ndarray]
 
 NEURAL = ("mlp", "gcn", "sage", "gat", "h2gcn", "gcn-lpa", "lanc", "corgcn")
-MODELS = ("netinfof", "lpa", "deepwalk", *NEURAL)
-NODES_ONLY = ("lpa", "gcn-lpa", "lanc", "corgcn")
-SAVABLE: tuple[str, ...] = ()  # those that can score nodes which they have not seen
+BLENDS = ("trees", "kernel", "auto")
+MODELS = ("netinfof", *BLENDS, "lpa", "deepwalk", *NEURAL)
+NODES_ONLY = (*BLENDS, "lpa", "gcn-lpa", "lanc", "corgcn")
+SAVABLE: tuple[str, ...] = BLENDS  # those that can score nodes which they have not seen
 
 _NETINFOF_OPTIONS = ("components", "matrix", "paper")
-_COMMON_OPTIONS = ("device", "threads")
+_COMMON_OPTIONS = ("no_graph", "device", "threads")
 
 
 def model_names(model: str | Sequence[str], task: str, options: FitOptions) -> list[str]:
@@ -43,6 +44,8 @@ def model_names(model: str | Sequence[str], task: str, options: FitOptions) -> l
                 f"{option(field.name)} does nothing for {', '.join(names)}. "
                 f"Leave it out, or choose a model that uses it: {', '.join(users)}."
             )
+    if task == "link" and options.no_graph:
+        raise InputError(f"{option('no_graph', True)} concerns nodes only: a model of links learns from the edges.")
     if task == "node" and options.matrix != "hstar":
         raise InputError(f"{option('matrix')} concerns links only. Leave it out, or use {option('task', 'link')}.")
     return names
@@ -66,6 +69,10 @@ def load_model(name: str, task: str = "node") -> Model:
     require_choice("model", name, MODELS)
     if name in NEURAL:
         return partial(_neural(name).fit_neural, name)
+    if name in BLENDS:
+        blend = import_module("graphprobe.models.blend")
+        blend.load_libraries()
+        return partial(blend.fit_blend, name)
     if name == "deepwalk":
         require_extra("gensim", "fit", "The model deepwalk")
     module = import_module(f"graphprobe.models.{name}")
@@ -78,7 +85,7 @@ def load_predictor(name: str) -> Predictor:
     require_choice("saved model", name, SAVABLE)
     if name in NEURAL:
         return partial(_neural(name).predict_neural, name)
-    return getattr(import_module(f"graphprobe.models.{name}"), f"predict_{name}")
+    return import_module("graphprobe.models.kept_blend").predict_blend
 
 
 def _neural(name: str) -> Any:

@@ -14,6 +14,7 @@ from graphprobe.compute.machines import open_backend
 from graphprobe.data import Graph, SplitChoice
 from graphprobe.errors import InputError, option, require_choice, require_count
 from graphprobe.features.components import EmbeddingSettings, load_embedding_kernels
+from graphprobe.features.later import without_edges
 from graphprobe.files import PathLike, check_output
 from graphprobe.io import ReadOptions, load
 from graphprobe.models.catalog import Model, load_model, model_names, require_savable
@@ -33,6 +34,8 @@ def fit(
     task: str = "node",
     *,
     split: SplitChoice = "auto",
+    metric: str | None = None,
+    no_graph: bool = False,
     runs: int = 1,
     predictions: PathLike | None = None,
     save: PathLike | None = None,
@@ -58,7 +61,8 @@ def fit(
 
     Run r has the seed `seed + r`, and takes the stored splits in turn unless `split` names one. `pairs` are candidate
     links to score, and `predictions` names a file for the first run of the model that is best on validation.
-    `save` names a file for that model itself, which `predict` applies to new data.
+    `save` names a file for that model itself, which `predict` applies to new data. `no_graph` fits on the node
+    table alone.
 
     >>> fit("example:class-diag", model="netinfof,lpa").test > 0.9
     True
@@ -92,13 +96,15 @@ def fit(
         clock = Run(graph)
         for run in range(runs):
             first, chosen = run == 0, _split_of_run(graph, split, run)
-            posed, answers = model_task(backend, graph, task, chosen, seed + run, asked if first else None)
+            posed, answers = model_task(backend, graph, task, chosen, seed + run, asked if first else None, metric)
+            if no_graph:
+                posed = replace(posed, graph=without_edges(posed.graph))
             context = Context(backend, posed.graph, replace(embedding, seed=posed.seed), options, save is not None)
             if first:
-                metric = posed.metric
-            elif posed.metric != metric:
+                scored_by = posed.metric
+            elif posed.metric != scored_by:
                 raise InputError(
-                    f"The first run is scored by {metric} and run {run + 1} would be by {posed.metric}, since a "
+                    f"The first run is scored by {scored_by} and run {run + 1} would be by {posed.metric}, since a "
                     f"rare class is missing outside one's test part. Use {option('runs', 1)}, or merge the rare class."
                 )
             for name, train in models.items():
@@ -107,7 +113,7 @@ def fit(
                 if first:
                     columns[name] = answers.columns(fitted.predictions)
                 if first and fitted.kept is not None and isinstance(posed, NodeTask):
-                    saved[name] = SavedModel(name, graph.schema, target_record(posed), fitted.kept)
+                    saved[name] = SavedModel(name, graph.schema, target_record(posed, no_graph), fitted.kept)
                 advance()
 
     results = [ModelResult.of(name, records) for name, records in done.items()]
@@ -116,7 +122,7 @@ def fit(
     settings |= {"pairs": 0 if asked is None else len(asked), **asdict(embedding), **asdict(options)}
     del settings["threads"]  # it changes no result
     result = FitResult.of(
-        best, task=task, metric=metric, models=results, predictions=columns[best.model], **clock.record(**settings)
+        best, task=task, metric=scored_by, models=results, predictions=columns[best.model], **clock.record(**settings)
     )
     if predictions is not None:
         write_columns(result.predictions, predictions, inputs)

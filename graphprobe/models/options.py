@@ -11,6 +11,8 @@ from graphprobe.features.compatibility import MATRICES
 class FitOptions:
     """None leaves a setting to the model."""
 
+    no_graph: bool = False
+
     # NetInfoF_Act
     components: Sequence[str] | str | None = None
     matrix: str = "hstar"

@@ -1,0 +1,113 @@
+"""`features`: a row of named graph features for each node."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from graphprobe.compute.machines import open_backend
+from graphprobe.data import Graph, Labels, SplitChoice
+from graphprobe.data.blocks import in_blocks
+from graphprobe.errors import require_count
+from graphprobe.features.extractor import Extractor, load_feature_kernels, rows_of_kinds
+from graphprobe.features.graph_columns import kinds_of, unique_names
+from graphprobe.features.known import Known, label_values, periods
+from graphprobe.files import PathLike, check_output
+from graphprobe.io import ReadOptions, load
+from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
+from graphprobe.render.table import Table
+from graphprobe.results import NOT_IN_JSON, Result, Run, id_columns
+from graphprobe.tasks.node_splits import split_nodes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class FeatureTable(Result):
+    """`columns` holds `id`, `kind` where the rows are of several kinds, and the features."""
+
+    columns: Mapping[str, np.ndarray] = field(metadata=NOT_IN_JSON)
+    sources: Mapping[str, tuple[str, ...]]  # of each feature
+    labels_used: int
+
+    def headline(self) -> str:
+        labels = f"the labels of {self.labels_used:,} nodes, cross-fitted" if self.labels_used else "no labels"
+        return f"{len(self.sources):,} features for {len(self.columns['id']):,} nodes, with {labels}."
+
+    def tables(self) -> list[Table]:
+        counts = Counter(source for each in self.sources.values() for source in each or ("own",))
+        return [Table("Columns by source", ("source", "columns"), list(counts.items()), "A column may have several.")]
+
+    def to_frame(self, table: int = 0) -> "pd.DataFrame":
+        """The features themselves."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns)
+
+
+def graph_features(
+    data: Any,
+    *,
+    output: PathLike | None = None,
+    split: SplitChoice = "auto",
+    seed: int = 0,
+    threads: int | None = None,
+    **reading: Unpack[ReadOptions],
+) -> FeatureTable:
+    """Features for each node of the kinds that have labels, or for every node where there are none.
+
+    Neighbours' labels are those of the split's training part, or all where there is no split. No node's row holds
+    its own label. `output` names a .parquet, .csv or .tsv file.
+    """
+    require_count("seed", seed, least=0, most=2**63 - 1)
+    graph = load(data, threads=threads, **reading)
+    if output is not None:
+        check_output(output, graph.files, COLUMN_SUFFIXES)
+    with open_backend(threads) as backend:
+        load_feature_kernels()
+        run = Run(graph)
+        known, labels = _known(graph, split, seed)
+        rows = np.arange(graph.num_nodes) if known is None else rows_of_kinds(graph, kinds_of(graph, known.nodes))
+        extractor, table = Extractor.fit(graph, rows, labels, readable=True)
+        values = extractor.values(backend, graph, known, rows, table)
+    ids = {
+        name: each[rows] for name, each in id_columns(graph).items() if name == "id" or len(kinds_of(graph, rows)) > 1
+    }
+    names = unique_names(extractor.columns)
+    result = FeatureTable(
+        columns=ids | dict(zip(names, _by_column(values), strict=True)),
+        sources={name: column.sources for name, column in zip(names, extractor.columns, strict=True)},
+        labels_used=0 if known is None else len(known.nodes),
+        **run.record(split=split, seed=seed),
+    )
+    if output is not None:
+        write_columns(result.columns, output, graph.files)
+    return result
+
+
+def _known(graph: Graph, split: SplitChoice, seed: int) -> tuple[Known | None, list[str]]:
+    target = graph.numbers or graph.labels
+    if target is None or not target.known.any():
+        return None, []
+    nodes, times = np.flatnonzero(target.known), None
+    if graph.node_split(split) is not None:
+        parts = split_nodes(graph, split, seed)
+        nodes, times = parts.train, periods(graph, parts.train, parts.val, parts.name)
+    if not len(nodes):
+        return None, []
+    if isinstance(target, Labels):
+        target = target.restrict(np.bincount(nodes, minlength=graph.num_nodes) > 0)
+        values, names = label_values(target.matrix[nodes], target.classes.tolist(), target.multilabel)
+    else:
+        values, names = label_values(target.values[nodes], None, False)
+    return Known.draw(nodes, values, seed, times), names
+
+
+def _by_column(values: np.ndarray) -> np.ndarray:
+    """The transpose, made in blocks that stay in the cache."""
+    out = np.empty(values.shape[::-1], values.dtype)
+    in_blocks(lambda rows: np.copyto(out[:, rows], values[rows].T), len(values), 1024)
+    return out

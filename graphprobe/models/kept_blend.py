@@ -1,0 +1,105 @@
+"""A fitted blend: how it scores nodes, on its own graph or a later one, and what it saves."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphprobe import progress
+from graphprobe.compute.backend import Backend
+from graphprobe.data import Graph
+from graphprobe.features.extractor import Extractor, rows_of_kinds
+from graphprobe.features.graph_columns import Column
+from graphprobe.features.known import Known, node_keys
+from graphprobe.features.label_reach import Agreement, lacking
+from graphprobe.learners.blending import blended
+from graphprobe.learners.parts import Part
+from graphprobe.models.context import Kept
+
+
+class Unit(NamedTuple):
+    """Learners see a number standardised, and as a column."""
+
+    mean: float
+    spread: float
+
+    def forward(self, values: np.ndarray) -> np.ndarray:
+        return ((values[:, None] - self.mean) / self.spread).astype(np.float32)
+
+    def back(self, rows: np.ndarray) -> np.ndarray:
+        return rows[:, 0].astype(np.float64) * self.spread + self.mean
+
+
+class Fallback(NamedTuple):
+    """The weights for nodes that lack `labels` or `graph`, once there are more of them than validation prepared for."""
+
+    lacks: str
+    most: float  # share of the nodes
+    weights: Mapping[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    columns: Sequence[Column]
+    parts: Mapping[str, Part]
+    weights: Mapping[str, float]
+    fallbacks: Sequence[Fallback]
+    validated: np.ndarray  # keys of the validation nodes that lack something; the weights were chosen with them
+    unit: Unit | None
+
+    def predict(
+        self, graph: Graph, rows: np.ndarray, x: np.ndarray, given: Mapping[str, np.ndarray], labels_hold: bool = True
+    ) -> np.ndarray:
+        """For every node, from the columns `x` of `rows`. `given` has the predictions of parts that are not here."""
+
+        def mixed(weights: Mapping[str, float], x: np.ndarray) -> np.ndarray:
+            used = {name: weight for name, weight in weights.items() if weight}
+            each = [given[name] if name in given else self.parts[name].predict(x) for name in used]
+            return blended(np.array(list(used.values())), each)
+
+        predicted = mixed(self.weights if labels_hold else self.fallbacks[0].weights, x)
+        for lacks, most, weights in self.fallbacks:
+            if (without := lacking(lacks, self.columns, x)).mean() > most:
+                without[without] = ~np.isin(node_keys(graph, rows[without]), self.validated)
+                if without.any():
+                    predicted[without] = mixed(weights, x[without])
+                    what = "no edge" if lacks == "graph" else "no training label nearby"
+                    progress.note(f"{without.sum():,} nodes have {what}, and are scored without the {lacks}.")
+        out = np.tile(predicted.mean(axis=0), (graph.num_nodes, 1))  # for nodes of other kinds, which are never shown
+        out[rows] = predicted
+        return out.clip(0, 1) if self.unit is None else self.unit.back(out)
+
+    def kept(
+        self, graph: Graph, kinds: frozenset[str], extractor: Extractor, known: Known, seen: Agreement | None
+    ) -> Kept:
+        settings: dict[str, Any] = {"columns": self.columns, "kinds": sorted(kinds), "unit": self.unit}
+        settings |= {"weights": self.weights, "fallbacks": self.fallbacks}
+        states = {"table": extractor.encoder.state, "blend": {"validated": self.validated}}
+        if seen is not None:
+            states |= {"known": known.state(graph), "agreement": seen._asdict()}
+        for weights in (self.weights, *(each.weights for each in self.fallbacks)):
+            states |= {f"part {name}": self.parts[name].state() for name, weight in weights.items() if weight}
+        return Kept(settings, {f"{name}/{key}": each for name, state in states.items() for key, each in state.items()})
+
+
+def predict_blend(kept: Kept, graph: Graph, backend: Backend) -> np.ndarray:
+    settings, states = kept.settings, dict[str, dict[str, np.ndarray]]()
+    for path, array in kept.arrays.items():
+        name, key = path.split("/")
+        states.setdefault(name, {})[key] = array
+    extractor = Extractor.from_saved(settings["columns"], states.get("table", {}))
+    parts = {name[5:]: Part.from_state(state) for name, state in states.items() if name.startswith("part ")}
+    fallbacks, unit = [Fallback(*each) for each in settings["fallbacks"]], settings["unit"] and Unit(*settings["unit"])
+    blend = Blend(extractor.columns, parts, settings["weights"], fallbacks, states["blend"]["validated"], unit)
+
+    known = Known.from_state(states["known"], graph) if "known" in states else None
+    rows = rows_of_kinds(graph, frozenset(settings["kinds"]))
+    x, labels_hold = extractor.values(backend, graph, known, rows), True
+    if known is not None:
+        centre = states["known"]["values"].mean(axis=0)
+        now = Agreement.of(blend.columns, x[np.searchsorted(rows, known.nodes)], known.values, centre)
+        labels_hold = not (len(known.nodes) and Agreement(**states["agreement"]).falls_to(now, 0.3, 4))
+    if not labels_hold:
+        progress.note("The training labels do not fit these edges, so the ids may name other nodes. They are not used.")
+    return blend.predict(graph, rows, x, {}, labels_hold)

@@ -1,0 +1,164 @@
+"""`trees`, `kernel` and `auto`, and saved models."""
+
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from table_cases import accounts, among
+
+import graphprobe as gp
+from graphprobe.learners import kernel
+from graphprobe.learners.blending import blend_weights, blended
+from graphprobe.learners.problem import Problem
+from graphprobe.tasks.metrics import r2
+
+FORMAT_1 = Path(__file__).parent / "models"
+
+
+def area(predictions, nodes):
+    found = pd.DataFrame(predictions).set_index("id").loc[nodes.id]
+    return roc_auc_score(nodes.label == "leaves", found.p_leaves)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path, (edges, nodes) = tmp_path_factory.mktemp("saved") / "churn.model", accounts()
+    return path, edges, nodes, gp.fit(edges, "auto", nodes=nodes, save=path)
+
+
+def test_auto_is_no_worse_on_validation_than_its_parts_and_names_them():
+    edges, nodes = accounts(400, shift=0.3)
+    result = gp.fit(edges, "auto,trees,kernel,netinfof", nodes=nodes)
+    auto = result.models[0]
+    assert all(auto.validation >= each.validation - 1e-9 for each in result.models)
+    assert {"trees", "kernel", "netinfof"} <= set(auto.details["parts"])
+    assert next(iter(auto.details["sources"])) == "neighbor_labels"
+    assert gp.fit(edges, "auto", nodes=nodes, no_graph=True).test < 0.7 < 0.85 < auto.test
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_blend_is_no_worse_than_any_part(seed):
+    random = np.random.default_rng(seed)
+    truth = np.eye(3, dtype=np.float32)[random.integers(3, size=40)]
+    parts = [random.dirichlet(np.ones(3), 40) * 0.8 + 0.2 * truth * random.random() for _ in range(4)]
+    problem = Problem("classes", truth, truth, lambda rows: np.mean(rows.argmax(axis=1) == truth.argmax(axis=1)))
+    weights = blend_weights(problem, parts)
+    assert weights.sum() == pytest.approx(1) and weights.min() >= 0
+    assert problem.score(blended(weights, parts)) >= max(map(problem.score, parts))
+
+
+@pytest.mark.parametrize("exact_up_to", [4500, 100])
+def test_the_kernel_learns_a_curve_beside_noise_and_gaps(monkeypatch, exact_up_to):
+    monkeypatch.setattr(kernel, "_EXACT_UP_TO", exact_up_to)
+    monkeypatch.setattr(kernel, "_LANDMARK_WORK", 500 * 150**2)
+    x = np.random.default_rng(0).normal(size=(900, 12)).astype(np.float32)
+    y = np.sin(2 * x[:, :1]) * x[:, 1:2]
+    x[::7, 5], x[3, 1] = np.nan, 9999
+    problem = Problem("number", y[:500], y[500:700], lambda rows: r2(y[500:700], rows))
+    fitted = kernel.fit_kernel(problem, x[:500], x[500:700], 1 + (np.arange(12) > 1))
+    assert r2(y[700:], fitted.predict(x[700:])) > 0.8
+
+
+def test_labels_that_do_not_reach_later_nodes_do_not_drown_the_features():
+    random = np.random.default_rng(0)
+    month, y = random.integers(5, size=2000), (random.random(2000) < 0.15).astype(int)
+    rings = [random.choice(np.flatnonzero((month == each) & (y == 1)), (200, 2)) for each in range(5)]
+    edges, x = np.vstack([random.integers(2000, size=(4000, 2)), *rings]), random.normal(size=2000) + 1.5 * y
+    result = gp.fit(gp.Graph.from_edges(edges, x, y, train=month < 3, val=month == 3, test=month == 4), "trees")
+    assert result.details["parts"]["trees_without_labels"]["weight"] > 0.5 and result.test > 0.9
+
+
+def test_newcomers_without_edges_are_scored_from_the_table():
+    edges, nodes = accounts(shift=1.5, alike=0.97)
+    edges = among(edges, nodes[nodes.split != "test"])
+    with_graph, without = (gp.fit(edges, "trees", nodes=nodes, no_graph=each) for each in (False, True))
+    assert with_graph.test == pytest.approx(without.test) and with_graph.test > 0.75
+
+
+@pytest.mark.parametrize("target", ["number", "label sets", "three classes"])
+def test_other_targets_are_learned_and_repeated(tmp_path, target):
+    random = np.random.default_rng(0)
+    x, edges = random.normal(size=(400, 2)), random.integers(400, size=(500, 2))
+    around = np.bincount(edges.ravel(), x[edges[:, ::-1].ravel(), 0], 400) / np.bincount(edges.ravel(), None, 400).clip(
+        1
+    )
+    y = {
+        "number": np.exp(3 * around),
+        "label sets": np.column_stack([around > 0.5, x[:, 1] > 0.5, around < -0.5]),
+        "three classes": np.digitize(around, [-0.3, 0.3]),
+    }[target]
+    graph = gp.Graph.from_edges(edges, x, y)
+    result = gp.fit(graph, "auto", save=tmp_path / "model")
+    assert result.test > 0.8
+    again = gp.predict(tmp_path / "model", graph).to_frame()
+    pd.testing.assert_frame_equal(again, pd.DataFrame(result.predictions).drop(columns="part"))
+
+
+@pytest.mark.parametrize("model", ["netinfof", "lpa", "kernel", "sage"])
+def test_any_model_can_do_without_the_graph(model):
+    if model == "sage":
+        pytest.importorskip("torch")
+    edges, nodes = accounts(200)
+    first, second = (gp.fit(each, model, nodes=nodes, no_graph=True) for each in (edges, edges[:300]))
+    np.testing.assert_array_equal(first.predictions["p_leaves"], second.predictions["p_leaves"])
+
+
+def test_predict_repeats_the_fit_in_any_order_and_reads_no_label(saved):
+    path, edges, nodes, result = saved
+    fitted = pd.DataFrame(result.predictions).drop(columns="part").set_index("id")
+    for table in (nodes, nodes.drop(columns=["label", "split"]), nodes.assign(label="stays")):
+        found = gp.predict(path, edges.sample(frac=1, random_state=0), nodes=table[::-1]).to_frame().set_index("id")
+        pd.testing.assert_frame_equal(found.loc[fitted.index], fitted, atol=1e-3)
+
+
+def test_nodes_absent_at_fitting_are_scored_as_well(saved, tmp_path):
+    _, edges, nodes, result = saved
+    old, new = nodes[nodes.split != "test"], nodes[nodes.split == "test"]
+    gp.fit(among(edges, old), "auto", nodes=old, save=tmp_path / "model")
+    later = nodes.drop(columns=["label", "split"])
+    later.loc[new.index[:20], "plan"] = "platinum"
+    assert area(gp.predict(tmp_path / "model", edges, nodes=later).predictions, new) > result.test - 0.03
+
+
+@pytest.mark.parametrize("prefix", ["a", "b"])
+def test_another_graph_is_scored_without_the_old_labels(saved, prefix):
+    """With the prefix `a`, its ids are the old ones, but name other nodes."""
+    edges, nodes = accounts(seed=1, prefix=prefix)
+    assert area(gp.predict(saved[0], edges, nodes=nodes).predictions, nodes) > 0.82
+
+
+def test_what_cannot_be_saved_or_scored_gets_a_message(saved, tmp_path):
+    path, edges, nodes, _ = saved
+    with pytest.raises(gp.InputError, match="'risk'"):
+        gp.predict(path, edges, nodes=nodes.drop(columns="risk"))
+    with pytest.raises(gp.InputError, match=r"lpa cannot be saved.*trees"):
+        gp.fit(edges, "trees,lpa", nodes=nodes, save=tmp_path / "model")
+    with pytest.raises(gp.InputError, match="keeps a model of nodes"):
+        gp.fit(edges, task="link", save=tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "cut").write_bytes(path.read_bytes()[:5000])
+    with pytest.raises(gp.InputError, match="damaged"):
+        gp.predict(tmp_path / "cut", edges, nodes=nodes)
+    with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
+        archive.writestr("graphprobe-model.json", json.dumps({"format": 99, "version": "9"}))
+    with pytest.raises(gp.InputError, match="format 99"):
+        gp.predict(tmp_path / "newer", edges, nodes=nodes)
+
+
+def test_a_model_of_format_1_still_predicts_the_same(cli, tmp_path):
+    files = [FORMAT_1 / "edges.csv", "--nodes", FORMAT_1 / "nodes.csv"]
+    assert cli("predict", FORMAT_1 / "format-1.model", *files, "-o", tmp_path / "p.csv").code == 0
+    expected = pd.read_csv(FORMAT_1 / "format-1.csv").drop(columns="part")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "p.csv"), expected, atol=1e-3)
+
+
+def test_auto_needs_no_torch():
+    data = f"{str(FORMAT_1 / 'edges.csv')!r}, 'auto', nodes={str(FORMAT_1 / 'nodes.csv')!r}"
+    code = f"import sys, graphprobe; graphprobe.fit({data}); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
