@@ -19,7 +19,7 @@ _MOST_CLASSES = 40
 
 @dataclass(frozen=True, eq=False)
 class Known:
-    """A node of `nodes` sees the others with its fold's weights, of which its own is 0. Any other node sees all alike."""
+    """A node of `nodes` sees the others with its fold's weights, 0 within the fold. Any other node sees all alike."""
 
     nodes: np.ndarray
     values: np.ndarray  # float32, a row for each of `nodes`

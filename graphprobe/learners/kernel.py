@@ -78,7 +78,9 @@ def _scaling(sample: np.ndarray, components: np.ndarray) -> dict[str, np.ndarray
         if len(column := column[~np.isnan(column)]) and column[0] < column[-1]:
             knots[place] = column[np.linspace(0, len(column) - 1, _KNOTS).round().astype(int)]
             knots[place, 1:-1] = column[(levels[1:-1] * len(column)).astype(int)]
-            ranks = np.mean([np.searchsorted(column, knots[place], side) for side in ("left", "right")], 0) / len(column)
+            ranks = np.mean([np.searchsorted(column, knots[place], side) for side in ("left", "right")], 0) / len(
+                column
+            )
             images[place] = knots[place] if components[place] else ndtri(ranks.clip(0.005, 0.995))
             scaled = np.interp(column, knots[place], images[place])
             images[place] = (images[place] - scaled.mean()) / max(scaled.std(), 1e-6) ** (

@@ -60,7 +60,7 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
     parts.fit(names)
     alone = [parts.weights([name for name in names if name.startswith(learner)]) for learner in learners]
     given, remark = {}, ""
-    if model == "auto" and edges and isinstance(task, LabelTask):
+    if model == "auto" and edges:
         if context.saving or not small:
             why = "its singular vectors turn when the graph changes" if context.saving else "the graph is large"
             remark = f" NetInfoF_Act is left out, since {why}."
