@@ -1,12 +1,13 @@
 """Writing files so that nothing is lost: whole or not at all, and never over an input."""
 
+import errno
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from graphprobe.errors import InputError, require_choice
+from graphprobe.errors import InputError, listing, require_choice
 
 PathLike = str | os.PathLike[str]
 
@@ -16,6 +17,11 @@ FORMATS = {"": "table", ".txt": "table", ".json": "json", ".csv": "csv", ".md": 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = (), suffixes: Collection[str] = ()) -> Path:
     """Refuse a path that cannot be written, holds an input, or lacks one of `suffixes`. Call it before long work."""
     target = Path(path)
+    try:
+        target.stat()
+    except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            raise InputError(f"Cannot write {listing([target])}: the name is too long.") from error
     if target.is_dir():
         raise InputError(f"{target} is a folder. Give the name of a file to write.")
     if not target.parent.is_dir():
@@ -42,7 +48,7 @@ def writing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     target = check_output(path, inputs)
     is_stream = target.exists() and not target.is_file()  # a pipe or a device is written to, not replaced
     final = target.resolve()
-    draft = final.with_name(f".{os.urandom(4).hex()}.{target.name}")
+    draft = final.with_name(f".{os.urandom(6).hex()}.draft{target.suffix[:20]}")
     try:
         yield target if is_stream else draft
         if not is_stream:

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import graphprobe as gp
+from graphprobe.compute.machines import open_backend
 
 
 @pytest.fixture
@@ -139,3 +141,76 @@ def test_a_recommended_command_can_be_copied_whole(cli, tmp_path):
     path = tmp_path / f"{'long-' * 20}name.npz"
     gp.generate("class-diag", nodes=200, features=8, output=path)
     assert f"graphprobe fit {path} --model " in cli("forecast", path).out
+
+
+def command(*arguments, **options):
+    return subprocess.run([sys.executable, "-m", "graphprobe", *map(str, arguments)], stderr=subprocess.PIPE, **options)
+
+
+@pytest.fixture
+def cities(tmp_path):
+    np.savez(tmp_path / "g.npz", edges=[[0, 1], [1, 2], [2, 3]], y=["Łódź", "Łódź", "\x1b[2J", "\x1b[2J"])
+    return tmp_path / "g.npz"
+
+
+@pytest.mark.parametrize("format", ["table", "json"])
+def test_redirected_output_is_utf_8_whatever_the_locale(cities, format):
+    narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "Łódź" in command("inspect", cities, "--format", format, stdout=subprocess.PIPE, env=narrow).stdout.decode()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal and /dev/full")
+def test_a_terminal_gets_no_escapes_and_a_full_disk_a_message(cities):
+    screen, terminal = os.openpty()
+    command("labels", cities, "--format", "csv", stdout=terminal, check=True)
+    shown = os.read(screen, 2**16)
+    assert rb"\x1b[2J" in shown and b"\x1b[2J" not in shown
+    for format in ("table", "json"):
+        with open("/dev/full", "w") as full:
+            outcome = command("inspect", cities, "--format", format, stdout=full)
+        assert (outcome.returncode, outcome.stderr) == (2, b"Error: No space left on device.\n")
+
+
+def test_long_file_names(cli, cities, tmp_path):
+    assert cli("inspect", cities, "-o", tmp_path / f"{'n' * 250}.csv").code == 0
+    for arguments in (
+        ["inspect", cities, "-o"],
+        ["convert", cities, "-o"],
+        ["inspect"],
+        ["inspect", cities, "--nodes"],
+    ):
+        outcome = cli(*arguments, tmp_path / f"{'n' * 300}.csv")
+        assert outcome.code == 2 and outcome.err
+
+
+def test_an_empty_file_in_the_kernel_cache_costs_one_compilation(tmp_path):
+    python(LOAD_A_KERNEL, NUMBA_CACHE_DIR=str(tmp_path))
+    for file in tmp_path.rglob("*.nb?"):
+        file.write_bytes(b"")
+    assert [bool(python(LOAD_A_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)).stderr) for _ in range(2)] == [True, False]
+
+
+TERMINATED = """
+import os, signal, sys
+from graphprobe import cli
+from graphprobe.io import convert
+convert.save_graph = lambda *_: os.kill(os.getpid(), signal.SIGTERM)
+cli.main()
+"""
+
+
+def test_sigterm_leaves_no_draft(cities, tmp_path):
+    outcome = subprocess.run([sys.executable, "-c", TERMINATED, "convert", cities, "-o", tmp_path / "store"])
+    assert outcome.returncode == 143 and list(tmp_path.iterdir()) == [cities]
+
+
+def test_calls_that_overlap_leave_blas_as_they_found_it():
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    first, second = open_backend(), open_backend()
+    with threadpool_limits(2, "blas"):
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        during = blas_threads()
+        second.__exit__(None, None, None)
+        assert (during, blas_threads()) == ({1}, {2})

@@ -2,7 +2,10 @@
 
 import functools
 import inspect
+import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -46,6 +49,12 @@ def _extend(function: Callable[..., Any], extra: Mapping[str, Any]) -> inspect.S
     return inspect.Signature(own + added)
 
 
+def _drop_output() -> None:
+    """What could not be written would fail again as Python exits."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _register(function: Callable[..., None], signature: inspect.Signature) -> None:
     @functools.wraps(function)
     def guarded(**given: Any) -> None:
@@ -59,6 +68,13 @@ def _register(function: Callable[..., None], signature: inspect.Signature) -> No
                 function(**keywords)
         except InputError as error:
             listener.note(f"Error: {error}")
+            raise typer.Exit(2) from None
+        except BrokenPipeError:  # the reader has seen enough, as `head` does
+            _drop_output()
+            raise typer.Exit(141) from None
+        except OSError as error:
+            listener.note(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else "."))
+            _drop_output()
             raise typer.Exit(2) from None
         except MemoryError as error:
             listener.note(f"Error: out of memory. {error}")

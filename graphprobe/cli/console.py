@@ -51,6 +51,8 @@ def show(result: "Result", format: str, output: Path | None) -> None:
     elif format == "table":
         Console().print(terminal.renderable(result.page()), crop=False)
     else:
-        sys.stdout.write(result.to_text(format))
+        text = result.to_text(format)
+        sys.stdout.write("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)
+        sys.stdout.flush()
     if format == "csv":  # the other formats carry this line themselves
         progress.note(str(result.graph))

@@ -54,7 +54,21 @@ class _CacheFiles(caching.CompileResultCacheImpl):
 
 
 class _UserCache(caching.FunctionCache):
+    """A cache that is damaged, or on a full disk, costs a compilation and no more."""
+
     _impl_class = _CacheFiles
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # unpickling a damaged file fails in every possible way
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError, EOFError):
+            super().save_overload(*arguments)
 
 
 class Kernel:

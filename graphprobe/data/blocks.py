@@ -4,10 +4,11 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
+from graphprobe.data.shared_limits import SharedLimit, set_to
 from graphprobe.errors import require_count
 
 T = TypeVar("T")
@@ -15,6 +16,7 @@ T = TypeVar("T")
 BLOCK = 2**18  # rows; a block's temporaries stay in the cache
 _MOST_WORKERS = 8
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_arrow = SharedLimit()
 
 
 def usable_cores() -> int:
@@ -36,17 +38,11 @@ def limited_to(threads: int | None) -> Iterator[None]:
         _threads.reset(token)
 
 
-@contextmanager
-def arrow_within_limit() -> Iterator[None]:
+def arrow_within_limit() -> AbstractContextManager[None]:
     """Arrow's parsers have a pool of their own."""
     import pyarrow as pa
 
-    before = pa.cpu_count()
-    pa.set_cpu_count(min(before, _threads.get() or before))
-    try:
-        yield
-    finally:
-        pa.set_cpu_count(before)
+    return _arrow.held(lambda: set_to(min(pa.cpu_count(), _threads.get() or 1024), pa.cpu_count, pa.set_cpu_count))
 
 
 class Stopped(KeyboardInterrupt):
