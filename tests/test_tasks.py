@@ -98,17 +98,22 @@ def test_figures_of_a_number_equal_scikit_learns(numeric, metric, peer, best):
 
 
 def test_equal_validation_numbers_still_rank_predictions(graph):
-    task, _ = model_task(Threads(), replace(graph, labels=None, numbers=Numbers(np.full(NODES, 0.1))), "node", None, 0)
+    values = np.full(NODES, 0.1)
+    with pytest.raises(gp.InputError, match="nothing to predict"):
+        model_task(Threads(), replace(graph, labels=None, numbers=Numbers(values)), "node", None, 0)
+    values[split_nodes(graph, None, 0).train[::2]] = 0.5
+    task, _ = model_task(Threads(), replace(graph, labels=None, numbers=Numbers(values)), "node", None, 0)
     assert task.score(np.full(40, 0.2)) > task.score(np.full(40, 0.3))
 
 
-@pytest.mark.parametrize("command", ["score", "forecast", "validate", "report"])
-def test_a_number_gets_one_message_and_does_not_change_the_link_task(graph, numeric, command):
+@pytest.mark.parametrize("command", ["score", "forecast", "fit", "validate", "report"])
+def test_a_number_is_not_forecast_and_does_not_change_the_link_task(graph, numeric, command):
     if command == "validate":
         pytest.importorskip("torch")
     run = getattr(gp, command)
-    with pytest.raises(gp.InputError, match=r'The target is a number.*task="link"'):
-        run(numeric)
+    if command in ("forecast", "validate"):
+        with pytest.raises(gp.InputError, match=r'The target is a number.*task="link"'):
+            run(numeric)
     quick = {"runs": 1, "epochs": 1} if command == "validate" else {}
     assert run(numeric, task="link", **quick).headline() == run(graph, task="link", **quick).headline()
 

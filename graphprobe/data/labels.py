@@ -12,6 +12,8 @@ from graphprobe.data.arrays import as_array, compressed
 from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError, option
 
+QUANTILE_BINS = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -85,6 +87,27 @@ class Numbers:
 
     def restrict(self, visible: np.ndarray) -> "Numbers":
         return Numbers(np.where(visible, self.values, np.nan))
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """The share of the known values that lie below each, with ties as halves."""
+        _, places, counts = np.unique(self.values[self.known], return_inverse=True, return_counts=True)
+        ranks = np.full(len(self.values), np.nan)
+        ranks[self.known] = ((np.cumsum(counts) - counts / 2) / len(places))[places]
+        return ranks
+
+    def binned(self, bins: int = QUANTILE_BINS) -> Labels:
+        """Up to nine quantile bins as classes, named by their ranges. Equal values share one."""
+        values, codes = self.values[self.known], np.full(len(self.values), -1, np.int32)
+        used, places = np.unique((self.ranks[self.known] * bins).astype(np.int32), return_inverse=True)
+        codes[self.known] = places
+        members = (values[places == place] for place in range(len(used)))
+        names = [f"quantile bin {place}: {own.min():.4g} to {own.max():.4g}" for place, own in enumerate(members, 1)]
+        return Labels.from_codes(codes, np.array(names))
+
+
+def as_classes(target: Labels | Numbers) -> Labels:
+    return target.binned() if isinstance(target, Numbers) else target
 
 
 def without_class(labels: Labels, unlabelled: Any) -> Labels:

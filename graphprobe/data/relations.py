@@ -88,6 +88,11 @@ class Relations:
             source, target = target, source
         return Adjacency.from_ends(source, target, self.num_nodes, one_way)
 
+    def directions(self, most: int) -> list[tuple[str, str]]:
+        """The relation and direction of each distinct view, for the `most` largest relations."""
+        largest = sorted(self, key=len, reverse=True)[:most]
+        return [(each.name, way) for each in largest for way in (("out", "in") if each.directed else ("both",))]
+
     @property
     def bipartite(self) -> bool:
         """Whether the kinds of node fall on two sides, with every edge between them."""

@@ -144,7 +144,7 @@ class FitResult(Result):
         return reached + self._rare_finding()
 
     def _rare_finding(self) -> str:
-        if self.rare_class is None or np.isnan(self.metrics.get(TOP_PRECISION, np.nan)):
+        if len(self._of_runs("rare_class")) != 1 or np.isnan(self.metrics.get(TOP_PRECISION, np.nan)):
             return ""
         chance = next(each["chance"] for each in self.per_label if each["label"] == self.rare_class)
         return (
@@ -154,7 +154,8 @@ class FitResult(Result):
 
     def _metrics_note(self) -> str:
         if self.rare_class is not None:
-            return f"average_precision and {TOP_PRECISION} are those of the class {quoted(self.rare_class)}."
+            rarest = " or ".join(map(quoted, self._of_runs("rare_class")))
+            return f"average_precision and {TOP_PRECISION} are those of the rarest class, {rarest}."
         if self.scale == "original":
             return "The figures are on the target's own scale."
         if self.scale is not None:

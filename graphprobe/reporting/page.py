@@ -23,12 +23,14 @@ class Section:
     title: str
     finding: str
     picture: figures.Picture
-    table: Table | None = None
+    tables: Sequence[Table] = ()
 
 
 def _sections(report: Any) -> Iterator[Section]:
     score = report.score
-    yield Section("Where the information is", score.headline(), score.picture(), score.tables()[0])
+    yield Section(
+        "Where the information is", score.headline(), score.picture(), score.tables()[: 1 + bool(score.by_relation)]
+    )
     if report.compatibility:
         reading = (
             f"H* on each component's first {figures.H_COLUMNS} columns. A blue diagonal means that like connects "
@@ -39,13 +41,15 @@ def _sections(report: Any) -> Iterator[Section]:
         return
     homophily, labels = report.homophily, report.labels
     if report.ccns is not None:
-        kept = np.sort(largest(np.array([each.nodes for each in labels.per_label.values()]), figures.MOST_CLASSES))
-        label = "CCNS" if len(kept) == len(labels.classes) else f"CCNS of the {len(kept)} largest"
-        names, matrix = [labels.classes[place] for place in kept], report.ccns.matrix[np.ix_(kept, kept)]
+        sizes = homophily.per_label or homophily.per_class
+        classes = list(sizes)
+        kept = np.sort(largest(np.array([each.nodes for each in sizes.values()]), figures.MOST_CLASSES))
+        label = "CCNS" if len(kept) == len(classes) else f"CCNS of the {len(kept)} largest"
+        names, matrix = [classes[place] for place in kept], report.ccns.matrix[np.ix_(kept, kept)]
         yield Section("Neighbourhoods", report.ccns.headline(), figures.class_matrix(names, matrix, label))
     title = f"Homophily by {noun(report.graph.multilabel)}"
-    yield Section(title, homophily.headline(), homophily.picture(), homophily.tables()[0])
-    yield Section("Labels", labels.headline(), labels.picture())
+    yield Section(title, homophily.headline(), homophily.picture(), homophily.tables()[::2])
+    yield Section("Target" if report.graph.numeric else "Labels", labels.headline(), labels.picture())
 
 
 def _ranking(reports: Sequence[Any]) -> figures.Picture:

@@ -10,6 +10,7 @@ from graphprobe.diagnostics.forecast.result import ForecastResult, points
 from graphprobe.diagnostics.inspect.problems import Problem
 from graphprobe.diagnostics.labels.ccns_result import CcnsResult
 from graphprobe.diagnostics.labels.homophily_result import HomophilyResult
+from graphprobe.diagnostics.labels.number_statistics import NumbersResult
 from graphprobe.diagnostics.labels.statistics_result import LabelsResult
 from graphprobe.diagnostics.score.result import ScoreResult
 from graphprobe.errors import flag
@@ -38,30 +39,39 @@ class _Paged(Result):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Report(_Paged):
-    """The sections on labels are None where there are no labels. None of them has read a test label."""
+    """The sections on labels are None where there are no labels. None of them has read a test label.
+
+    A numeric target has no forecast, and so no verdict.
+    """
 
     name: str
-    forecast: ForecastResult
+    source: str = field(metadata=NOT_IN_JSON)
+    forecast: ForecastResult | None
     score: ScoreResult
     compatibility: Mapping[str, np.ndarray] = field(metadata=NOT_IN_JSON)
     homophily: HomophilyResult | None
     ccns: CcnsResult | None
-    labels: LabelsResult | None
+    labels: LabelsResult | NumbersResult | None
     problems: Sequence[Problem]
 
     @property
-    def verdict(self) -> str:
-        return self.forecast.verdict
+    def verdict(self) -> str | None:
+        return None if self.forecast is None else self.forecast.verdict
 
     def headline(self) -> str:
-        return self.forecast.headline()
+        return (self.forecast or self.score).headline()
 
     def settings_table(self) -> Table:
-        return self._settings_table(self.forecast.source)
+        return self._settings_table(self.source)
 
     def tables(self) -> list[Table]:
-        tables = self.forecast.tables()
-        for section, count in ((self.score, 2), (self.ccns, 1), (self.homophily, 2), (self.labels, 1)):
+        tables = [] if self.forecast is None else self.forecast.tables()
+        for section, count in (
+            (self.score, 2 + bool(self.score.by_relation)),
+            (self.ccns, 1),
+            (self.homophily, 3),
+            (self.labels, 1),
+        ):
             if section is not None:
                 main, *others = section.tables()[:count]
                 tables += [replace(main, note=f"{section.headline()} {main.note}"), *others]
@@ -69,7 +79,7 @@ class Report(_Paged):
         return [*tables, Table("Problems", ("problem", "what it means"), problems), self.settings_table()]
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"verdict": self.verdict, "forecast": self.forecast.to_dict()}
+        return super().to_dict() | {"verdict": self.verdict, "forecast": self.forecast and self.forecast.to_dict()}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -83,15 +93,19 @@ class Comparison(_Paged):
     def ranking(self) -> list[str]:
         return [each.name for each in self.reports]
 
+    @property
+    def forecasts(self) -> list[ForecastResult]:
+        return [each.forecast for each in self.reports if each.forecast is not None]
+
     def headline(self) -> str:
-        (best, second), count = self.reports[:2], len(self.reports)
+        (best, second), names, count = self.forecasts[:2], self.ranking, len(self.reports)
         if all(each.verdict == "no_signal" for each in self.reports):
             return f"None of the {count} graphs has a signal."
-        lead = best.forecast.gain.estimate - second.forecast.gain.estimate
-        clear = best.forecast.gain.interval[0] > second.forecast.gain.estimate
+        lead = best.gain.estimate - second.gain.estimate
+        clear = best.gain.interval[0] > second.gain.estimate
         return (
-            f"Of {count} graphs, {best.name} promises most: {points(best.forecast.gain.estimate)} points of "
-            f"{metric_name(best.forecast.metric)} ({best.verdict}), {100 * lead:.1f} ahead of {second.name}"
+            f"Of {count} graphs, {names[0]} promises most: {points(best.gain.estimate)} points of "
+            f"{metric_name(best.metric)} ({best.verdict}), {100 * lead:.1f} ahead of {names[1]}"
             f"{'' if clear else ', which is too close to call'}."
         )
 
@@ -101,9 +115,9 @@ class Comparison(_Paged):
     def ranking_table(self) -> Table:
         rows = [
             (rank, each.name, f.verdict, f.gain.estimate, *f.gain.interval, f.with_graph.estimate, each.graph.edges)
-            for rank, (each, f) in enumerate(((each, each.forecast) for each in self.reports), 1)
+            for rank, (each, f) in enumerate(zip(self.reports, self.forecasts, strict=True), 1)
         ]
-        alike = len({(each.graph.nodes, each.graph.features, each.forecast.metric) for each in self.reports}) == 1
+        alike = len({(each.graph.nodes, each.graph.features, each.metric) for each in self.forecasts}) == 1
         caveat = (
             "" if alike else " The graphs differ in nodes, features or metric, so their gains have different bases."
         )

@@ -37,6 +37,11 @@ def _named(data: Sequence[Any]) -> list[tuple[str, Any]]:
     return list(zip(short if len(set(short)) == len(short) else full, data, strict=True))
 
 
+def _rank(report: Report) -> tuple[bool, float]:
+    assert report.forecast is not None
+    return report.verdict == "no_signal", -report.forecast.gain.estimate
+
+
 def report(
     *data: Any,
     task: str = "node",
@@ -61,6 +66,8 @@ def report(
     if not 1 <= len(named) <= MOST_GRAPHS:
         raise InputError(f"A report takes from 1 to {MOST_GRAPHS} graphs, not {len(named)}.")
     graphs = [load(item, threads=threads, **reading) for _, item in named]  # so that a bad last file wastes no work
+    if len(graphs) > 1 and task == "node" and any(graph.numbers for graph in graphs):
+        raise InputError("Graphs are ranked by their forecast, which needs classes. Report on one graph at a time.")
     files = [file for graph in graphs for file in graph.files]
     if output is not None:
         check_output(output, files)
@@ -75,9 +82,9 @@ def report(
                 raise InputError(f"{name}: {error}") if len(named) > 1 else error from None
     result: Report | Comparison = reports[0]
     if len(reports) > 1:
-        words = [shlex.split(each.forecast.source) for each in reports]
+        words = [shlex.split(each.source) for each in reports]
         source = shlex.join([*(each[0] for each in words), *words[0][1:]])
-        reports.sort(key=lambda each: (each.verdict == "no_signal", -each.forecast.gain.estimate))
+        reports.sort(key=_rank)
         seconds, best = sum(each.seconds for each in reports), reports[0]
         result = Comparison(reports=reports, source=source, graph=best.graph, settings=best.settings, seconds=seconds)
     if output is not None:

@@ -174,6 +174,8 @@ def node_task(graph: Graph, parts: NodeParts, seed: int, test_size: int, metric:
     common |= {"test_size": test_size, "train": parts.train, "val": parts.val}
     if isinstance(target, Numbers):
         metric = metrics.chosen_metric(metric, metrics.NUMBER_METRICS, "a numeric target")
+        if len(parts.train) and not np.ptp(target.values[target.known]):
+            raise InputError("The target is the same number on all the nodes used, so there is nothing to predict.")
         scale = TargetScale.fit(target.values[parts.train])
         return NumberTask(**common, metric=metric, numbers=Numbers(scale.forward(target.values)), scale=scale)
     _require_varied(target)

@@ -9,6 +9,7 @@ from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Adjacency, Labels, SplitChoice
+from graphprobe.data.labels import as_classes
 from graphprobe.diagnostics.labels import kernels
 from graphprobe.diagnostics.labels.ccns_result import CcnsResult, SimilarPair
 from graphprobe.diagnostics.labels.sets import LabelSets, label_products
@@ -105,7 +106,7 @@ def ccns(
 ) -> CcnsResult:
     """Cross-class neighbourhood similarity, in the form of Zhao et al. (TMLR 2023), which also covers label sets.
 
-    Nothing is random, so `seed` changes nothing.
+    A numeric target's quartiles are its classes. Nothing is random, so `seed` changes nothing.
 
     >>> from graphprobe import Graph
     >>> ccns(Graph.from_edges([(0, 1), (1, 2), (2, 3), (3, 0)], labels=[0, 1, 0, 1])).matrix.tolist()
@@ -113,7 +114,7 @@ def ccns(
     """
     require_count("seed", seed, least=0)
     graph = io.load(data, threads=threads, **reading)
-    labels = graph.visible_labels(split)
+    labels = as_classes(graph.visible_target(split))
     require_matrix_size(labels, "ccns")
     with open_backend(threads, scheduler=scheduler) as backend:
         kernels.bit_rows.load()

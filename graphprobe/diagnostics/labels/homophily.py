@@ -9,10 +9,12 @@ import scipy.sparse as sp
 from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.data import Graph, Labels, SplitChoice
+from graphprobe.data import Adjacency, Graph, Labels, Numbers, SplitChoice
+from graphprobe.data.labels import as_classes
 from graphprobe.diagnostics.labels import kernels
+from graphprobe.diagnostics.labels.agreement import assortativities, relation_homophily
 from graphprobe.diagnostics.labels.homophily_counts import NodeCounts, count_classes, count_labels
-from graphprobe.diagnostics.labels.homophily_measures import EdgeCounts, Measured, measure
+from graphprobe.diagnostics.labels.homophily_measures import EdgeCounts, Measured, correlation_verdict, measure
 from graphprobe.diagnostics.labels.homophily_result import (
     PER_LABEL_ONLY,
     ClassHomophily,
@@ -22,6 +24,7 @@ from graphprobe.diagnostics.labels.homophily_result import (
 )
 from graphprobe.diagnostics.labels.sets import LabelSets
 from graphprobe.diagnostics.labels.tables import optional, ratio
+from graphprobe.diagnostics.neighbours import joins_labelled, relation_views, two_steps
 from graphprobe.errors import require_count
 from graphprobe.files import PathLike, check_output
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
@@ -44,7 +47,9 @@ def homophily(
     """Seven measures of homophily (Platonov et al., 2023; Zhao et al., 2023), each beside its chance level.
 
     Only edges with two labelled ends count. `per_node` names a .csv, .tsv or .parquet file for each node's degree and
-    local homophily. `seed` matters only to the chance level of `jaccard`, where label sets are too many to enumerate.
+    local homophily. `seed` matters only to the chance level of `jaccard`, where label sets are too many to enumerate,
+    and to the sample of two-step neighbours around large hubs. Those are used where no edge joins labelled nodes. A
+    numeric target gets its assortativity, and the other measures on its quartiles.
 
     >>> from graphprobe import Graph
     >>> result = homophily(Graph.from_edges([(0, 1), (1, 2), (2, 3), (3, 0)], labels=[0, 1, 0, 1]))
@@ -53,31 +58,44 @@ def homophily(
     """
     require_count("seed", seed, least=0)
     graph = io.load(data, threads=threads, **reading)
-    labels = graph.visible_labels(split)
+    target = graph.visible_target(split)
     if per_node is not None:
         check_output(per_node, graph.files, COLUMN_SUFFIXES)
     with open_backend(threads, scheduler=scheduler) as backend:
-        load_homophily_kernels(labels)
+        load_homophily_kernels(target)
         run = Run(graph)
-        found = measure_homophily(backend, graph, labels, seed)
+        found = measure_homophily(backend, graph, target, seed)
     result = HomophilyResult(**found, **run.record(split=graph.split_name(split), seed=seed))
     if per_node is not None:
         write_columns(result.per_node.columns(), per_node, graph.files)
     return result
 
 
-def load_homophily_kernels(labels: Labels) -> None:
+def load_homophily_kernels(target: Labels | Numbers) -> None:
     """Only those that this kind of labels needs, which shortens the first run."""
     for_sets = [kernels.bit_rows, kernels.label_agreement, kernels.pair_jaccards]
-    for kernel in for_sets if labels.multilabel else [kernels.class_pairs]:
+    for kernel in for_sets if isinstance(target, Labels) and target.multilabel else [kernels.class_pairs]:
         kernel.load()
 
 
-def measure_homophily(backend: Backend, graph: Graph, labels: Labels, seed: int = 0) -> dict[str, Any]:
+def measure_homophily(backend: Backend, graph: Graph, target: Labels | Numbers, seed: int = 0) -> dict[str, Any]:
     """The fields of a `HomophilyResult` that are its own."""
-    found, nodes = _of_sets(backend, graph, labels, seed) if labels.multilabel else _of_classes(backend, graph, labels)
+    labels, linked, steps = as_classes(target), graph.simple, 1
+    if not joins_labelled(linked, labels.known) and (further := two_steps(linked, labels.known, seed)).num_edges:
+        linked, steps = further, 2
+    found, nodes = (
+        _of_sets(backend, linked, labels, seed) if labels.multilabel else _of_classes(backend, linked, labels)
+    )
     used, compared = (int(ends.sum(dtype=np.int64)) // 2 for ends in (nodes.labelled, nodes.compared))
     found["measures"]["jaccard"] = float(nodes.overlap.sum()) / (2 * compared) if compared else None
+    if isinstance(target, Numbers):
+        correlations = assortativities(linked, target)
+        found["measures"], found["chance"] = (
+            correlations | found["measures"],
+            dict.fromkeys(correlations, 0.0) | found["chance"],
+        )
+        found["undefined"] |= {name: "the linked nodes have one value" for name, r in correlations.items() if r is None}
+        found["verdict"] = correlation_verdict(correlations["rank_assortativity"], used)
     if not used:
         found["undefined"] = dict.fromkeys(found["measures"], _NO_EDGES)
     elif not compared:
@@ -85,7 +103,11 @@ def measure_homophily(backend: Backend, graph: Graph, labels: Labels, seed: int 
     local, names = ratio(nodes.overlap, nodes.compared), id_columns(graph)
     return found | {
         "edges_used": used,
-        "edges_unlabelled": graph.num_edges - used,
+        "edges_unlabelled": linked.num_edges - used,
+        "steps": steps,
+        "by_relation": [
+            relation_homophily(backend, view, target, seed) for view in relation_views(graph, labels.known, seed)
+        ],
         "edges_between_empty_sets": used - compared,
         "per_node": NodeHomophily(names["id"].copy(), graph.degrees.copy(), nodes.labelled, local, names.get("kind")),
     }
@@ -99,8 +121,8 @@ def _undefined(measures: dict[str, Any], reason: str) -> dict[str, str]:
     return {key: _NO_EDGES if measures["edge"] is None else reason for key, value in measures.items() if value is None}
 
 
-def _of_classes(backend: Backend, graph: Graph, labels: Labels) -> tuple[dict[str, Any], NodeCounts]:
-    counts, nodes, pairs = count_classes(backend, graph.simple, labels)
+def _of_classes(backend: Backend, adjacency: Adjacency, labels: Labels) -> tuple[dict[str, Any], NodeCounts]:
+    counts, nodes, pairs = count_classes(backend, adjacency, labels)
     measured = measure(counts)
     [measures], [chance] = _rows(measured.values), _rows(measured.chance)
     return {
@@ -122,9 +144,9 @@ def _per_class(counts: EdgeCounts, pairs: sp.csr_array, names: list[Any]) -> dic
     return dict(zip(names, map(ClassHomophily, counts.nodes[0].tolist(), ends.tolist(), *shares, top), strict=True))
 
 
-def _of_sets(backend: Backend, graph: Graph, labels: Labels, seed: int) -> tuple[dict[str, Any], NodeCounts]:
+def _of_sets(backend: Backend, adjacency: Adjacency, labels: Labels, seed: int) -> tuple[dict[str, Any], NodeCounts]:
     sets = LabelSets.pack(labels)
-    counts, nodes = count_labels(backend, graph.simple, labels, sets)
+    counts, nodes = count_labels(backend, adjacency, labels, sets)
     measured = measure(counts)
     random_jaccard = sets.random_jaccard(nodes.labelled, seed) if nodes.compared.any() else np.nan
     columns = labels.counts.tolist(), _rows(measured.values), _rows(measured.chance), measured.verdicts.tolist()

@@ -50,7 +50,7 @@ def measure(counts: EdgeCounts) -> Measured:
     mixed = np.where(np.count_nonzero(counts.ends, axis=1) > 1, 1.0, np.nan)
     sizes = ratio(counts.nodes, counts.nodes.sum(axis=1, keepdims=True))
     linked = counts.linked.sum(axis=1)
-    entropy = _entropy(p) * mixed
+    entropy = entropy_of(p) * mixed
     s = np.sqrt(diagonal).sum(axis=1) ** 2
 
     def class_insensitive(shares: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ def measure(counts: EdgeCounts) -> Measured:
         "class_insensitive": class_insensitive(ratio(counts.alike, counts.ends)),
         "adjusted": (h - random_h) / ((1 - random_h) * mixed),
         "unbiased": (s - 1) / ((s + 1 - 2 * h) * mixed),
-        "label_informativeness": (2 - _entropy(ratio(counts.pairs, ends[:, None])) / entropy).clip(0, 1),
+        "label_informativeness": (2 - entropy_of(ratio(counts.pairs, ends[:, None])) / entropy).clip(0, 1),
     }
     chance = {
         "edge": random_h,
@@ -76,7 +76,7 @@ def measure(counts: EdgeCounts) -> Measured:
     return Measured(values, chance, _verdicts(values, chance, p, entropy, np.maximum(ends / 2, 1)))
 
 
-def _entropy(shares: np.ndarray) -> np.ndarray:
+def entropy_of(shares: np.ndarray) -> np.ndarray:
     return -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1)
 
 
@@ -140,3 +140,14 @@ def _verdicts(
         "weakly_heterophilous": unlike,
     }
     return np.select(list(readings.values()), list(readings), "no_relation")
+
+
+def correlation_verdict(correlation: float | None, edges: int) -> str:
+    """The reading of a number's assortativity, by the bars for adjusted homophily, which is that of classes."""
+    if correlation is None:
+        return "undefined"
+    if abs(correlation) < np.clip(_NOISE / np.sqrt(edges), _WEAK, _PLAIN_EFFECT):
+        return "no_relation"
+    if correlation > 0:
+        return "homophilous" if correlation >= _STRONG else "weakly_homophilous"
+    return "heterophilous_informative" if correlation <= -_STRONG else "weakly_heterophilous"

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphprobe.diagnostics.labels.agreement import RelationHomophily
 from graphprobe.diagnostics.labels.tables import largest_first, reasons_note, shown
+from graphprobe.diagnostics.neighbours import TWO_STEP_NOTE, views_note
 from graphprobe.render import figures
 from graphprobe.render.table import Table, cell_text
 from graphprobe.results import NOT_IN_JSON, Result
@@ -18,6 +20,8 @@ PER_LABEL_ONLY = "with several labels a node it is given per label"
 _FEW_EDGES = 100
 
 MEANINGS = {
+    "assortativity": "correlation of linked nodes' values",
+    "rank_assortativity": "that of their ranks",
     "edge": "share of edges inside a class",
     "node": "a node's mean share of like neighbours",
     "class_insensitive": "excess over class size, per class",
@@ -88,6 +92,8 @@ class HomophilyResult(Result):
     edges_used: int
     edges_unlabelled: int  # left out: an end has no known label
     edges_between_empty_sets: int  # left out of `jaccard`: 0/0
+    steps: int  # 2 where no edge joins labelled nodes, and the edges are the pairs that share a neighbour
+    by_relation: list[RelationHomophily]  # where the simple graph does not say it all
     per_class: dict[Any, ClassHomophily]  # single-label data
     per_label: dict[Any, LabelHomophily]  # multi-label data
     label_means: dict[str, float | None]  # over the labels that divide the edge ends in two
@@ -95,12 +101,16 @@ class HomophilyResult(Result):
 
     def headline(self) -> str:
         if self.verdict == "undefined":
-            reason = self.undefined.get("adjusted")
+            reason = self.undefined.get("assortativity" if self.graph.numeric else "adjusted")
             reason = "all linked nodes have the same labels" if reason == PER_LABEL_ONLY else reason
             return f"Homophily cannot be judged: {reason}."
         name, advice = _READINGS[self.verdict]
+        name += " at two steps" * (self.steps == 2)
         if self.edges_used < _FEW_EDGES:
             advice = f"with so few labelled edges ({self.edges_used}), this may be chance"
+        if self.graph.numeric:
+            values, ranks = (cell_text(self.measures[key]) for key in ("assortativity", "rank_assortativity"))
+            return f"{name}: linked nodes' values correlate at {values}, and their ranks at {ranks}; {advice}."
         if self.graph.multilabel:
             verdicts = Counter(label.verdict.replace("weakly_", "").split("_")[0] for label in self.per_label.values())
             return (
@@ -116,19 +126,29 @@ class HomophilyResult(Result):
 
     def tables(self) -> list[Table]:
         columns: dict[str, dict[str, Any]]
-        columns = {"measure": {key: key for key in MEANINGS}, "value": self.measures, "chance": self.chance}
+        meanings = {key: meaning for key, meaning in MEANINGS.items() if key in self.measures}
+        columns = {"measure": {key: key for key in meanings}, "value": self.measures, "chance": self.chance}
         if self.graph.multilabel:
             columns["mean over labels"] = self.label_means
-        rows = [[*(column.get(key) for column in columns.values()), meaning] for key, meaning in MEANINGS.items()]
+        rows = [[*(column.get(key) for column in columns.values()), meaning] for key, meaning in meanings.items()]
         notes = [
             f"From {self.edges_used:,} edges. Chance is the same graph, rewired at random.",
+            self.steps == 2 and TWO_STEP_NOTE,
+            self.graph.numeric and "From edge on, the classes are the target's quartiles.",
             self.edges_unlabelled and f"Left out: {self.edges_unlabelled:,} edges with an unlabelled end.",
             self.edges_between_empty_sets
             and f"Left out of jaccard: {self.edges_between_empty_sets:,} edges between two empty label sets.",
             reasons_note(self.undefined),
         ]
         main = Table("Homophily", [*columns, "meaning"], rows, " ".join(note for note in notes if note))
-        return [main, self._label_table() if self.graph.multilabel else self._class_table()]
+        by_relation = [self._relation_table()] if self.by_relation else []
+        return [main, self._label_table() if self.graph.multilabel else self._class_table(), *by_relation]
+
+    def _relation_table(self) -> Table:
+        rows = [[one.relation, one.direction, one.steps, one.edges, *one.measures.values()] for one in self.by_relation]
+        names = [name.replace("label_informativeness", "label inf.") for name in self.by_relation[0].measures]
+        note = views_note(self.graph.relations, {one.steps for one in self.by_relation}).strip()
+        return Table("By relation and direction", ["relation", "direction", "steps", "edges", *names], rows, note)
 
     def picture(self) -> figures.Picture:
         if self.graph.multilabel:

@@ -10,7 +10,8 @@ import scipy.sparse as sp
 from graphprobe import io
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
-from graphprobe.data import Adjacency, Graph, Labels, SplitChoice, SplitName
+from graphprobe.data import Adjacency, Graph, Labels, Numbers, SplitChoice, SplitName
+from graphprobe.diagnostics.labels.number_statistics import NumbersResult, describe_numbers
 from graphprobe.diagnostics.labels.sets import label_products
 from graphprobe.diagnostics.labels.statistics_result import (
     LabelCount,
@@ -114,6 +115,14 @@ def describe_labels(backend: Backend, graph: Graph, labels: Labels, split: Split
     }
 
 
+def describe_target(
+    backend: Backend, graph: Graph, target: Labels | Numbers, run: Run, split: SplitName, seed: int
+) -> LabelsResult | NumbersResult:
+    if isinstance(target, Numbers):
+        return NumbersResult(**describe_numbers(graph, target, split), **run.record(split=split, seed=seed))
+    return LabelsResult(**describe_labels(backend, graph, target, split), **run.record(split=split, seed=seed))
+
+
 def labels(
     data: Any,
     *,
@@ -122,10 +131,10 @@ def labels(
     threads: int | None = None,
     scheduler: Any = None,
     **reading: Unpack[io.ReadOptions],
-) -> LabelsResult:
+) -> LabelsResult | NumbersResult:
     """Labels per node and nodes per label, co-occurrence, gaps in the stored splits, and the metric to use.
 
-    Nothing is random, so `seed` changes nothing.
+    A numeric target gets its distribution. Nothing is random, so `seed` changes nothing.
 
     >>> from graphprobe import Graph
     >>> result = labels(Graph.from_edges([(0, 1)], labels=[[1, 1], [1, 0], [0, 0], [0, 0]]))
@@ -134,8 +143,6 @@ def labels(
     """
     require_count("seed", seed, least=0)
     graph = io.load(data, threads=threads, **reading)
-    visible, number = graph.visible_labels(split), graph.split_name(split)
+    visible, name = graph.visible_target(split), graph.split_name(split)
     with open_backend(threads, scheduler=scheduler) as backend:
-        run = Run(graph)
-        found = describe_labels(backend, graph, visible, number)
-    return LabelsResult(**found, **run.record(split=number, seed=seed))
+        return describe_target(backend, graph, visible, Run(graph), name, seed)

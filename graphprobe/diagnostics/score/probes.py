@@ -9,6 +9,7 @@ import numpy as np
 from graphprobe.compute import kmeans
 from graphprobe.compute.backend import Backend, Rows
 from graphprobe.data import Labels
+from graphprobe.diagnostics.score.by_relation import RelationProbe, RelationScore
 from graphprobe.diagnostics.score.information import ComponentScore, Target
 from graphprobe.errors import InputError, option
 from graphprobe.features.compatibility import (
@@ -19,7 +20,7 @@ from graphprobe.features.compatibility import (
     similarities,
 )
 from graphprobe.features.pairs import Pairs
-from graphprobe.tasks import LabelTask, LinkTask, PairSample, Task
+from graphprobe.tasks import LabelTask, LinkTask, NumberTask, PairSample, Task
 
 PAIR_SAMPLE = PairSample(edges=50_000)
 
@@ -40,18 +41,21 @@ class Probe(ABC):
     def score(self, name: str, component: Rows) -> ComponentScore:
         """`component` may be spent."""
 
+    def by_relation(self) -> list[RelationScore]:
+        """Call it after the components are scored."""
+        return []
+
 
 def probe_for(backend: Backend, task: Task, clusters: int | None = None, bins: int = 8, matrix: str = "hstar") -> Probe:
     if isinstance(task, LinkTask):
         return LinkProbe(backend, task, bins, matrix)
-    if not isinstance(task, LabelTask):
-        raise InputError(f"The target is a number, and this needs classes. Use {option('task', 'link')}.")
+    assert isinstance(task, LabelTask | NumberTask)
     return NodeProbe(backend, task, clusters)
 
 
 class NodeProbe(Probe):
-    def __init__(self, backend: Backend, task: LabelTask, clusters: int | None) -> None:
-        graph, labels = task.graph, task.labels
+    def __init__(self, backend: Backend, task: LabelTask | NumberTask, clusters: int | None) -> None:
+        graph, labels = task.graph, task.labels if isinstance(task, LabelTask) else task.numbers.binned()
         self._backend, self._known, self._seed = backend, labels.known, task.seed
         self._target = Target(labels)
         self.scored_labels = labels.classes[self._target.varies].tolist() if labels.multilabel else []
@@ -72,8 +76,16 @@ class NodeProbe(Probe):
             "clustered_nodes": clustered,
             "sampled": clustered < graph.num_nodes,
         }
+        if isinstance(task, NumberTask):
+            self.settings["quantile_bins"] = classes
+        self._relations = RelationProbe(backend, graph, labels, self._clusters, task.seed)
+
+    def by_relation(self) -> list[RelationScore]:
+        return self._relations.scores()
 
     def score(self, name: str, component: Rows) -> ComponentScore:
+        if name == "features":
+            self._relations.keep_features(component)
         groups = kmeans.cluster_directions(self._backend, component, self._clusters, self._seed)
         return self._target.score(groups[self._known], self._seed)
 

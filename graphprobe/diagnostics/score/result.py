@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from graphprobe.diagnostics.labels.tables import quoted
+from graphprobe.diagnostics.neighbours import views_note
+from graphprobe.diagnostics.score.by_relation import SOURCES, RelationScore
 from graphprobe.diagnostics.score.information import ComponentScore
 from graphprobe.diagnostics.score.probes import Probe
 from graphprobe.render import figures
 from graphprobe.render.table import Table
-from graphprobe.results import Result
+from graphprobe.results import Result, Run
 
 _MEANINGS = {
     "structure": "the graph's global structure",
@@ -28,9 +31,12 @@ class ScoreResult(Result):
     components: Mapping[str, ComponentScore]
     compatibility: Mapping[str, np.ndarray]  # link task: each component's matrix
     per_label: Sequence[Mapping[str, Any]]  # multi-label data: each label's scores and chance levels
+    by_relation: Sequence[RelationScore]  # node task, where the simple graph does not say it all
 
     @classmethod
-    def of(cls, task: str, probe: Probe, scores: Mapping[str, ComponentScore], **record: Any) -> "ScoreResult":
+    def of(
+        cls, task: str, probe: Probe, scores: Mapping[str, ComponentScore], run: Run, **settings: Any
+    ) -> "ScoreResult":
         matrices = {name: probe.matrices[name] for name in scores if name in probe.matrices}
         per_label = [
             {
@@ -40,20 +46,44 @@ class ScoreResult(Result):
             }
             for place, label in enumerate(probe.scored_labels)
         ]
-        return cls(task=task, components=scores, compatibility=matrices, per_label=per_label, **record)
+        found: dict[str, Any] = {"compatibility": matrices, "per_label": per_label, "by_relation": probe.by_relation()}
+        return cls(task=task, components=scores, **found, **run.record(task=task, **settings, **probe.settings))
 
     def headline(self) -> str:
         usable = {name: each.information for name, each in self.components.items() if each.usable}
-        target = "labels" if self.task == "node" else "links"
+        target = "links" if self.task == "link" else "target" if self.graph.numeric else "labels"
+        beyond = self._beyond_components(max(usable.values(), default=0))
         if not usable:
-            return f"No component tells more about the {target} than chance does."
+            return f"No component tells more about the {target} than chance does.{beyond}"
         best = max(usable, key=lambda name: usable[name])
         verb = "carries" if len(usable) == 1 else "carry"
         amount = "usable" if usable[best] >= _FAINT else "real but faint"
         return (
             f"{len(usable)} of {len(self.components)} components {verb} {amount} information about the {target}; "
-            f"the most is in {best} ({_MEANINGS[best]})."
+            f"the most is in {best} ({_MEANINGS[best]}).{beyond}"
         )
+
+    def _beyond_components(self, most: float) -> str:
+        found = [(each, name, one) for each in self.by_relation for name, one in each.sources.items() if one.usable]
+        if not found or (best := max(found, key=lambda item: item[2].information))[2].information < most + _FAINT:
+            return ""
+        view, source, _ = best
+        way = "" if view.direction == "both" else f", direction {view.direction}"
+        return f" There is more in {source} by the relation {quoted(view.relation)}{way}."
+
+    def _relation_table(self) -> Table:
+        names = [name for name in SOURCES if any(name in each.sources for each in self.by_relation)]
+        rows = [
+            (
+                *(each.relation, each.direction, each.steps),
+                *(each.sources[name].information if name in each.sources else None for name in names),
+                ", ".join(name for name, one in each.sources.items() if one.usable) or "none",
+            )
+            for each in self.by_relation
+        ]
+        note = views_note(self.graph.relations, {each.steps for each in self.by_relation})
+        columns = ("relation", "direction", "steps", *names, "usable")
+        return Table("Information by relation and direction", columns, rows, f"From 0 (chance) to 1 (perfect).{note}")
 
     def tables(self) -> list[Table]:
         rows = [
@@ -63,6 +93,8 @@ class ScoreResult(Result):
         note = "Low to high is a 90% interval. Information runs from 0 (chance) to 1 (perfect)."
         columns = ("component", "score", "low", "high", "chance", "information", "usable")
         tables = [Table(f"NetInfoF score, {self.task} task", columns, rows, f"{note} {self._basis()}")]
+        if self.by_relation:
+            tables.append(self._relation_table())
         if self.compatibility and self.settings["matrix"] != "none":
             signs = [
                 (
@@ -95,7 +127,8 @@ class ScoreResult(Result):
                 "." if not settings["sampled"] else f", with a sample of {settings['fit_edges']:,} to fit on."
             )
         text = f"Scored on {settings['scored_nodes']:,} labelled nodes"
+        text += f", in {settings['quantile_bins']} quantile bins of the target," if "quantile_bins" in settings else ""
         text += "" if settings["split"] is None else f" outside the test part of split {settings['split']}"
-        return text + (
+        return text.rstrip(",") + (
             "." if not settings["sampled"] else f", with {settings['clustered_nodes']:,} sampled to cluster."
         )

@@ -37,8 +37,8 @@ def score(
 ) -> ScoreResult:
     """NetInfoF_Score, 2^-H(T|G), of each component (Lee et al., ICLR 2024), beside its chance level.
 
-    For nodes, G is a k-means cluster and T the class. For links, G is a bin of the similarity z_i H z_jᵀ and T says
-    whether the pair is an edge; `matrix` chooses H* ("hstar"), H ("h") or no matrix ("none").
+    For nodes, G is a k-means cluster and T the class, or a number's quartile. For links, G is a bin of the similarity
+    z_i H z_jᵀ and T says whether the pair is an edge; `matrix` chooses H* ("hstar"), H ("h") or no matrix ("none").
 
     >>> score("example:class-uniform").components["features"].usable
     True
@@ -57,4 +57,4 @@ def score(
         posed = diagnostic_task(backend, graph, task, split, seed, PAIR_SAMPLE)
         probe = probe_for(backend, posed, clusters, bins, matrix)
         scores = Embedder(backend, posed.graph, settings).each(probe.score, components)
-    return ScoreResult.of(task, probe, scores, **run.record(task=task, **asdict(settings), **probe.settings))
+        return ScoreResult.of(task, probe, scores, run, **asdict(settings))
