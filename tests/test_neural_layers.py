@@ -12,7 +12,7 @@ from graphprobe.models.neural import encoders
 from graphprobe.models.neural.architectures import PLAIN, RESIDUAL
 from graphprobe.models.neural.batches import Feeder
 from graphprobe.models.neural.edges import SECOND_NEIGHBOURS, SEQUENCE, second_neighbours
-from graphprobe.models.neural.fitting import CONVOLUTIONS
+from graphprobe.models.neural.encoders import CONVOLUTIONS
 from graphprobe.models.neural.layers import Kit
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.sparse import Matrix

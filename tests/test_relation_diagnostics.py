@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 from sklearn.metrics import cohen_kappa_score, homogeneity_score
 
 import graphprobe as gp
-from graphprobe.data import Adjacency, Numbers, Relation, Relations
+from graphprobe.data import Adjacency, NodeKinds, Numbers, Relation, Relations
 from graphprobe.diagnostics import neighbours
 
 NODES = 600
@@ -67,7 +67,8 @@ def test_models_predict_a_long_tailed_number_in_its_own_unit(model):
         pytest.importorskip("gensim")
     graph = smooth_numbers(tail=True)
     result = gp.fit(graph, model, dim=32)
-    assert result.test > 0.7 and result.to_dict()["scale"] == "log" and "log scale" in result.headline()
+    assert result.test > (0.9 if model == "netinfof" else 0.55)  # the extreme values have no edges
+    assert result.to_dict()["scale"] == "log" and "log scale" in result.headline()
     assert np.median(result.predictions["predicted"] / graph.numbers.values) == pytest.approx(1, abs=0.2)
 
 
@@ -135,7 +136,9 @@ def around_hubs(hubs, labels):
 def test_two_steps_are_the_projection_onto_the_labelled_side():
     random = np.random.default_rng(0)
     y, edges = random.integers(3, size=80), np.column_stack([random.integers(80, size=200), 80 + np.arange(200) % 30])
-    result = gp.homophily(gp.Graph.from_edges(edges, labels=np.append(y, [-1] * 30)))
+    one_kind = gp.Graph.from_edges(edges, labels=np.append(y, [-1] * 30))
+    result = gp.homophily(replace(one_kind, kinds=NodeKinds(("user", "item"), (np.arange(110) >= 80).astype(np.int16))))
+    assert gp.homophily(one_kind).by_relation == result.by_relation
     projected = nx.projected_graph(nx.Graph(edges.tolist()), set(edges[:, 0].tolist()))
     assert result.measures == pytest.approx(gp.homophily(gp.Graph.from_edges(list(projected.edges), labels=y)).measures)
     assert result.steps == result.by_relation[0].steps == 2 and "two steps" in result.headline()

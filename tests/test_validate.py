@@ -54,3 +54,12 @@ def test_links_without_features_on_the_command_line(cli, tmp_path):
     found = json.loads(outcome.out)
     assert (found["features_only"]["model"], found["features_only"]["reached"]) == ("chance", found["chance"])
     assert (list(found["components"]), found["confirmed"]) == (["structure", "neighborhood"], True)
+
+
+def test_the_forecast_and_the_models_share_a_chosen_metric():
+    graph = small("class-diag")
+    result = gp.validate(graph, metric="macro_ap", runs=1, epochs=3)
+    assert result.metric == result.forecast.metric == "macro_ap"
+    assert result.with_graph.reached == gp.fit(graph, "gcn,sage", metric="macro_ap", epochs=3).test
+    with pytest.raises(gp.InputError, match="hits@K only"):
+        gp.validate(graph, "link", metric="mrr")

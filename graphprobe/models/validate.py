@@ -23,6 +23,7 @@ def validate(
     task: str = "node",
     *,
     split: SplitChoice = "auto",
+    metric: str | None = None,
     runs: int = 3,
     epochs: int | None = None,
     seed: int = 0,
@@ -42,10 +43,10 @@ def validate(
     graph = load(data, threads=threads, **reading)
     run, common = Run(graph), dict[str, Any](task=task, seed=seed, threads=threads, device=device)
     visible, first = as_models_see(graph, task, split, seed)
-    expected = forecast(visible, split=first, **common)
+    expected = forecast(visible, split=first, metric=metric, **common)
     scores = score(visible, split=first, **common).components
 
-    train = partial(fit, graph, split=split, runs=runs, **common)
+    train = partial(fit, graph, split=split, metric=metric, runs=runs, **common)
     structure = train(components=STRUCTURAL)
     if np.isnan(structure.test):
         way_out = f"Use {option('split', 'none')}."

@@ -81,8 +81,9 @@ def load_homophily_kernels(target: Labels | Numbers) -> None:
 def measure_homophily(backend: Backend, graph: Graph, target: Labels | Numbers, seed: int = 0) -> dict[str, Any]:
     """The fields of a `HomophilyResult` that are its own."""
     labels, linked, steps = as_classes(target), graph.simple, 1
-    if not joins_labelled(linked, labels.known) and (further := two_steps(linked, labels.known, seed)).num_edges:
-        linked, steps = further, 2
+    # With one kind of node the measures keep their definitions, and two steps stand in `by_relation` alone.
+    if graph.kinds is not None and not joins_labelled(linked, labels.known):
+        linked, steps = two_steps(linked, labels.known, seed), 2
     found, nodes = (
         _of_sets(backend, linked, labels, seed) if labels.multilabel else _of_classes(backend, linked, labels)
     )

@@ -103,7 +103,8 @@ class HomophilyResult(Result):
         if self.verdict == "undefined":
             reason = self.undefined.get("assortativity" if self.graph.numeric else "adjusted")
             reason = "all linked nodes have the same labels" if reason == PER_LABEL_ONLY else reason
-            return f"Homophily cannot be judged: {reason}."
+            further = any(one.steps == 2 and one.edges for one in self.by_relation)
+            return f"Homophily cannot be judged: {reason}.{' The table by relation looks two steps away.' * further}"
         name, advice = _READINGS[self.verdict]
         name += " at two steps" * (self.steps == 2)
         if self.edges_used < _FEW_EDGES:

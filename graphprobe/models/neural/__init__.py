@@ -6,5 +6,6 @@ import os
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 from graphprobe.models.neural.fitting import fit_neural
+from graphprobe.models.neural.saving import predict_neural
 
-__all__ = ["fit_neural"]
+__all__ = ["fit_neural", "predict_neural"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from graphprobe.tasks import LabelTask, LinkTask
+from graphprobe.tasks import LinkTask, NodeTask
 
 _WIDE = 0.1  # features per training node, past which a network can memorise them
 
@@ -24,8 +24,8 @@ SHALLOW = Architecture("shallow", blocks=1, residual=False, dropout=0.5, decay=5
 LIGHT = Architecture("light", blocks=2, residual=True, dropout=0.1)
 
 
-def architectures(task: LabelTask | LinkTask, features: int) -> tuple[Architecture, ...]:
-    wide = features > _WIDE * (len(task.train) if isinstance(task, LabelTask) else task.graph.num_nodes)
+def architectures(task: NodeTask | LinkTask, features: int) -> tuple[Architecture, ...]:
+    wide = features > _WIDE * (len(task.train) if isinstance(task, NodeTask) else task.graph.num_nodes)
     residual = replace(RESIDUAL, drops_features=wide)
     if isinstance(task, LinkTask):
         return LIGHT, residual

@@ -1,24 +1,26 @@
 """What an encoder is fed: the whole graph, or sampled neighbourhoods of a few nodes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
-from graphprobe.compute.backend import Rows
-from graphprobe.data import Adjacency
-from graphprobe.features.encoding import encoded_features
+from graphprobe.compute.backend import Backend, Rows
+from graphprobe.data import Adjacency, Graph
+from graphprobe.features.encoding import ColumnEncoder
 from graphprobe.features.scaling import standardised
 from graphprobe.models.context import Context
-from graphprobe.models.neural.edges import Edges, spaced
+from graphprobe.models.neural.edges import Edges, second_neighbours, spaced
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.sparse import Matrix
 
 FANOUTS = (10, 5, 5)  # neighbours drawn per node, nearest hop first
 _SPARSE_BELOW = 0.1
+_MOST_RELATIONS = 8  # the smaller ones count only among all the neighbours
+_LEAST_FANOUT = 2
 
 
 def input_features(context: Context) -> np.ndarray | sp.csr_array:
@@ -29,11 +31,22 @@ def input_features(context: Context) -> np.ndarray | sp.csr_array:
         parts = [part / np.maximum(np.linalg.norm(part, axis=1, keepdims=True), 1e-12) for part in parts]
         columns = np.column_stack([*parts, np.log1p(context.graph.degrees).astype(np.float32)])
         return standardised(columns, least_spread=1e-3)
-    scaled = encoded_features(context.backend, context.graph)
+    return encoded_inputs(context.backend, context.graph, ColumnEncoder.of(context.graph))
+
+
+def encoded_inputs(backend: Backend, graph: Graph, encoder: ColumnEncoder) -> np.ndarray | sp.csr_array:
+    assert graph.features is not None
+    scaled = encoder.on(backend, graph.features, graph.gaps)
     if isinstance(scaled, Rows):
-        dense = context.backend.collect(scaled)
+        dense = backend.collect(scaled)
         return sp.csr_array(dense) if np.count_nonzero(dense) < _SPARSE_BELOW * dense.size else dense
     return scaled
+
+
+def weighted_directions(name: str, graph: Graph) -> list[tuple[str, str]]:
+    """The relations and directions that get weights of their own. A plain graph needs none."""
+    directions = graph.relations.directions(_MOST_RELATIONS)
+    return directions if name == "sage" and len(directions) > 1 else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +63,25 @@ class Feeder:
     adjacency: Adjacency
     second: Adjacency | None = None  # each node's strictly two-hop neighbours, for a model that reads them
     batch_size: int | None = None  # None for the whole graph at every step
+    views: Mapping[tuple[str, str], Adjacency] = field(default_factory=dict)  # by relation and direction
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        machine: Machine,
+        features: np.ndarray | sp.csr_array,
+        graph: Graph,
+        directions: Sequence[tuple[str, str]],
+        batch_size: int | None,
+        seed: int,
+    ) -> "Feeder":
+        """For the model of this name. A relation that the graph lacks has no edges."""
+        present = {relation.name for relation in graph.relations}
+        empty = Adjacency(np.zeros(graph.num_nodes + 1, np.int64), np.empty(0, np.int32))
+        views = {each: graph.relations.view(*each) if each[0] in present else empty for each in directions}
+        second = second_neighbours(graph.simple, seed) if name == "h2gcn" else None
+        return cls(machine, features, graph.simple, second, batch_size, views)
 
     def batch(self, nodes: np.ndarray, depth: int, random: np.random.Generator) -> Batch:
         """All that `depth` layers need to encode these nodes, which may repeat."""
@@ -73,13 +105,26 @@ class Feeder:
 
     @cached_property
     def whole(self) -> Edges:
-        second = None if self.second is None else Edges(self.machine, self.second.matrix, self.second.degrees)
-        return Edges(self.machine, self.adjacency.matrix, self.adjacency.degrees, True, second)
+        rings = self._rings
+        return self._together([Edges(self.machine, ring.matrix, ring.degrees, ring is rings[0]) for ring in rings])
+
+    @property
+    def _rings(self) -> list[Adjacency]:
+        return [self.adjacency, *self.views.values(), *([] if self.second is None else [self.second])]
+
+    def _together(self, each: list[Edges]) -> Edges:
+        """From the edges of each of `_rings`."""
+        second = None if self.second is None else each.pop()
+        return replace(each[0], second=second, views=each[1:])
 
     def around(self, targets: np.ndarray, fanout: int, phase: np.ndarray | float) -> tuple[Edges, np.ndarray]:
         """The edges from up to `fanout` neighbours of each of these distinct nodes, and their sources."""
-        rings = [self.adjacency] if self.second is None else [self.second, self.adjacency]
-        drawn = [spaced(ring.indptr[targets], ring.degrees[targets], fanout, phase) for ring in rings]
+        rings, shared = self._rings, max(_LEAST_FANOUT, fanout // max(1, len(self.views)))  # the views share one fanout
+        fanouts = [shared if 0 < place <= len(self.views) else fanout for place in range(len(rings))]
+        drawn = [
+            spaced(ring.indptr[targets], ring.degrees[targets], most, phase)
+            for ring, most in zip(rings, fanouts, strict=True)
+        ]
         neighbours = [ring.indices[places] for ring, (places, _) in zip(rings, drawn, strict=True)]
         wanted = np.zeros(self.adjacency.num_nodes, bool)
         wanted[np.concatenate(neighbours)] = True
@@ -87,11 +132,10 @@ class Feeder:
         sources = np.concatenate([targets, np.flatnonzero(wanted)])
         place = np.empty(self.adjacency.num_nodes, np.int32)
         place[sources] = np.arange(len(sources))
-        edges = None
+        edges = []
         for ring, found, (_, kept) in zip(rings, neighbours, drawn, strict=True):
             counts = np.repeat((ring.degrees[targets] / np.maximum(kept, 1)).astype(np.float32), kept)
             parts = counts, place[found], np.concatenate([[0], np.cumsum(kept)])
             matrix = sp.csr_array(parts, (len(targets), len(sources)))
-            edges = Edges(self.machine, matrix, ring.degrees[sources], second=edges)
-        assert edges is not None
-        return edges, sources
+            edges.append(Edges(self.machine, matrix, ring.degrees[sources]))
+        return self._together(edges), sources

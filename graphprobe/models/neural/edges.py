@@ -1,11 +1,13 @@
 """The edges that one layer passes messages along, as the matrices that the layers take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.lib.stride_tricks import sliding_window_view
+from torch import Tensor
 
 from graphprobe.compute import operators
 from graphprobe.compute.backend import Sparse
@@ -32,6 +34,7 @@ class Edges:
     degrees: np.ndarray  # of the sources, in the whole graph
     symmetric: bool = False
     second: "Edges | None" = None  # between the same nodes, from those exactly two steps away
+    views: Sequence["Edges"] = ()  # between the same nodes, by each relation and direction
     _windows: dict[int, Matrix] = field(default_factory=dict, init=False)
 
     @property
@@ -50,6 +53,11 @@ class Edges:
         counts, sizes = self.counts, np.diff(self.counts.indptr)
         shares = np.repeat(1 / np.maximum(sizes, 1).astype(np.float32), sizes)
         return Matrix.from_scipy(self.machine, sp.csr_array((shares, counts.indices, counts.indptr), counts.shape))
+
+    @cached_property
+    def view_degrees(self) -> Tensor:
+        """The logarithm of each target's degree in each of `views`."""
+        return self.machine.tensor(np.log1p(np.column_stack([view.degrees[: self.targets] for view in self.views])))
 
     def windows(self, width: int) -> Matrix:
         """A sum for each window of each target's sequence, over row `source * width + place in the window`.

@@ -1,16 +1,21 @@
 """Encoders: from features and edges to a vector per node."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from graphprobe.compute.backend import balanced_ranges
+from graphprobe.data.adjacency import MAX_NODES
 from graphprobe.models.neural.batches import Batch, Feeder
 from graphprobe.models.neural.edges import Edges
-from graphprobe.models.neural.layers import Dense, Kit, leading
+from graphprobe.models.neural.layers import Dense, GraphAttention, GraphConvolution, Kit, SageConvolution, leading
 from graphprobe.models.neural.sparse import Matrix
+
+CONVOLUTIONS = {"mlp": None, "gcn": GraphConvolution, "sage": SageConvolution, "gat": GraphAttention}
+PLAIN_ENCODERS = (*CONVOLUTIONS, "h2gcn")  # they know nothing of the target or of single nodes
 
 _ENTRIES_AT_ONCE = 2**19
 _QUIET_START = 0.2  # so that a residual network starts from a node's own features, and adds neighbours if they help
@@ -67,7 +72,7 @@ class Encoder(nn.Module):
             done = []
             for piece in pieces:
                 machine.check_stopped()
-                edges, sources = feeder.around(nodes[piece], len(nodes), 0.0)
+                edges, sources = feeder.around(nodes[piece], MAX_NODES, 0.0)
                 sources = rows.index_select(0, torch.from_numpy(sources)).to(machine.device)
                 done.append(self.layer(number, sources, edges).cpu())
             rows = torch.cat(done)
@@ -118,3 +123,9 @@ class H2GCN(Encoder):
 
     def finish(self, rows: Tensor) -> Tensor:
         return rows * self.kit.mask(rows) if self.training else rows
+
+
+def plain_encoder(name: str, kit: Kit, inputs: int, views: int) -> Encoder:
+    if name == "h2gcn":
+        return H2GCN(kit, inputs)
+    return Stack(kit, inputs, partial(SageConvolution, views=views) if name == "sage" else CONVOLUTIONS[name])

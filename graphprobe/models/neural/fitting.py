@@ -11,26 +11,25 @@ from graphprobe.data.blocks import usable_cores
 from graphprobe.errors import InputError, option, require_extra
 from graphprobe.models.context import Context, Fitted
 from graphprobe.models.neural.architectures import Architecture, architectures
-from graphprobe.models.neural.batches import Feeder, input_features
+from graphprobe.models.neural.batches import Feeder, input_features, weighted_directions
 from graphprobe.models.neural.corgcn import CorGcn
-from graphprobe.models.neural.edges import second_neighbours
-from graphprobe.models.neural.encoders import H2GCN, Encoder, Stack
+from graphprobe.models.neural.encoders import PLAIN_ENCODERS, Encoder, plain_encoder
 from graphprobe.models.neural.gcn_lpa import GcnLpa
 from graphprobe.models.neural.label_pairs import paired_labels, train_pairs
 from graphprobe.models.neural.lanc import Lanc
-from graphprobe.models.neural.layers import GraphAttention, GraphConvolution, Kit, SageConvolution
+from graphprobe.models.neural.layers import Kit
 from graphprobe.models.neural.lip import InfluenceTracker, training_influence
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.memory import choose_batch_size, memory_explained
 from graphprobe.models.neural.objectives import LinkNetwork, Network, NodeNetwork, link_folds
+from graphprobe.models.neural.saving import keep, require_features
 from graphprobe.models.neural.tables import lip_tables, pair_tables
 from graphprobe.models.neural.training import Schedule, Trained, train
 from graphprobe.models.options import FitOptions
-from graphprobe.tasks import LabelTask, LinkTask
+from graphprobe.tasks import LabelTask, LinkTask, NodeTask
 from graphprobe.tasks.nodes import require_classes
 
 WIDTH = 64
-CONVOLUTIONS = {"mlp": None, "gcn": GraphConvolution, "sage": SageConvolution, "gat": GraphAttention}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,19 +37,18 @@ class NetworkFactory:
     """Builds networks of one model for one task. They share the graph's matrices."""
 
     name: str
-    task: LabelTask | LinkTask
+    task: NodeTask | LinkTask
     feeder: Feeder
     width: int
     folds: list[tuple[Feeder, np.ndarray]]
 
     @classmethod
-    def open(cls, name: str, task: LabelTask | LinkTask, context: Context) -> "NetworkFactory":
+    def open(cls, name: str, task: NodeTask | LinkTask, context: Context) -> "NetworkFactory":
         options, seed = context.options, task.seed
-        adjacency, width, features = task.graph.simple, options.hidden or WIDTH, input_features(context)
+        width, features = options.hidden or WIDTH, input_features(context)
         machine = Machine(options.device, options.threads or usable_cores(), options.sparse_tensor)
         batch_size = choose_batch_size(name, task, context, features.shape[1], width)
-        second = second_neighbours(adjacency, seed) if name == "h2gcn" else None
-        feeder = Feeder(machine, features, adjacency, second, batch_size)
+        feeder = Feeder.of(name, machine, features, task.graph, weighted_directions(name, task.graph), batch_size, seed)
         return cls(name, task, feeder, width, link_folds(task, feeder, seed) if isinstance(task, LinkTask) else [])
 
     def network(self, architecture: Architecture, *repeat: int) -> Any:
@@ -63,19 +61,20 @@ class NetworkFactory:
         return NodeNetwork(encoder, self.feeder, self.task)
 
     def _encoder(self, kit: Kit, inputs: int) -> Encoder:
-        if self.name in CONVOLUTIONS:
-            return Stack(kit, inputs, CONVOLUTIONS[self.name])
-        if self.name == "h2gcn":
-            return H2GCN(kit, inputs)
+        if self.name in PLAIN_ENCODERS:
+            return plain_encoder(self.name, kit, inputs, len(self.feeder.views))
         assert isinstance(self.task, LabelTask)
         if self.name == "lanc":
             return Lanc(kit, inputs, len(self.task.classes))
         return (GcnLpa if self.name == "gcn-lpa" else CorGcn)(kit, inputs, self.task, self.feeder.whole)
 
 
-def fit_neural(name: str, task: LabelTask | LinkTask, context: Context) -> Fitted:
+def fit_neural(name: str, task: NodeTask | LinkTask, context: Context) -> Fitted:
     """Train each architecture of the model, and predict with the one that does best on validation."""
-    require_classes(task, name)
+    if name not in PLAIN_ENCODERS:
+        require_classes(task, name)
+    if context.saving:
+        require_features(name, task.graph)
     options = context.options
     if options.sparse_tensor:
         require_extra("torch_sparse", "sparse", option("sparse_tensor", True))
@@ -86,7 +85,7 @@ def fit_neural(name: str, task: LabelTask | LinkTask, context: Context) -> Fitte
         factory = NetworkFactory.open(name, task, context)
         if options.lip or options.label_pairs:
             return _fit_with_influence(factory, context)
-        return _fitted(factory, _best_architecture(factory, options))
+        return _fitted(factory, _best_architecture(factory, options), context.saving)
 
 
 def _best_architecture(
@@ -104,7 +103,7 @@ def _best_architecture(
     return max(factory.feeder.machine.each(attempt, choices), key=lambda trained: trained.validation)
 
 
-def _fitted(factory: NetworkFactory, best: Trained) -> Fitted:
+def _fitted(factory: NetworkFactory, best: Trained, saving: bool) -> Fitted:
     per_epoch = best.network.steps_per_epoch
     settings = {
         "form": best.network.kit.architecture.name,
@@ -113,7 +112,8 @@ def _fitted(factory: NetworkFactory, best: Trained) -> Fitted:
         "epochs_run": -(-best.steps // per_epoch),
         "batch_size": factory.feeder.batch_size,
     }
-    return Fitted(factory.feeder.machine.run(torch.no_grad()(best.network.predict)), settings)
+    kept = keep(best.network) if saving and isinstance(best.network, NodeNetwork) else None
+    return Fitted(factory.feeder.machine.run(torch.no_grad()(best.network.predict)), settings, kept=kept)
 
 
 def _fit_with_influence(factory: NetworkFactory, context: Context) -> Fitted:
@@ -133,4 +133,4 @@ def _fit_with_influence(factory: NetworkFactory, context: Context) -> Fitted:
     if paired is not None:
         pairs = train_pairs(machine, lambda repeat: factory.network(architecture, repeat), paired, influence)
         details["label_pairs"], tables = asdict(pairs), tables + pair_tables(pairs)
-    return replace(_fitted(factory, best), details=details, tables=tables)
+    return replace(_fitted(factory, best, context.saving), details=details, tables=tables)

@@ -76,13 +76,13 @@ def train_pairs(
 def _precisions(network: NodeNetwork, labels: np.ndarray) -> np.ndarray:
     """Averaged over fixed steps: stopping at the best one would turn the validation noise into gains."""
     machine, optimiser, found = network.kit.machine, Adam(network), []
-    network.label_weights = machine.tensor(np.isin(np.arange(len(network.task.classes)), labels))
+    network.label_weights = machine.tensor(np.isin(np.arange(len(network.label_weights)), labels))
     for step in range(1, _STEPS + 1):
         optimiser.step()
         if step in _CHECKED_STEPS:
             with torch.no_grad():
                 probabilities = network.eval().validation_probabilities()
-            ranked = metrics.rankings(network.task.val_labels[:, labels], probabilities[:, labels])
+            ranked = metrics.rankings(network.task.val_matrix[:, labels], probabilities[:, labels])
             found.append([each.average_precision for each in ranked])
     return np.mean(found, axis=0)
 

@@ -29,8 +29,8 @@ class Kit:
         bound = np.sqrt(6 / max(inputs, 1))  # He's, which keeps a signal's size through a ReLU
         return nn.Parameter(self.machine.tensor(self.random.uniform(-bound, bound, (inputs, *shape))))
 
-    def zeros(self, size: int) -> nn.Parameter:
-        return nn.Parameter(self.machine.tensor(np.zeros(size)))
+    def zeros(self, *shape: int) -> nn.Parameter:
+        return nn.Parameter(self.machine.tensor(np.zeros(shape)))
 
     def mask(self, like: Tensor) -> Tensor:
         """A dropout mask, cut from one long draw at a random place: fresh draws would cost more than the layers."""
@@ -61,14 +61,23 @@ class GraphConvolution(Dense):
 
 
 class SageConvolution(nn.Module):
-    """H W + (D^-1 A H) W' + b (Hamilton et al., 2017)."""
+    """H W + (D^-1 A H) W' + b (Hamilton et al., 2017).
 
-    def __init__(self, kit: Kit) -> None:
+    Each of `views`, a relation in one direction, adds its own mean and its degree, which a mean would hide. Their
+    weights start at zero, so training starts from the plain layer.
+    """
+
+    def __init__(self, kit: Kit, views: int = 0) -> None:
         super().__init__()
         self.own, self.others = Dense(kit, kit.width, kit.width), kit.weights(kit.width, kit.width)
+        self.by_view = nn.ParameterList(kit.zeros(kit.width, kit.width) for _ in range(views))
+        self.by_degree = kit.zeros(views, kit.width) if views else None
 
     def forward(self, rows: Tensor, edges: Edges) -> Tensor:
-        return self.own(leading(rows, edges.targets)).addmm_(edges.mean @ rows, self.others)
+        total = self.own(leading(rows, edges.targets)).addmm_(edges.mean @ rows, self.others)
+        for view, weight in zip(edges.views, self.by_view, strict=True):
+            total = total.addmm_(view.mean @ rows, weight)
+        return total if self.by_degree is None else total.addmm_(edges.view_degrees, self.by_degree)
 
 
 class GraphAttention(nn.Module):

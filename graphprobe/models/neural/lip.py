@@ -91,6 +91,7 @@ class InfluenceTracker:
         self._due += max(step, 2 * labels)
         self._cosines.append(gradient_cosines(network, *next(network.examples)))
         self._shares.append(1 / max(step, 1))
+        assert isinstance(network.task, LabelTask)
         self.latest = LabelInfluence.of(network.task, self._propagation, np.average(self._cosines, 0, self._shares))
         if self._reweight:
             network.label_weights = network.kit.machine.tensor(self.latest.weights * labels)

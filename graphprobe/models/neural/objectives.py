@@ -1,4 +1,4 @@
-"""What a network is trained for: the classes or labels of nodes, or links."""
+"""What a network is trained for: the classes, labels or numbers of nodes, or links."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from graphprobe.models.neural.edges import second_neighbours
 from graphprobe.models.neural.encoders import Encoder
 from graphprobe.models.neural.layers import Dense
 from graphprobe.models.neural.sparse import Matrix
-from graphprobe.tasks import LabelTask, LinkTask
+from graphprobe.tasks import LabelTask, LinkTask, NodeTask
 from graphprobe.tasks.negatives import non_edges
 
 _QUIET_START = 0.1  # a head that starts loud first teaches the encoder to fall silent
@@ -70,9 +70,11 @@ def _shuffled_batches(count: int, size: int, random: np.random.Generator) -> Ite
         yield from np.array_split(random.permutation(count), -(-count // size))
 
 
-def _node_examples(encoder: Encoder, feeder: Feeder, task: LabelTask) -> Iterator[tuple[Batch, Tensor]]:
+def _node_examples(encoder: Encoder, feeder: Feeder, task: NodeTask) -> Iterator[tuple[Batch, Tensor]]:
+    targets = task.train_labels if isinstance(task, LabelTask) else task.train_matrix
+
     def example(chosen: np.ndarray) -> tuple[Batch, Tensor]:
-        labels = feeder.machine.tensor(task.train_labels[chosen], task.train_labels.dtype)
+        labels = feeder.machine.tensor(targets[chosen], targets.dtype)
         return feeder.batch(task.train[chosen], encoder.depth, encoder.kit.random), labels
 
     if feeder.batch_size is None:
@@ -80,18 +82,25 @@ def _node_examples(encoder: Encoder, feeder: Feeder, task: LabelTask) -> Iterato
     return map(example, _shuffled_batches(len(task.train), feeder.batch_size, encoder.kit.random))
 
 
-class NodeNetwork(Network):
-    """Softmax over classes; on multi-label data, each column of the head is one label's own logistic regression."""
+def node_outputs(logits: Tensor, outputs: str) -> np.ndarray:
+    """Estimates of a task's matrix."""
+    if outputs != "number":
+        logits = logits.sigmoid() if outputs == "labels" else logits.softmax(dim=1)
+    return logits.cpu().numpy()
 
-    def __init__(self, encoder: Encoder, feeder: Feeder, task: LabelTask) -> None:
+
+class NodeNetwork(Network):
+    """Softmax over classes, or least squares for a number. With label sets, each is a logistic regression."""
+
+    def __init__(self, encoder: Encoder, feeder: Feeder, task: NodeTask) -> None:
         super().__init__(encoder, feeder, len(task.train))
-        count, machine = len(task.classes), feeder.machine
+        count, machine = task.matrix_of(task.train[:1]).shape[1], feeder.machine
         self.task, self.examples = task, _node_examples(encoder, feeder, task)
         self.head = Dense(self.kit, encoder.outputs, count)
         self.head.weight.data *= _QUIET_START
         self.label_weights = machine.tensor(np.ones(count))
-        if task.multilabel:  # starting at each label's odds spares the encoder from learning that labels are rare
-            shares = (task.train_labels.sum(axis=0) + 0.5) / (len(task.train) + 1)
+        if task.outputs == "labels":  # starting at each label's odds spares learning that labels are rare
+            shares = (task.train_matrix.sum(axis=0) + 0.5) / (len(task.train) + 1)
             self.head.bias = nn.Parameter(machine.tensor(np.log(shares / (1 - shares))))
         if feeder.batch_size is not None:
             self.task = task.part(slice(None), _thinned(len(task.val), _SAMPLED_VALIDATION))
@@ -100,7 +109,9 @@ class NodeNetwork(Network):
     def loss(self) -> Tensor:
         batch, labels = next(self.examples)
         rows, penalty = self.encoder.with_penalty(batch)
-        if not self.task.multilabel:
+        if self.task.outputs == "number":
+            return nn.functional.mse_loss(self.head(rows), labels) + penalty
+        if self.task.outputs == "classes":
             return nn.functional.cross_entropy(self.head(rows), labels) + penalty
         losses = nn.functional.binary_cross_entropy_with_logits(self.head(rows), labels, reduction="none")
         return losses.mean(dim=0) @ self.label_weights + penalty
@@ -110,14 +121,15 @@ class NodeNetwork(Network):
 
     def validate(self) -> tuple[float, float]:
         probabilities = self.validation_probabilities()
-        return self.task.score(probabilities), float(np.mean((probabilities - self.task.val_matrix) ** 2))
+        error = float(np.mean((probabilities - self.task.val_matrix) ** 2))
+        return self.task.score(self.task.from_matrix(probabilities)), error
 
     def predict(self) -> np.ndarray:
-        return np.concatenate([self._probabilities(rows) for rows in self.encoder.encode_all(self.feeder)])
+        pieces = [self._probabilities(rows) for rows in self.encoder.encode_all(self.feeder)]
+        return self.task.from_matrix(np.concatenate(pieces))
 
     def _probabilities(self, rows: Tensor) -> np.ndarray:
-        logits = self.head(rows)
-        return (logits.sigmoid() if self.task.multilabel else logits.softmax(dim=1)).cpu().numpy()
+        return node_outputs(self.head(rows), self.task.outputs)
 
 
 def link_folds(task: LinkTask, feeder: Feeder, seed: int) -> list[tuple[Feeder, np.ndarray]]:
