@@ -42,16 +42,14 @@ def test_the_model_is_no_worse_on_validation_than_any_of_its_parts():
 
 def test_a_training_node_sees_only_earlier_labels():
     graph, month = later_months(0, 1000)
-    timed = replace(graph, times=month.astype(float))
-    task, _ = model_task(Threads(), timed, "node", "auto", 0)
-    assert model_task(Threads(), timed, "node", "none", 0)[0].periods is None
-    assert all(len(set(task.periods[month[task.train] == each])) == 1 for each in range(1, 9))
-    changed = np.where(task.periods[:, None] >= 2, 1 - task.train_matrix, task.train_matrix)
+    task, _ = model_task(Threads(), graph, "node", "auto", 0)
+    times = np.digitize(month[task.train], [3, 5, 7]).astype(float)
+    changed = np.where(times[:, None] >= 2, 1 - task.train_matrix, task.train_matrix)
     first, second = (
-        np.hstack(earlier_labels(Threads(), graph.simple, task.train, labels, task.periods))[task.train]
+        np.hstack(earlier_labels(Threads(), graph.simple, task.train, labels, times))[task.train]
         for labels in (task.train_matrix, changed)
     )
-    assert np.unique(task.periods[(first != second).any(axis=1) & (task.periods > 0)]).min() == 3
+    assert set(times[(first != second).any(axis=1) & (times > 0)]) == {3}  # the first period gets the overall shares
 
 
 def test_without_penalties_the_lasso_of_a_number_is_least_squares():

@@ -10,6 +10,7 @@ from graphprobe.compute.backend import Backend, Matrix, Rows
 from graphprobe.compute.linalg import column_squares
 from graphprobe.data import Adjacency
 
+_PERIODS = 5
 _TOLERANCE = 1e-6
 _MOST_STEPS = 60  # at a restart of 0.15 the condition number is below 13 on any graph, so 30 steps are enough
 
@@ -69,9 +70,11 @@ def neighbour_labels(backend: Backend, adjacency: Adjacency, nodes: np.ndarray, 
 
 
 def earlier_labels(
-    backend: Backend, adjacency: Adjacency, nodes: np.ndarray, labels: np.ndarray, periods: np.ndarray
+    backend: Backend, adjacency: Adjacency, nodes: np.ndarray, labels: np.ndarray, times: np.ndarray
 ) -> list[np.ndarray]:
-    """`neighbour_labels`, where each of `nodes` sees only those of earlier `periods`, as a later node will."""
+    """`neighbour_labels`, where each of `nodes` sees only those of earlier periods, as a later node will."""
+    cuts = np.quantile(times, np.arange(1, _PERIODS) / _PERIODS, method="lower")
+    periods = np.unique(np.searchsorted(cuts, times), return_inverse=True)[1]
     found = neighbour_labels(backend, adjacency, nodes, labels)
     for period in range(periods.max() + 1):
         earlier, own = periods < period, nodes[periods == period]

@@ -8,6 +8,7 @@ import numpy as np
 from graphprobe.compute import linalg, operators
 from graphprobe.compute.backend import Backend
 from graphprobe.features.components import STRUCTURAL
+from graphprobe.features.known import periods
 from graphprobe.features.propagation import earlier_labels, neighbour_labels
 from graphprobe.features.scaling import Scaler
 from graphprobe.models.context import Context
@@ -68,7 +69,8 @@ def node_groups(backend: Backend, task: NodeTask, context: Context, names: Seque
 def _label_groups(backend: Backend, task: NodeTask) -> Iterator[Group]:
     given = backend, task.graph.simple, task.train, task.train_matrix
     crossed = task.train_matrix.shape[1] <= _MOST_CROSSED_CLASSES
-    for shares in neighbour_labels(*given) if task.periods is None else earlier_labels(*given, task.periods):
+    times = periods(task.graph, task.train, task.val, task.split)
+    for shares in neighbour_labels(*given) if times is None else earlier_labels(*given, times):
         if task.outputs != "number":
             np.sqrt(shares, out=shares)  # which steadies the noise of rare labels
         if crossed:

@@ -14,8 +14,6 @@ from graphprobe.tasks.node_splits import NodeParts, mask_of, split_nodes
 from graphprobe.tasks.target_scale import TargetScale
 from graphprobe.tasks.task import Task, without_answers
 
-_PERIODS = 5
-
 
 @dataclass(frozen=True, eq=False)
 class NodeTask(Task):
@@ -50,19 +48,6 @@ class NodeTask(Task):
     @cached_property
     def val_matrix(self) -> np.ndarray:
         return self.matrix_of(self.val)
-
-    @cached_property
-    def periods(self) -> np.ndarray | None:
-        """Where the validation nodes are later than the training nodes, each training node's period, from 0 up.
-
-        Equal times share one. To look like a later node, a training node may see the targets of earlier periods only.
-        """
-        times = self.graph.node_times()
-        train, val = (own[~np.isnan(own)] for own in (times[self.train], times[self.val]))
-        if not len(train) or not len(val) or np.quantile(val, 0.1) <= np.quantile(train, 0.9, method="lower"):
-            return None
-        cuts = np.quantile(train, np.arange(1, _PERIODS) / _PERIODS, method="lower")
-        return np.unique(np.searchsorted(cuts, times[self.train]), return_inverse=True)[1]
 
 
 @dataclass(frozen=True, eq=False)
