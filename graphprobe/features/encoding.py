@@ -85,9 +85,9 @@ class ColumnEncoder:
 
     @classmethod
     def _joined(cls, places: list[np.ndarray], fits: list[ColumnFit], flagged: np.ndarray) -> "ColumnEncoder":
-        order = np.argsort(np.concatenate(places))
+        order, largest = np.argsort(np.concatenate(places)), np.finfo(np.float32).max
         each = {
-            name: np.concatenate([getattr(fit, name) for fit in fits])[order].astype(np.float32)
+            name: np.concatenate([getattr(fit, name) for fit in fits])[order].clip(-largest, largest).astype(np.float32)
             for name in ("fill", "shift", "scale", "low", "high")
         }
         curves = {own[at]: curve for own, fit in zip(places, fits, strict=True) for at, curve in fit.curves.items()}
