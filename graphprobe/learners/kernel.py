@@ -13,7 +13,7 @@ from graphprobe.learners.problem import Problem, State
 _SEARCH_ROWS = 1600
 _EXACT_UP_TO = 4500  # training rows; with more, landmarks stand for them (the Nyström method)
 _LANDMARK_WORK = 3e10  # rows times landmarks squared
-_LARGE = 30_000  # from here on trees lead, so the search is brief and the landmarks are few
+LARGE = 30_000  # from here on trees lead, so the search is brief and the landmarks are few
 _KNOTS = 33
 _SWEEPS = 2
 _ROWS_AT_ONCE = 2048
@@ -40,8 +40,8 @@ def fit_kernel(
 
     `gains`, such as those of trees, add a group in which each column weighs by its gain.
     """
-    random, large = np.random.default_rng([problem.seed, 22]), len(x) > _LARGE
-    order, val_order = random.permutation(len(x))[:_LARGE], random.permutation(len(val_x))[: _LARGE // 4]
+    random, large = np.random.default_rng([problem.seed, 22]), len(x) > LARGE
+    order, val_order = random.permutation(len(x))[:LARGE], random.permutation(len(val_x))[: LARGE // 4]
     prior = ((problem.train.sum(axis=0, dtype=np.float64) + 0.5) / (len(x) + 1)).astype(np.float32)
     y, val_y = problem.train[order] - prior, problem.val[val_order] - prior
     state = _scaling(x[order[:8192]], groups < 0)

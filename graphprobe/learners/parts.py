@@ -8,11 +8,12 @@ import numpy as np
 from graphprobe.data.blocks import in_threads
 from graphprobe.features.graph_columns import Column
 from graphprobe.learners.blending import blend_weights
-from graphprobe.learners.kernel import Kernel, fit_kernel
+from graphprobe.learners.kernel import LARGE, Kernel, fit_kernel
 from graphprobe.learners.problem import Learner, Problem, State
 from graphprobe.learners.trees import Trees, fit_trees
 
 _TREE_COMPONENTS = 24  # the weaker ones slow trees down and add nothing
+_KERNEL_COLUMNS = 40  # beside the components, where the rows are many
 _SIDE_BY_SIDE_BELOW = 10_000  # rows; with more, one set of trees keeps the threads busy
 
 
@@ -81,10 +82,14 @@ class Parts:
         return Part(fit_trees(self.problem, _take(self._x, columns), _take(self._val_x, columns)), columns)
 
     def _kernel(self, name: str) -> Part:
-        columns = np.array(view := self._view(name), int)
+        view, gains = self._view(name), self.gains(name)
+        if len(self._x) > LARGE:
+            strongest = np.argsort(-gains, kind="stable")[:_KERNEL_COLUMNS].tolist()
+            view = [place for place in view if place in strongest or self.columns[place].component >= 0]
+        columns = np.array(view, int)
         groups = np.array([_group(self.columns[place]) for place in view] or [1])
         x, val_x = _take(self._x, columns), _take(self._val_x, columns)
-        return Part(fit_kernel(self.problem, x, val_x, groups, self.gains(name)[columns] if view else None), columns)
+        return Part(fit_kernel(self.problem, x, val_x, groups, gains[columns] if view else None), columns)
 
 
 def _trees_of(name: str) -> str:

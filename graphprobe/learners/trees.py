@@ -10,10 +10,11 @@ from graphprobe.data.blocks import workers
 from graphprobe.learners.problem import Problem, State
 
 _SLOW_RATE, _FAST_RATE = 0.05, 0.3
-_SLOW_UP_TO = 1.5e6  # cells times outputs; with more, fewer and larger steps lose little
+_SLOW_UP_TO = 4000  # rows times outputs; with more, fewer and larger steps lose little
 _THREADED_FROM = 2e6  # below this, OpenMP's threads wait more than they work
 _MOST_GRADIENTS = 2**24  # rows times outputs
 _MOST_VALIDATION = 50_000
+_BINNED_ROWS = 16_384  # finding the bins on all rows would take as long as growing the trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +51,21 @@ def fit_trees(problem: Problem, x: np.ndarray, val_x: np.ndarray) -> Trees:
         x, targets = _sample(random, _MOST_GRADIENTS // outputs, x, targets)
     if len(val_x) > _MOST_VALIDATION:
         val_x, val_targets = _sample(random, _MOST_VALIDATION, val_x, val_targets)
-    rate = float(np.clip(_SLOW_RATE * (x.size * outputs / _SLOW_UP_TO) ** 0.5, _SLOW_RATE, _FAST_RATE))
+    rate = float(np.clip(_SLOW_RATE * (len(x) * outputs / _SLOW_UP_TO) ** 0.5, _SLOW_RATE, _FAST_RATE))
     settings = {
         **_loss(problem),
         "learning_rate": rate,
         "max_depth": 4 if len(x) < 5000 else 6,
         "max_bin": 256 if x.shape[1] <= 40 else 64,
-        "subsample": 0.8 if rate < _FAST_RATE else 1,
+        "subsample": 0.8 if len(x) < _BINNED_ROWS else 1,
         "colsample_bynode": 0.5 if x.shape[1] > 20 else 0.8,
         "seed": int(random.integers(2**31)),
         "nthread": _threads(x.size),
         "verbosity": 0,
     }
     shared = {"max_bin": settings["max_bin"], "nthread": settings["nthread"]}
-    train = xgboost.QuantileDMatrix(x, _label(problem, targets), **shared)
+    bins = xgboost.QuantileDMatrix(_spanning(x), **shared) if len(x) > _BINNED_ROWS else None
+    train = xgboost.QuantileDMatrix(x, _label(problem, targets), ref=bins, **shared)
     val = xgboost.DMatrix(val_x, _label(problem, val_targets), nthread=settings["nthread"])
     booster = xgboost.train(
         settings,
@@ -79,6 +81,11 @@ def fit_trees(problem: Problem, x: np.ndarray, val_x: np.ndarray) -> Trees:
         gains[int(name[1:])] = np.sum(gain)
     state = {"booster": np.frombuffer(booster.save_raw("ubj"), np.uint8), "gains": gains / (gains.sum() or 1)}
     return Trees(state | {"two_classes": np.array(outputs < targets.shape[1])})
+
+
+def _spanning(x: np.ndarray) -> np.ndarray:
+    """A few rows, and each column's extremes, so that a rare value still gets a bin."""
+    return np.vstack([x[:: 1 + 2 * len(x) // _BINNED_ROWS], np.fmin.reduce(x), np.fmax.reduce(x)])
 
 
 def _sample(random: np.random.Generator, size: int, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -74,7 +74,7 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
     for lacks in ["labels"] * (agreement is not None) + ["graph"] * edges:
         without = lacking(lacks, columns, x)
         usual = float(without[val].mean())
-        most = min(2 * usual, (1 + usual) / 2) + 2 / len(val)
+        most = min(2 * usual, (1 + usual) / 2) + max(2 / len(val), 0.005)
         if context.saving or without.mean() > most:
             fallbacks.append(Fallback(lacks, most, parts.weights([f"{each}_without_{lacks}" for each in learners])))
             validated |= without[val]
