@@ -1,4 +1,4 @@
-"""What `auto` and its parts reach on public graphs.
+"""What `auto` reaches on public graphs.
 
 python benchmarks/tree_quality.py DATA_FOLDER [NAME ...]
 """
@@ -19,13 +19,12 @@ TABLES = {
 }
 GRAPHS = ["actor", "chameleon", "chameleon_filtered", "citeseer", "cora", "minesweeper", "reed98", "squirrel"]
 GRAPHS += ["squirrel_filtered", "texas", "tolokers", "twitch_ptbr"]
-MODELS = ("trees", "kernel", "netinfof", "auto")
 
 folder = Path(sys.argv[1])
-header("data", "metric", *MODELS, "seconds of auto")
+header("data", "metric", "test", "seconds")
 for name in sys.argv[2:] or [*TABLES, *GRAPHS]:
     if name in TABLES:
-        result = gp.fit(folder / "tables" / name, MODELS, label_column=TABLES[name])
+        result = gp.fit(folder / "tables" / name, "auto", label_column=TABLES[name])
     else:
-        result = gp.fit(folder / "graphs" / f"{name}.npz", MODELS, runs=3)
-    row(name, result.metric, *(f"{100 * each.test:.1f}" for each in result.models), f"{result.models[-1].seconds:.1f}")
+        result = gp.fit(folder / "graphs" / f"{name}.npz", "auto", runs=3)
+    row(name, result.metric, f"{100 * result.test:.1f}", f"{result.models[-1].seconds:.1f}")

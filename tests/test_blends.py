@@ -126,6 +126,26 @@ def test_nodes_absent_at_fitting_are_scored_as_well(saved, tmp_path):
     assert area(gp.predict(tmp_path / "model", edges, nodes=later).predictions, new) > result.test - 0.03
 
 
+def test_a_graph_that_has_grown_denser_is_scored_as_before(tmp_path):
+    random = np.random.default_rng(0)
+    y = (random.random(1000) < 0.3).astype(int)
+    edges = random.choice(1000, (15_000, 2), p=(2 - y) / (2 - y).sum())  # the label shows in the degree alone
+    result = gp.fit(gp.Graph.from_edges(edges[edges.max(axis=1) < 600], None, y[:600]), "trees", save=tmp_path / "m")
+    predicted = gp.predict(tmp_path / "m", gp.Graph.from_edges(edges)).predictions["predicted"]
+    assert np.mean(predicted[600:] == y[600:]) > result.metrics["accuracy"] - 0.02 > 0.8
+
+
+def test_a_loaded_graph_and_a_store_keep_their_gaps(tmp_path):
+    edges, nodes = accounts(200)
+    graph = gp.load(edges, nodes=nodes.assign(risk=nodes.risk.where(nodes.label == "stays")))
+    result = gp.fit(graph, "trees", save=tmp_path / "model")
+    gp.convert(graph, tmp_path / "store")
+    for data in (graph, tmp_path / "store"):
+        np.testing.assert_allclose(
+            gp.predict(tmp_path / "model", data).predictions["p_stays"], result.predictions["p_stays"]
+        )
+
+
 @pytest.mark.parametrize("prefix", ["a", "b"])
 def test_another_graph_is_scored_without_the_old_labels(saved, prefix):
     """With the prefix `a`, its ids are the old ones, but name other nodes."""

@@ -15,6 +15,7 @@ EXPECTED = {
     "multi_label.py": (("torch",), r"with LIP: macro_ap 0\.[6-9]"),
     "compare_edges.py": ((), r"\A[^\n]*same device"),
     "dask_cluster.py": (("distributed",), r"5 of 5 components"),
+    "score_next_month.py": ((), r"Right on (9\d|100)% of the new"),
 }
 
 

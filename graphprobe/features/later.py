@@ -1,19 +1,34 @@
 """Making a later graph fit what was fitted on an earlier one."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from graphprobe import progress
-from graphprobe.data import Adjacency, Graph, Relations
+from graphprobe.data import Adjacency, Graph, Relations, Schema
+from graphprobe.data.store import MANIFEST
 from graphprobe.errors import InputError, listing
+from graphprobe.io import load
 
 
 def without_edges(graph: Graph) -> Graph:
     nothing = Adjacency(np.zeros(graph.num_nodes + 1, np.int64), np.empty(0, np.int32))
     return replace(graph, relations=Relations.plain(nothing))
+
+
+def load_like(data: Any, schema: Schema, threads: int | None, reading: Mapping[str, Any]) -> Graph:
+    """New data, read by an earlier graph's schema. A graph or a store with the same features is left as it is."""
+    if not reading and (
+        isinstance(data, Graph) or (isinstance(data, str | os.PathLike) and Path(data, MANIFEST).is_file())
+    ):
+        data = load(data)
+        if data.feature_names == schema.features:
+            return data
+    return load(data, threads=threads, **{"schema": schema, **reading})
 
 
 def shape_of(graph: Graph) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from graphprobe.errors import InputError, listing, require_choice, require_count
 from graphprobe.features.extractor import Extractor, rows_of_kinds
 from graphprobe.features.graph_columns import kinds_of, unique_names
 from graphprobe.features.known import Known, label_values
-from graphprobe.features.later import like_fitted, shape_of
+from graphprobe.features.later import like_fitted, load_like, shape_of
 from graphprobe.io import load
 
 _MOST_WHOLE_CLASSES = 50  # whole numbers with more values than this are taken as amounts
@@ -80,10 +80,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """A float32 row for each id, with NaN where a node has nothing to summarise."""
         check_is_fitted(self)
-        graph = self.graph
-        if not isinstance(graph, Graph) or graph.feature_names != self.schema_.features:
-            graph = load(graph, threads=self.threads, schema=self.schema_)
-        graph = like_fitted(graph, self.shape_)
+        graph = like_fitted(load_like(self.graph, self.schema_, self.threads, {}), self.shape_)
         known = None if self.known_ is None else Known.from_state(self.known_, graph)
         with open_backend(self.threads) as backend:
             return self.extractor_.values(backend, graph, known, self._nodes(graph, X))

@@ -12,7 +12,7 @@ from graphprobe.learners.kernel import LARGE, Kernel, fit_kernel
 from graphprobe.learners.problem import Learner, Problem, State
 from graphprobe.learners.trees import Trees, fit_trees
 
-_TREE_COMPONENTS = 24  # the weaker ones slow trees down and add nothing
+_TREE_COMPONENTS = (24, 8)  # of a node itself and of its neighbours; the weaker ones slow trees down and add nothing
 _KERNEL_COLUMNS = 40  # beside the components, where the rows are many
 _SIDE_BY_SIDE_BELOW = 10_000  # rows; with more, one set of trees keeps the threads busy
 
@@ -78,7 +78,8 @@ class Parts:
         return [place for place, column in enumerate(self.columns) if labels or column.quantity.kind != "label"]
 
     def _trees(self, name: str) -> Part:
-        columns = np.array([k for k in self._view(name) if self.columns[k].component < _TREE_COMPONENTS], int)
+        strong = [column.component < _TREE_COMPONENTS[bool(column.path)] for column in self.columns]
+        columns = np.array([place for place in self._view(name) if strong[place]], int)
         return Part(fit_trees(self.problem, _take(self._x, columns), _take(self._val_x, columns)), columns)
 
     def _kernel(self, name: str) -> Part:

@@ -11,6 +11,8 @@ from graphprobe.learners.problem import Problem, State
 
 _SLOW_RATE, _FAST_RATE = 0.05, 0.3
 _SLOW_UP_TO = 4000  # rows times outputs; with more, fewer and larger steps lose little
+_FINE = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": 15, "max_bin": 256, "subsample": 0.8}
+_COARSE = {"max_depth": 6, "max_bin": 64}  # for many rows, where whole levels are quicker to grow
 _THREADED_FROM = 2e6  # below this, OpenMP's threads wait more than they work
 _MOST_GRADIENTS = 2**24  # rows times outputs
 _MOST_VALIDATION = 50_000
@@ -51,14 +53,12 @@ def fit_trees(problem: Problem, x: np.ndarray, val_x: np.ndarray) -> Trees:
         x, targets = _sample(random, _MOST_GRADIENTS // outputs, x, targets)
     if len(val_x) > _MOST_VALIDATION:
         val_x, val_targets = _sample(random, _MOST_VALIDATION, val_x, val_targets)
-    rate = float(np.clip(_SLOW_RATE * (len(x) * outputs / _SLOW_UP_TO) ** 0.5, _SLOW_RATE, _FAST_RATE))
+    rate = float(np.clip(_SLOW_RATE * (max(len(x), 800) * outputs / _SLOW_UP_TO) ** 0.5, _SLOW_RATE, _FAST_RATE))
     settings = {
         **_loss(problem),
         "learning_rate": rate,
-        "max_depth": 4 if len(x) < 5000 else 6,
-        "max_bin": 256 if x.shape[1] <= 40 else 64,
-        "subsample": 0.8 if len(x) < _BINNED_ROWS else 1,
-        "colsample_bynode": 0.5 if x.shape[1] > 20 else 0.8,
+        **(_FINE if len(x) <= _BINNED_ROWS else _COARSE),
+        "colsample_bytree": 0.5 if x.shape[1] > 20 else 1,
         "seed": int(random.integers(2**31)),
         "nthread": _threads(x.size),
         "verbosity": 0,
@@ -97,7 +97,7 @@ def _loss(problem: Problem) -> dict[str, Any]:
     if problem.objective == "number":
         return {"objective": "reg:squarederror", "min_child_weight": 8, "reg_lambda": 3}
     # A leaf's least weight is a sum of p(1 - p), which a few nodes of a rare class must be able to reach.
-    leaves = {"min_child_weight": 0.2, "reg_lambda": 3, "max_delta_step": 3}
+    leaves = {"min_child_weight": 0.05, "reg_lambda": 1, "max_delta_step": 3}
     if problem.objective == "classes" and problem.outputs > 1:
         return {"objective": "multi:softprob", "num_class": problem.outputs, **leaves}
     return {"objective": "binary:logistic", "base_score": _share(problem.train[:, -problem.outputs :]), **leaves}

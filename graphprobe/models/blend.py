@@ -80,7 +80,7 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
             validated |= without[val]
     blend = Blend(columns, parts.fitted, weights, fallbacks, node_keys(graph, task.val[validated]), unit)
     fitted = _explained(blend.predict(graph, rows, x, given), parts, weights, task.metric, remark)
-    return replace(fitted, kept=blend.kept(graph, kinds, extractor, known, agreement)) if context.saving else fitted
+    return replace(fitted, kept=blend.kept(graph, kinds, x, extractor, known, agreement)) if context.saving else fitted
 
 
 def _problem(task: LabelTask | NumberTask) -> tuple[Problem, Unit | None]:

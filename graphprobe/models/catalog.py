@@ -21,7 +21,7 @@ NEURAL = ("mlp", "gcn", "sage", "gat", "h2gcn", "gcn-lpa", "lanc", "corgcn")
 BLENDS = ("trees", "kernel", "auto")
 MODELS = ("netinfof", *BLENDS, "lpa", "deepwalk", *NEURAL)
 NODES_ONLY = (*BLENDS, "lpa", "gcn-lpa", "lanc", "corgcn")
-SAVABLE: tuple[str, ...] = BLENDS  # those that can score nodes which they have not seen
+SAVABLE = (*BLENDS, "mlp", "gcn", "sage", "gat", "h2gcn")  # those that can score nodes which they have not seen
 
 _NETINFOF_OPTIONS = ("components", "matrix", "paper")
 _COMMON_OPTIONS = ("no_graph", "device", "threads")

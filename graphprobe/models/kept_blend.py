@@ -11,6 +11,7 @@ from graphprobe.compute.backend import Backend
 from graphprobe.data import Graph
 from graphprobe.features.extractor import Extractor, rows_of_kinds
 from graphprobe.features.graph_columns import Column
+from graphprobe.features.growth import levels, undo_growth
 from graphprobe.features.known import Known, node_keys
 from graphprobe.features.label_reach import Agreement, lacking
 from graphprobe.learners.blending import blended
@@ -71,11 +72,20 @@ class Blend:
         return out.clip(0, 1) if self.unit is None else self.unit.back(out)
 
     def kept(
-        self, graph: Graph, kinds: frozenset[str], extractor: Extractor, known: Known, seen: Agreement | None
+        self,
+        graph: Graph,
+        kinds: frozenset[str],
+        x: np.ndarray,
+        extractor: Extractor,
+        known: Known,
+        seen: Agreement | None,
     ) -> Kept:
         settings: dict[str, Any] = {"columns": self.columns, "kinds": sorted(kinds), "unit": self.unit}
         settings |= {"weights": self.weights, "fallbacks": self.fallbacks}
-        states = {"table": extractor.encoder.state, "blend": {"validated": self.validated}}
+        states = {
+            "table": extractor.encoder.state,
+            "blend": {"validated": self.validated, "levels": levels(self.columns, x)},
+        }
         if seen is not None:
             states |= {"known": known.state(graph), "agreement": seen._asdict()}
         for weights in (self.weights, *(each.weights for each in self.fallbacks)):
@@ -97,6 +107,8 @@ def predict_blend(kept: Kept, graph: Graph, backend: Backend) -> np.ndarray:
     rows = rows_of_kinds(graph, frozenset(settings["kinds"]))
     x, labels_hold = extractor.values(backend, graph, known, rows), True
     if known is not None:
+        if len(known.nodes) > len(states["known"]["nodes"]) / 2:  # much the same graph, and not another population
+            undo_growth(blend.columns, x, states["blend"]["levels"])
         centre = states["known"]["values"].mean(axis=0)
         now = Agreement.of(blend.columns, x[np.searchsorted(rows, known.nodes)], known.values, centre)
         labels_hold = not (len(known.nodes) and Agreement(**states["agreement"]).falls_to(now, 0.3, 4))
