@@ -8,17 +8,11 @@ import pytest
 
 import graphprobe as gp
 from graphprobe.data import Relation, Relations
-from graphprobe.models import catalog
 
 pytest.importorskip("torch")
 
 NODES = 500
 QUICK = {"hidden": 16, "epochs": 40}
-
-
-@pytest.fixture(autouse=True)
-def networks_are_savable(monkeypatch):
-    monkeypatch.setattr(catalog, "SAVABLE", ("mlp", "gcn", "sage", "gat", "h2gcn"))
 
 
 def payments(seed=0):
