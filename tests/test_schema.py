@@ -220,3 +220,10 @@ def test_a_saved_schema_links_a_lone_node_table_again(tmp_path):
     first = gp.load(tmp_path, link_by="device,class", label_column="churn")
     for data in (tmp_path, tmp_path / "nodes.csv", pd.read_csv(tmp_path / "nodes.csv")):
         assert gp.load(data, schema=first.schema).summary() == first.summary()
+
+
+def test_a_graph_that_is_read_again_keeps_its_gaps_and_inspect_splits_by_time():
+    first = gp.load(CHAIN, nodes=nodes(age=np.r_[np.nan, np.arange(1, ROWS) % 9], year=np.arange(ROWS) // 40))
+    again = gp.load(first, labels=np.arange(ROWS) + 0.5)
+    assert (again.gaps != first.gaps).nnz == 0 and again.dropped["filled_values"] == 1
+    assert gp.inspect(again, split="time").target["max"] == 0.8 * ROWS - 0.5

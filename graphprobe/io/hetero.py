@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphprobe.data.arrays import as_array
-from graphprobe.data.features import clean_features
+from graphprobe.data.features import clean_features, with_gaps
 from graphprobe.data.schema import ASKED, UNUSED
 from graphprobe.data.splits import clean_splits
 from graphprobe.errors import InputError, listing, option
@@ -44,9 +44,9 @@ def read_hetero(stores: Mapping[Any, Any], source: str, raw: RawGraph, test: Map
         for end in ends:
             require_in_range(end, end, count)
         raw.kinds[kind], start = start + np.arange(count), start + count
-        if features is not None and (cleaned := clean_features(features))[0] is not None:
-            raw.to_join.append(NodeData("features", cleaned[0], f"{kind}.x", kind))
-            raw.counts["filled_values"] += cleaned[1]
+        # Cleaned once here, so that a matrix of mostly zeros is sparse before it gets the rows of the other kinds.
+        if features is not None and (cleaned := clean_features(features)).features is not None:
+            raw.to_join.append(NodeData("features", with_gaps(cleaned.features, cleaned.gaps), f"{kind}.x", kind))
         if labels is not None:
             raw.to_join.append(NodeData("labels", labels, f"{kind}.y", kind))
             raw.splits = _splits(named, raw.kinds[kind])

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from graphprobe.data import Adjacency, Graph, Labels
 from graphprobe.data.arrays import comes_from, is_table
 from graphprobe.data.blocks import limited_to
+from graphprobe.data.features import with_gaps
 from graphprobe.data.labels import without_class
 from graphprobe.data.relations import EDGES
 from graphprobe.data.store import MANIFEST, read_store
@@ -180,10 +181,12 @@ def _taken_apart(graph: Graph, options: Options) -> RawGraph:
     for name in ("bipartite", *["directed"] * is_plain, *["unlabelled"] * options.is_none("unlabelled")):
         if options[name] and (name != "unlabelled" or options["labels"] is options["nodes"] is None):
             raise InputError(f"This graph has been read already. Give {option(name)} when it is first loaded.")
-    raw = RawGraph(options, features=graph.features, ids=graph.ids, times=graph.times, files=list(graph.files))
+    raw = RawGraph(options, ids=graph.ids, times=graph.times, files=list(graph.files))
+    raw.features = None if graph.features is None else with_gaps(graph.features, graph.gaps)
     raw.labels, raw.feature_names = _target_again(graph, options), graph.feature_names
     raw.counts = Counter(graph.dropped if is_plain else graph.cleaning)
     raw.counts["weights"] = graph.dropped["weights"] * is_plain
+    raw.counts["filled_values"] -= 0 if graph.gaps is None else graph.gaps.nnz  # they are counted again
     raw.columns, raw.label_candidates = list(graph.schema.columns), list(graph.schema.label_candidates)
     raw.decisions = [decision for decision in graph.schema.decisions if options[decision.option] is None]
     if graph.splits is not None:

@@ -47,16 +47,10 @@ def _relation(relation: Relation) -> dict[str, Any]:
 
 
 def _numbers(graph: Graph, split: SplitChoice) -> dict[str, float] | None:
-    if graph.numbers is None:
+    if graph.numbers is None or not graph.numbers.known.any():
         return None
-    number = graph.split_number(split)
-    visible = graph.numbers.known if number is None or graph.splits is None else graph.splits[number].visible
-    values = graph.numbers.values[graph.numbers.known & visible]
-    return (
-        dict(zip(("min", "median", "max"), np.quantile(values, [0, 0.5, 1]).tolist(), strict=True))
-        if len(values)
-        else None
-    )
+    values = graph.numbers.values[graph.visible_target(split).known]
+    return dict(zip(("min", "median", "max"), np.quantile(values, [0, 0.5, 1]).tolist(), strict=True))
 
 
 def tables(

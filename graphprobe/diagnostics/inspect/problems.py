@@ -40,7 +40,7 @@ def find_problems(graph: Graph, split: SplitChoice = None, duplicates: tuple[int
     """
     labels = readable_labels(graph, split)
     return [
-        *_split_problems(graph, graph.split_number(split)),
+        *_split_problems(graph, None if split == "time" else graph.split_number(split)),
         *_feature_problems(graph, labels),
         *_node_problems(graph, labels, *(duplicates or count_duplicates(graph, labels))),
         *(() if labels is None else _label_problems(labels)),
@@ -48,7 +48,7 @@ def find_problems(graph: Graph, split: SplitChoice = None, duplicates: tuple[int
 
 
 def readable_labels(graph: Graph, split: SplitChoice) -> Labels | None:
-    graph.split_number(split)
+    graph.split_name(split)
     return None if graph.labels is None or not graph.labels.known.any() else graph.visible_labels(split)
 
 

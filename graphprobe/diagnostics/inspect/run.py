@@ -119,7 +119,7 @@ def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptio
         edge_split=edge_split,
         **contents.describe(graph, split),
         problems=problems,
-        **run.record(split=graph.split_number(split)),
+        **run.record(split=graph.split_name(split)),
     )
 
 
