@@ -284,11 +284,11 @@ import graphprobe as gp
 graph = gp.generate("class-diag", nodes=100, features=4, density=0.1)
 print(gp.fit(graph, "netinfof,lpa").test > 0.5, "torch" in sys.modules)
 sys.modules.update(torch=None)
-for model in ("deepwalk", "gcn"):
+for model, extra in (("deepwalk", "[deepwalk]"), ("gcn", "[fit]")):
     try:
         gp.fit(graph, model)
     except gp.InputError as error:
-        print("[fit]" in str(error))
+        print(extra in str(error))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == ["True", "False", "True", "True"], done.stderr

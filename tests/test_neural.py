@@ -134,6 +134,21 @@ def test_training_stops_early_and_goes_back_to_its_best_step():
         assert validate()[0] == outcome.validation
 
 
+@pytest.mark.parametrize("given", [{"layers": 5}, {"dropout": 0.0}, {"learning_rate": 0.002}])
+@pytest.mark.parametrize("batch_size", [None, 100])
+def test_a_given_setting_is_used(given, batch_size):
+    usual, changed = (gp.fit(communities(), "gcn", batch_size=batch_size, **BRIEF, **each) for each in ({}, given))
+    assert given.items() <= settings(changed).items()
+    assert np.abs(probabilities(usual) - probabilities(changed)).max() > 1e-3
+
+
+def test_the_best_of_several_models_by_mae_has_the_least_error():
+    graph = communities(signal=2)
+    numbers = gp.Graph.from_edges([], graph.features, graph.features[:, 0] + 0.5)
+    result = gp.fit(numbers, "lpa,mlp", metric="mae", **QUICK)
+    assert result.model == "mlp" and result.validation == min(each.validation for each in result.models)
+
+
 def test_our_adam_is_torchs():
     networks, architecture = factory(communities(100), "gcn"), replace(PLAIN, decay=0.01)
     ours, theirs = networks.network(architecture), networks.network(architecture)
@@ -175,6 +190,12 @@ def test_ctrl_c_ends_training_at_once(request):
         ("gcn", {"lip": True}, "multi-label"),
         ("gcn", {"label_pairs": True, "task": "link"}, "multi-label"),
         ("gcn", {"hidden": 65_536}, "GB of memory.*Lower `hidden`"),
+        ("gcn", {"layers": 0}, "layers must be a whole number from 1"),
+        ("gcn", {"dropout": 1}, "`dropout` must be a number"),
+        ("gcn", {"dropout": "0.5"}, "`dropout` must be a number"),
+        ("gcn", {"learning_rate": float("nan")}, "`learning_rate` must be a number"),
+        ("gcn", {"search": "long"}, "quick, wide"),
+        ("lpa", {"search": "wide"}, "`search` does nothing for lpa"),
         ("corgcn", {"batch_size": 8}, "whole graph"),
         pytest.param(
             "gcn",

@@ -74,7 +74,7 @@ def load_model(name: str, task: str = "node") -> Model:
         blend.load_libraries()
         return partial(blend.fit_blend, name)
     if name == "deepwalk":
-        require_extra("gensim", "fit", "The model deepwalk")
+        require_extra("gensim", "deepwalk", "The model deepwalk")
     module = import_module(f"graphprobe.models.{name}")
     for kernel in getattr(module, "KERNELS", {}).get(task, ()):
         kernel.load()

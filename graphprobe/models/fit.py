@@ -21,7 +21,7 @@ from graphprobe.models.catalog import Model, load_model, model_names, require_sa
 from graphprobe.models.context import Context, Fitted
 from graphprobe.models.options import FitOptions
 from graphprobe.models.predict import target_record
-from graphprobe.models.result import FitResult, ModelResult, ModelRun
+from graphprobe.models.result import FitResult, ModelResult, ModelRun, best_on_validation
 from graphprobe.models.saving import SavedModel, write_model
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
@@ -49,6 +49,10 @@ def fit(
     lip: bool = False,
     label_pairs: bool = False,
     hidden: int | None = None,
+    layers: int | None = None,
+    dropout: float | None = None,
+    learning_rate: float | None = None,
+    search: str = "quick",
     epochs: int | None = None,
     batch_size: int | None = None,
     sparse_tensor: bool = False,
@@ -62,7 +66,8 @@ def fit(
     Run r has the seed `seed + r`, and takes the stored splits in turn unless `split` names one. `pairs` are candidate
     links to score, and `predictions` names a file for the first run of the model that is best on validation.
     `save` names a file for that model itself, which `predict` applies to new data. `no_graph` fits on the node
-    table alone.
+    table alone. A network chooses its `hidden`, `layers`, `dropout` and `learning_rate` on validation unless they are
+    given, from a few settings, or from many with `search="wide"`.
 
     >>> fit("example:class-diag", model="netinfof,lpa").test > 0.9
     True
@@ -117,7 +122,7 @@ def fit(
                 advance()
 
     results = [ModelResult.of(name, records) for name, records in done.items()]
-    best = max(results, key=lambda each: np.nan_to_num(each.validation, nan=-1))
+    best = best_on_validation(results, scored_by)
     settings = {"task": task, "models": names, "runs": runs, "split": best.runs[0].split}
     settings |= {"pairs": 0 if asked is None else len(asked), **asdict(embedding), **asdict(options)}
     del settings["threads"]  # it changes no result

@@ -90,7 +90,7 @@ class Feeder:
             return Batch(self._all_features, [self.whole] * depth, pick)
         sources, places = np.unique(nodes, return_inverse=True)
         pick, layers = Matrix.summing(self.machine, places[:, None], len(sources)), []
-        for fanout in FANOUTS[:depth]:
+        for fanout in (*FANOUTS, *[_LEAST_FANOUT] * depth)[:depth]:
             edges, sources = self.around(sources, fanout, random.random(len(sources)))
             layers.append(edges)
         return Batch(self.features_of(sources), layers[::-1], pick)

@@ -99,15 +99,18 @@ def _best_architecture(
         before_step = None if hook is None else hook(network, schedule.steps)
         return train(network, schedule, f"Training {factory.name}, {architecture.name}", before_step)
 
-    choices = architectures(factory.task, factory.feeder.features.shape[1])
+    choices = architectures(factory.task, factory.feeder.features.shape[1], options)
     return max(factory.feeder.machine.each(attempt, choices), key=lambda trained: trained.validation)
 
 
 def _fitted(factory: NetworkFactory, best: Trained, saving: bool) -> Fitted:
-    per_epoch = best.network.steps_per_epoch
+    per_epoch, architecture = best.network.steps_per_epoch, best.network.kit.architecture
     settings = {
-        "form": best.network.kit.architecture.name,
+        "form": architecture.name,
         "hidden": factory.width,
+        "layers": architecture.blocks,
+        "dropout": architecture.dropout,
+        "learning_rate": architecture.learning_rate,
         "epoch": -(-best.best_step // per_epoch),
         "epochs_run": -(-best.steps // per_epoch),
         "batch_size": factory.feeder.batch_size,

@@ -11,7 +11,6 @@ from torch.optim.adam import adam
 from graphprobe import progress
 from graphprobe.models.neural.objectives import Network
 
-LEARNING_RATE = 0.01
 _LEAST_GAIN = 1e-3  # a smaller gain on validation is kept, but buys no more steps
 _NEGLIGIBLE_ERROR = 1e-5
 
@@ -59,14 +58,14 @@ class Adam:
             self._groups.append((weights, (means, squares, [], steps), network.kit.architecture.decay * decays))
 
     def step(self) -> None:
-        network = self._network
+        network, rate = self._network, self._network.kit.architecture.learning_rate
         network.kit.machine.check_stopped()
         (network if network.training else network.train()).loss().backward()
         with torch.no_grad():
             for weights, state, decay in self._groups:
                 gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
                 fixed = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
-                adam(weights, gradients, *state, fused=True, lr=LEARNING_RATE, weight_decay=decay, **fixed)
+                adam(weights, gradients, *state, fused=True, lr=rate, weight_decay=decay, **fixed)
                 for weight in weights:
                     weight.grad = None
 
