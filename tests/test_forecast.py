@@ -52,20 +52,6 @@ def test_estimates_meet_the_bayes_optimum(nodes):
     assert result.gain.estimate == pytest.approx(result.with_graph.estimate - result.features_only.estimate)
 
 
-def test_a_linear_model_is_recommended_where_communities_add_to_the_features():
-    """The neighbours' features say nothing of a node's community, so passing them on gains little."""
-    random = np.random.default_rng(0)
-    community, x = np.arange(3000) % 60, random.normal(size=(3000, 2))
-    sources = random.integers(3000, size=30_000)
-    edges = np.column_stack([sources, 60 * random.integers(50, size=len(sources)) + community[sources]])
-    noise = random.integers(3000, size=(20_000, 2))
-    graph = gp.Graph.from_edges(np.vstack([edges, noise]), x, 1.5 * x[:, 0] + np.linspace(-1.7, 1.7, 60)[community] > 0)
-    result = gp.forecast(graph)
-    assert result.structure_only.estimate < result.features_only.estimate
-    assert result.model == "netinfof" and "a linear model should do better" in result.headline()
-    assert gp.fit(graph).test > result.forms["features_and_structure"] > result.with_graph.interval[1]
-
-
 @pytest.mark.parametrize(
     ("scenario", "verdict"),
     [("random-diag", "graph_helps"), ("random-offdiag", "graph_helps"), ("class-uniform", "features_suffice")],
@@ -136,7 +122,7 @@ def test_a_sample_is_stated_and_extrapolated(monkeypatch):
     monkeypatch.setattr(views, "_EXACT_NODES", 400)
     sampled = gp.forecast(graph)
     assert (whole.settings["sampled"], sampled.settings["sampled"]) == (False, True)
-    assert "a sample of 400 of the 2,000" in sampled.basis()
+    assert "a sample of 400 of the 2,000" in sampled.basis
     assert sampled.features_only.error > whole.features_only.error
     assert sampled.features_only.interval[0] < whole.features_only.estimate < sampled.features_only.interval[1]
 
@@ -167,7 +153,7 @@ def test_without_features_the_gain_is_over_chance(task):
     assert result.features_only.estimate == result.chance
     assert result.gain.estimate == pytest.approx(result.with_graph.estimate - result.chance)
     assert result.verdict == "graph_helps"
-    assert "against chance" in result.headline()
+    assert "over chance" in result.headline()
 
 
 def test_links_use_the_metric_of_fit():
@@ -185,7 +171,6 @@ def test_an_mlp_remembers_links_only_where_features_tell_nodes_apart():
         for x in (graph.features, np.eye(4, dtype=np.float32)[graph.labels.codes], small("random-diag").features)
     )
     assert distinct.features_only.estimate > distinct.forms["features"] + 0.2
-    assert any("by heart" in reason for reason in distinct.reasons)
     assert coarse.features_only.estimate == pytest.approx(coarse.forms["features"], abs=0.01)
     assert noise.features_only.estimate == noise.forms["features"]
 

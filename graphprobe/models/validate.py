@@ -1,21 +1,31 @@
 """`validate`: the scores and the forecast, beside what trained models reach."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from graphprobe.data import SplitChoice
-from graphprobe.diagnostics.forecast.estimates import borne_out
+from graphprobe.diagnostics.forecast.estimates import Estimate, borne_out
+from graphprobe.diagnostics.forecast.result import NETWORKS, SIDES, ForecastResult
 from graphprobe.diagnostics.forecast.run import forecast
 from graphprobe.diagnostics.score.run import score
 from graphprobe.errors import InputError, option, require_choice, require_count, require_extra
 from graphprobe.features.components import STRUCTURAL
 from graphprobe.io import ReadOptions, load
 from graphprobe.models.fit import fit
+from graphprobe.models.result import FitResult
 from graphprobe.models.validate_result import Check, ComponentCheck, Validation
 from graphprobe.results import Run
 from graphprobe.tasks import TASKS, as_models_see
+from graphprobe.tasks.metrics import merit
+
+
+class _Reached(NamedTuple):
+    name: str
+    test: float
+    merit: float = 0  # on validation
 
 
 def validate(
@@ -31,7 +41,7 @@ def validate(
     device: str = "cpu",
     **reading: Unpack[ReadOptions],
 ) -> Validation:
-    """Forecast and score, then train an MLP, a GCN, GraphSAGE and NetInfoF_Act, and set their test figures alongside.
+    """Forecast and score, then train the models, and set their test figures alongside.
 
     The diagnostics see the first run's training and validation data. What is reached is the mean over the runs.
     """
@@ -51,19 +61,16 @@ def validate(
     if np.isnan(structure.test):
         way_out = f"Use {option('split', 'none')}."
         raise InputError(f"The test part is empty or has one class, so nothing can be confirmed. {way_out}")
-    trained = train(model=["gcn", "sage", *["mlp"] * (graph.features is not None)], epochs=epochs)
-    gnn = max(trained.models[:2], key=lambda each: np.nan_to_num(each.validation))
-    baseline = ("chance", trained.chance) if graph.features is None else ("mlp", trained.models[2].test)
+    fitted = {name: {side: _train(train, expected, name, side, epochs) for side in SIDES} for name in expected.models}
     reached = {
-        "features_only": baseline,
-        "structure_only": ("netinfof", structure.test),
-        "with_graph": (gnn.model, gnn.test),
-        "gain": (f"{gnn.model} less {baseline[0]}", gnn.test - baseline[1]),
+        name: {side: _best(each, structure.chance) for side, each in own.items()} for name, own in fitted.items()
     }
-    checks: dict[str, Any] = {}
-    for name, each in expected.estimates.items():
-        (model, value), (low, high) = reached[name], each.interval
-        checks[name] = Check(each.estimate, each.interval, value, bool(low <= value <= high), model)
+    bare, whole = (_best([each for own in fitted.values() for each in own[side]], structure.chance) for side in SIDES)
+    gain = expected.sign * (whole.test - bare.test)
+    summary = bare, _Reached("netinfof", structure.test), whole, _Reached(f"{whole.name} less {bare.name}", gain)
+    checks: dict[str, Any] = {
+        name: _check(estimate, each) for (name, estimate), each in zip(expected.estimates.items(), summary, strict=True)
+    }
     components = {
         name: ComponentCheck(each.score, each.chance, each.usable, train(components=[name], paper=True).test)
         for name, each in scores.items()
@@ -71,14 +78,45 @@ def validate(
     pairs = np.array([(each.score, each.reached) for each in components.values()])
     return Validation(
         task=task,
-        metric=trained.metric,
-        chance=trained.chance,
+        metric=expected.metric,
+        chance=structure.chance,
         verdict=expected.verdict,
-        confirmed=borne_out(expected.verdict, checks["gain"].reached),
+        confirmed=borne_out(expected.verdict, gain / expected.unit),
         **checks,
         components=components,
         correlation=float(np.corrcoef(pairs.T)[0, 1]) if len(pairs) > 2 and np.ptp(pairs, axis=0).all() else None,
-        models={each.model: each.test for each in trained.models},
+        families={
+            name: {side: _check(getattr(each, side), reached[name][side]) for side in SIDES}
+            for name, each in expected.models.items()
+        },
+        models={each.name: each.test for own in fitted.values() for side in own.values() for each in side},
         forecast=expected,
-        **run.record(task=task, split=trained.settings["split"], runs=runs, epochs=epochs, seed=seed, device=device),
+        **run.record(task=task, split=structure.settings["split"], runs=runs, epochs=epochs, seed=seed, device=device),
     )
+
+
+def _train(
+    train: Callable[..., FitResult], forecast: ForecastResult, family: str, side: str, epochs: int | None
+) -> list[_Reached]:
+    """The family's models on this side. There is none where it would have nothing to learn from."""
+    bare, options = side == SIDES[0], dict[str, Any](model=family)
+    if bare and not forecast.graph.features:
+        return []
+    if family == "network":
+        options = {"model": NETWORKS[side], "epochs": epochs}
+    elif bare:
+        options["no_graph"] = True
+    ending = "_without_graph" * ("no_graph" in options)
+    return [
+        _Reached(each.model + ending, each.test, merit(forecast.metric, each.validation))
+        for each in train(**options).models
+    ]
+
+
+def _best(models: Sequence[_Reached], chance: float) -> _Reached:
+    return max(models, key=lambda each: each.merit, default=_Reached("chance", chance))
+
+
+def _check(expected: Estimate, reached: _Reached) -> Check:
+    low, high = expected.interval
+    return Check(expected.estimate, expected.interval, reached.test, bool(low <= reached.test <= high), reached.name)

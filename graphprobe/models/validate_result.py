@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from graphprobe.diagnostics.forecast.result import ForecastResult, points
+from graphprobe.diagnostics.forecast.result import ForecastResult
 from graphprobe.render.figures import Picture
 from graphprobe.render.table import Table
 from graphprobe.results import Result
-from graphprobe.tasks.metrics import metric_name
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,10 @@ class ComponentCheck:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Validation(Result):
-    """`confirmed` is None for an unclear verdict. `correlation` is of `score` with `reached`, over the components."""
+    """`confirmed` is None for an unclear verdict. `correlation` is of `score` with `reached`, over the components.
+
+    `families` checks each of the forecast's `models`, and `models` has the test figure of every model trained.
+    """
 
     task: str
     metric: str
@@ -44,38 +46,47 @@ class Validation(Result):
     gain: Check
     components: Mapping[str, ComponentCheck]
     correlation: float | None
+    families: Mapping[str, Mapping[str, Check]]
     models: Mapping[str, float]
     forecast: ForecastResult
 
     @property
     def checks(self) -> dict[str, Check]:
-        return {name: getattr(self, name) for name in self.forecast.estimates}
+        """Under names such as `gain` and `auto.with_graph`."""
+        families = {f"{name}.{side}": each for name, own in self.families.items() for side, each in own.items()}
+        return {name: getattr(self, name) for name in self.forecast.estimates} | families
 
     def headline(self) -> str:
         outcome = {True: "is confirmed", False: "is not confirmed", None: "is now settled by training"}[self.confirmed]
+        scale = self.forecast.scale
         return (
-            f"The verdict {self.verdict} {outcome}: {self.with_graph.model} scores {points(self.gain.reached)} points "
-            f"of {metric_name(self.metric)} against {self.features_only.model}, "
-            f"and the forecast was {points(self.gain.estimate)}."
+            f"The verdict {self.verdict} {outcome}: {self.with_graph.model} gains "
+            f"{scale.gain_in_metric(self.gain.reached)} over {self.features_only.model}, "
+            f"and the forecast was {scale.number(self.gain.estimate, '+')}."
         )
 
     def tables(self) -> list[Table]:
-        runs = self.settings["runs"]
-        checks = [(name, c.estimate, *c.interval, c.reached, c.covered, c.model) for name, c in self.checks.items()]
+        runs, scale = self.settings["runs"], self.forecast.scale
+        checks = [
+            (name, *map(scale.cell, (each.estimate, *each.interval, each.reached)), each.covered, each.model)
+            for name, each in self.checks.items()
+        ]
+        scores = [(name, c.score, c.chance, c.usable, scale.cell(c.reached)) for name, c in self.components.items()]
         tracking = "" if self.correlation is None else f" Score and figure correlate at r = {self.correlation:.2f}."
         return [
             Table(
-                f"Forecast and test {metric_name(self.metric)}",
+                f"Forecast and test {scale.title}",
                 ("quantity", "forecast", "low", "high", "reached", "covered", "model"),
                 checks,
-                f"Reached is {'from one run' if runs == 1 else f'the mean of {runs} runs'}; the GNN was chosen on "
-                f"validation. Chance is {self.chance:.3f}. The forecast took {self.forecast.seconds:.2f} s.",
+                f"Reached is {'from one run' if runs == 1 else f'the mean of {runs} runs'}; the best models were "
+                f"chosen on validation. Chance is {scale.level(self.chance)}. "
+                f"The forecast took {self.forecast.seconds:.2f} s.",
             ),
             Table(
                 "Scores, and what each component reaches alone",
                 ("component", "score", "chance", "usable", "reached"),
-                [(name, *vars(each).values()) for name, each in self.components.items()],
-                f"Reached is the test figure of NetInfoF_Act on that component.{tracking}",
+                scores,
+                f"Reached is the test {scale.title}, of NetInfoF_Act on that component.{tracking}",
             ),
         ]
 

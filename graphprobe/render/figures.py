@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphprobe.render.table import cell_text, printable, shortened
+from graphprobe.render.table import printable, shortened
 
 BLUE, ORANGE, GREY, INK = "#1f5fa8", "#c2570c", "#9aa3ad", "#222a33"
-MOST_BARS, MOST_CLASSES = 20, 60
+MOST_BARS, MOST_CLASSES, MOST_SOURCES = 20, 60, 12
 H_COLUMNS = 32  # the leading columns of each component, on which H* is drawn
 
 _WIDTH = 4.6  # inches, which is still legible on a phone
-_NAME_LENGTH = 20
+_NAME_LENGTH = 24
 _NAMED_CLASSES, _NUMBERED_CLASSES = 30, 8
 _STYLE = {
     "svg.fonttype": "none",  # the browser sets the text, so any script shows
@@ -43,6 +43,15 @@ class Span(NamedTuple):
     high: float
     strong: bool = True
     mark: float | None = None
+
+
+class Axis(NamedTuple):
+    """Values are multiplied by `factor` and written in `form`. Gains within `band` are too small to call."""
+
+    title: str
+    factor: float
+    form: str
+    band: tuple[float, float] = (0, 0)
 
 
 @dataclass
@@ -81,51 +90,80 @@ def _rows(axes: Any, names: Sequence[Any], label: str) -> None:
     axes.grid(axis="x")
 
 
-def _spans(axes: Any, spans: Sequence[Span], label: str, form: str = "{:.1f}", scale: float = 100) -> None:
+def _span(axes: Any, row: float, span: Span, colour: str, axis: Axis, label: str | None = None) -> None:
+    axes.plot([axis.factor * span.low, axis.factor * span.high], [row, row], color=colour, lw=5, alpha=0.35)
+    axes.plot(axis.factor * span.value, row, "o", color=colour, label=label, ms=5)
+    text, end = format(axis.factor * span.value, axis.form), (axis.factor * span.high, row)
+    axes.annotate(text, end, (5, 0), textcoords="offset points", va="center", size=8)
+    if span.mark is not None:
+        axes.plot(axis.factor * span.mark, row, "|", color=ORANGE, ms=11, mew=2)
+    axes.margins(x=0.14)
+
+
+def _spans(axes: Any, spans: Sequence[Span], axis: Axis) -> None:
     for row, span in enumerate(spans):
-        colour = BLUE if span.strong else GREY
-        axes.plot([scale * span.low, scale * span.high], [row, row], color=colour, lw=5, alpha=0.35)
-        axes.plot(scale * span.value, row, "o", color=colour)
-        text = form.format(scale * span.value)
-        axes.annotate(text, (scale * span.value, row), (0, 5), textcoords="offset points", ha="center", size=8)
-        if span.mark is not None:
-            axes.plot(scale * span.mark, row, "|", color=ORANGE, ms=11, mew=2)
-    axes.margins(x=0.08)
-    _rows(axes, [span.name for span in spans], label)
+        _span(axes, row, span, BLUE if span.strong else GREY, axis)
+    _rows(axes, [span.name for span in spans], axis.title)
 
 
-def _gains(axes: Any, spans: Sequence[Span], band: tuple[float, float]) -> None:
-    axes.axvspan(100 * band[0], 100 * band[1], color=GREY, alpha=0.25, lw=0)
+def _pairs(axes: Any, pairs: Sequence[Sequence[Span]], labels: tuple[str, str], axis: Axis) -> None:
+    """Two spans on each row, the first grey and the second blue."""
+    for row, pair in enumerate(pairs):
+        for offset, span, colour, label in zip((-0.2, 0.2), pair, (GREY, BLUE), labels, strict=True):
+            _span(axes, row + offset, span, colour, axis, None if row else label)
+    _rows(axes, [first.name for first, _ in pairs], axis.title)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, borderaxespad=0)
+
+
+def _for_gains(axes: Any, axis: Axis) -> Axis:
+    low, high = (axis.factor * end for end in axis.band)
+    axes.axvspan(low, high, color=GREY, alpha=0.25, lw=0)
     axes.axvline(0, color=INK, lw=0.8)
     axes.use_sticky_edges = False
-    _spans(axes, spans, f"points gained (shaded: {100 * band[0]:.0f} to {100 * band[1]:.0f})", "{:+z.1f}")
+    title = f"{'points gained' if axis.factor == 100 else 'gain'} (shaded: {low:{axis.form}} to {high:{axis.form}})"
+    return axis._replace(title=title, form="+" + axis.form)
 
 
-def _described(title: str, spans: Sequence[Span]) -> Picture:
-    return Picture(f"{title}: {', '.join(f'{shortened(span.name, 60)} {cell_text(span.value)}' for span in spans)}")
+def _described(title: str, spans: Sequence[Span], axis: Axis) -> Picture:
+    figures = (f"{shortened(span.name, 60)} {axis.factor * span.value:{axis.form}}" for span in spans)
+    return Picture(f"{title}: {', '.join(figures)}")
 
 
-def forecast(levels: Sequence[Span], gain: Span, chance: float, metric: str, band: tuple[float, float]) -> Picture:
-    with _drawing(picture := _described("Forecast", [*levels, gain]), 2.7) as figure:
-        above, below = figure.subplots(2, height_ratios=[len(levels), 1.2])
-        above.axvline(100 * chance, color=ORANGE, lw=1, ls="--")
-        _spans(above, levels, f"{metric}, % (dashed: chance)")
-        _gains(below, [gain], band)
+def forecast(models: Sequence[Sequence[Span]], gain: Span, chance: float, axis: Axis) -> Picture:
+    """Each model has a span without the graph and one with it."""
+    picture = _described("Forecast with the graph", [*(second for _, second in models), gain], axis)
+    with _drawing(picture, 1.7 + 0.45 * len(models)) as figure:
+        above, below = figure.subplots(2, height_ratios=[len(models) + 0.3, 0.7])
+        above.axvline(axis.factor * chance, color=ORANGE, lw=1, ls="--")
+        _pairs(above, models, ("without the graph", "with it"), axis._replace(title=f"{axis.title} (dashed: chance)"))
+        _spans(below, [gain], _for_gains(below, axis))
     return picture
 
 
-def ranking(gains: Sequence[Span], band: tuple[float, float]) -> Picture:
+def sources(pairs: Sequence[Sequence[Span]], axis: Axis) -> Picture:
+    """Each source has a span for its gain alone, and one for what is lost without it."""
+    pairs = pairs[:MOST_SOURCES]
+    picture = _described("Lost without each source", [lost for _, lost in pairs], axis)
+    with _drawing(picture, 1.1 + 0.4 * len(pairs)) as figure:
+        axes = figure.subplots()
+        _pairs(axes, pairs, ("alone", "lost without"), _for_gains(axes, axis))
+    return picture
+
+
+def ranking(gains: Sequence[Span], axis: Axis) -> Picture:
     gains = gains[:MOST_BARS]
-    with _drawing(picture := _described("Gains", gains), 0.7 + 0.4 * len(gains)) as figure:
-        _gains(figure.subplots(), gains, band)
+    with _drawing(picture := _described("Gains", gains, axis), 0.7 + 0.3 * len(gains)) as figure:
+        axes = figure.subplots()
+        _spans(axes, gains, _for_gains(axes, axis))
     return picture
 
 
 def scores(components: Mapping[str, Any]) -> Picture:
     """Each value has a `score`, an `interval`, a `chance` and a `usable`."""
     spans = [Span(name, c.score, c.interval[0], c.interval[1], c.usable, c.chance) for name, c in components.items()]
-    with _drawing(picture := _described("Scores", spans), 0.7 + 0.4 * len(spans)) as figure:
-        _spans(figure.subplots(), spans, "score (orange: chance; grey: not usable)", "{:.2f}", 1)
+    axis = Axis("score (orange: chance; grey: not usable)", 1, ".2f")
+    with _drawing(picture := _described("Scores", spans, axis), 0.7 + 0.4 * len(spans)) as figure:
+        _spans(figure.subplots(), spans, axis)
     return picture
 
 

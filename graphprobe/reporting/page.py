@@ -8,7 +8,6 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from graphprobe.diagnostics.forecast.estimates import NEGLIGIBLE, WORTHWHILE
 from graphprobe.diagnostics.labels.tables import largest, noun
 from graphprobe.render import figures, markup
 from graphprobe.render.table import Table, printable, shortened
@@ -55,7 +54,7 @@ def _sections(report: Any) -> Iterator[Section]:
 def _ranking(reports: Sequence[Any]) -> figures.Picture:
     gains = [(each.name, each.forecast.gain, each.verdict != "no_signal") for each in reports]
     spans = [figures.Span(name, gain.estimate, gain.interval[0], gain.interval[1], real) for name, gain, real in gains]
-    return figures.ranking(spans, (WORTHWHILE, NEGLIGIBLE))
+    return figures.ranking(spans, reports[0].forecast.axis)
 
 
 def _shown(value: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphprobe.diagnostics.forecast.result import ForecastResult, points
+from graphprobe.diagnostics.forecast.result import ForecastResult
 from graphprobe.diagnostics.inspect.problems import Problem
 from graphprobe.diagnostics.labels.ccns_result import CcnsResult
 from graphprobe.diagnostics.labels.homophily_result import HomophilyResult
@@ -17,7 +17,6 @@ from graphprobe.errors import flag
 from graphprobe.render.table import Table
 from graphprobe.reporting.page import render
 from graphprobe.results import NOT_IN_JSON, Result
-from graphprobe.tasks.metrics import metric_name
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -104,8 +103,8 @@ class Comparison(_Paged):
         lead = best.gain.estimate - second.gain.estimate
         clear = best.gain.interval[0] > second.gain.estimate
         return (
-            f"Of {count} graphs, {names[0]} promises most: {points(best.gain.estimate)} points of "
-            f"{metric_name(best.metric)} ({best.verdict}), {100 * lead:.1f} ahead of {names[1]}"
+            f"Of {count} graphs, {names[0]} promises most: {best.scale.gain_in_metric(best.gain.estimate)} "
+            f"({best.verdict}), {100 * lead:.1f} ahead of {names[1]}"
             f"{'' if clear else ', which is too close to call'}."
         )
 

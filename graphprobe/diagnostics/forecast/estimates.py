@@ -1,7 +1,7 @@
 """From measurements to estimates with intervals, and from those to a verdict."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,20 +27,60 @@ class Estimate:
         value, error = float(np.clip(measured.value, least, 1)), float(np.linalg.norm([noise, *model_errors]))
         return cls(value, (max(float(least), value - Z90 * error), min(1.0, value + Z90 * error)), error, float(noise))
 
+    def scaled(self, factor: float, offset: float = 0) -> "Estimate":
+        low, high = sorted(offset + factor * end for end in self.interval)
+        size = abs(factor)
+        return Estimate(offset + factor * self.estimate, (low, high), size * self.error, size * self.sampling_error)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True)
+class Sides:
+    """What one family of models reaches."""
+
+    without_graph: Estimate
+    with_graph: Estimate
+
+
+@dataclass(frozen=True)
+class Source:
+    """What one part of the edges gains by itself, and how much of the whole gain goes when it is left out."""
+
+    alone: Estimate
+    lost_without: Estimate
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Findings:
-    """What a forecaster found. `surrogates` has the plain figure of each."""
+    """What a forecaster found. A gain is positive where the graph helps, for an error such as `mae` too.
+
+    `models` has any of `trees`, `auto` and `network`, and `sources` any names. `beats_chance` is keyed by
+    `features_only`, `structure_only` and `with_graph`. `forms` has the plain figure of each surrogate.
+    """
 
     task: str
     metric: str
     chance: float
-    features_only: Estimate
+    features_only: Estimate  # the best without the graph
     structure_only: Estimate
-    with_graph: Estimate
+    with_graph: Estimate  # the best with it
     gain: Estimate
     beats_chance: Mapping[str, bool]
-    surrogates: Mapping[str, float]
+    models: Mapping[str, Sides]
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    forms: Mapping[str, float] = field(default_factory=dict)
+    baseline: str  # what `features_only` stands for, such as "the best model without the graph"
+    basis: str  # sentences on what was read and sampled
+    remarks: Sequence[str] = ()  # further reasons
+
+    @property
+    def unit(self) -> float:
+        """What counts as 100 points. For an error in the target's own unit, it is that of guessing."""
+        return (self.chance or 1) if self.metric == "mae" else 1
+
+    @property
+    def sign(self) -> int:
+        """-1 where lower is better."""
+        return -1 if self.metric == "mae" else 1
 
 
 def verdict_of(gain: Estimate, signal: bool) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphprobe.compute import linalg, solvers
 from graphprobe.compute.backend import Backend, Rows
-from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings
+from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings, Sides
 from graphprobe.features.aggregates import NARROW_COLUMNS
 from graphprobe.features.compatibility import FitEdges, LinkRows, compatibility, similarities
 from graphprobe.features.components import STRUCTURAL, available_components
@@ -105,16 +105,21 @@ class LinkForecaster:
 
         # What memory does not reach is as uncertain as the GNN's own figure.
         model_errors = _GAIN_ERROR, _MEMORY_ERROR * recalled * gap.value, _model_error(gnn) * (1 - recalled), adrift
+        sides = Sides(estimate(mlp, 0 if featureless else _model_error(mlp)), estimate(gnn, _model_error(gnn), adrift))
+        settings = self.settings
         return Findings(
-            self._task.kind,
-            self._task.metric,
-            self._task.chance,
-            estimate(mlp, 0 if featureless else _model_error(mlp)),
-            estimate(structure, _model_error(structure)),
-            estimate(gnn, _model_error(gnn), adrift),
-            estimate(gain, *model_errors, least=-1),
-            {"features_only": features_signal, "structure_only": structure_signal, "with_graph": signal},
-            {"features": features.value, "blend": stacked.value},
+            task=self._task.kind,
+            metric=self._task.metric,
+            chance=self._task.chance,
+            features_only=sides.without_graph,
+            structure_only=estimate(structure, _model_error(structure)),
+            with_graph=sides.with_graph,
+            gain=estimate(gain, *model_errors, least=-1),
+            beats_chance={"features_only": features_signal, "structure_only": structure_signal, "with_graph": signal},
+            models={"network": sides},
+            forms={"features": features.value, "blend": stacked.value},
+            baseline="chance" if featureless else "a model without the graph",
+            basis=f"For {settings['training']:,} training edges; scored on {settings['used']:,} validation edges.",
         )
 
     def _stack(self, names: Sequence[str]) -> tuple[Measured, bool]:

@@ -9,7 +9,7 @@ import numpy as np
 from graphprobe.compute import linalg
 from graphprobe.compute.backend import Backend, Rows
 from graphprobe.diagnostics.forecast import ridge, views
-from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings
+from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings, Sides
 from graphprobe.diagnostics.forecast.evaluator import Evaluator
 from graphprobe.errors import InputError
 from graphprobe.features.aggregates import NARROW_COLUMNS, sample_hops
@@ -126,20 +126,28 @@ class NodeForecaster:
         sample = trial.sample
         self.settings |= {"used": len(sample.nodes), "fitted": sample.fit_size, "folds": len(sample.folds)}
         self.settings["sampled"] = len(sample.nodes) < self.settings["available"]
-        return Findings(
-            self._task.kind,
-            self._task.metric,
-            trial.chance.value,
+        sides = Sides(
             estimate(mlp.measured, mlp.growth, 0 if self._graph.features is None else _MODEL_ERROR),
-            estimate(structure.measured, structure.growth),
             estimate(gnn.measured, gnn.growth),
-            estimate(gnn.measured.plus(mlp.measured, -1), gnn.growth - mlp.growth, _GAIN_ERROR, least=-1),
-            {
+        )
+        used = f"a sample of {len(sample.nodes):,} of the " * self.settings["sampled"]
+        return Findings(
+            task=self._task.kind,
+            metric=self._task.metric,
+            chance=trial.chance.value,
+            features_only=sides.without_graph,
+            structure_only=estimate(structure.measured, structure.growth),
+            with_graph=sides.with_graph,
+            gain=estimate(gnn.measured.plus(mlp.measured, -1), gnn.growth - mlp.growth, _GAIN_ERROR, least=-1),
+            beats_chance={
                 "features_only": mlp.beats(trial.chance),
                 "structure_only": structure.beats(structure_chance),
                 "with_graph": gnn.beats(trial.chance),
             },
-            trial.surrogates,
+            models={"network": sides},
+            forms=trial.surrogates,
+            baseline="chance" if self._graph.features is None else "the best model without the graph",
+            basis=f"Cross-validated on {used}{self.settings['available']:,} labelled nodes.",
         )
 
     def _on_features(self) -> _Trial:

@@ -66,5 +66,5 @@ def forecast(
         Embedder(backend, posed.graph, settings).each(forecaster.use, forecaster.components)
         with progress.stage("Forecast", 1):
             findings = forecaster.findings()
-    record = run.record(task=task, **asdict(settings), **forecaster.settings, min_gain=min_gain)
+    record = run.record(task=task, **asdict(settings), **forecaster.settings, metric=metric, min_gain=min_gain)
     return ForecastResult.of(findings, graph.source, **record)
