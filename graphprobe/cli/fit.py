@@ -52,7 +52,7 @@ def fit(
     hidden: Annotated[int | None, _neural("Width of the hidden layers.")] = None,
     layers: Annotated[int | None, _neural("Number of hidden layers.")] = None,
     dropout: Annotated[float | None, _neural("Share of units dropped in training.")] = None,
-    learning_rate: Annotated[float | None, _neural("Adam's step size.")] = None,
+    learning_rate: Annotated[float | None, _neural("The optimiser's step size.")] = None,
     search: Annotated[str, _neural("Try a few settings on validation, or many.", metavar="quick|wide")] = "quick",
     epochs: Annotated[int | None, _neural("Most epochs; training stops early on validation.")] = None,
     batch_size: Annotated[int | None, _neural("Train on mini-batches of this size, with sampled neighbours.")] = None,
