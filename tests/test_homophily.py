@@ -159,7 +159,40 @@ def test_rare_labels_that_attract_their_like_are_noticed(mixing, verdict):
 
 
 def test_a_tiny_graph_is_read_with_a_warning():
-    assert "may be chance" in gp.homophily(build(PATH, [0, 1, 0, 1])).headline()
+    assert "only a strong relation would show" in gp.homophily(build(PATH, [0, 1, 0, 1])).headline()
+    path = gp.homophily(build([(node, node + 1) for node in range(19)], np.arange(20) % 2))
+    assert path.verdict == "heterophilous_informative"
+    assert "may be chance" in path.headline()
+
+
+def around_hubs(hubs, leaves, links, rng):
+    return np.column_stack([rng.integers(hubs, size=leaves * links), hubs + np.tile(np.arange(leaves), links)])
+
+
+TARGETS = {
+    "classes": lambda rng, nodes: {"labels": rng.integers(3, size=nodes)},
+    "sets": lambda rng, nodes: {"labels": (rng.random((nodes, 2)) < 0.4).astype(int)},
+    "number": lambda rng, nodes: {"labels": rng.normal(size=nodes), "target": "number"},
+}
+
+
+@pytest.mark.parametrize(("hubs", "target"), [(1, "classes"), (5, "classes"), (2, "sets"), (2, "number")])
+def test_hubs_feign_no_finding(hubs, target):
+    rng = np.random.default_rng(0)
+    edges = around_hubs(hubs, 300, 1, rng)
+    results = [gp.homophily(edges, **TARGETS[target](rng, 300 + hubs)) for _ in range(12)]
+    assert sum(result.verdict != "no_relation" for result in results) <= 1
+    key = {"classes": "edge", "sets": "jaccard", "number": "rank_assortativity"}[target]
+    excess = np.array([result.measures[key] - result.chance[key] for result in results])
+    assert abs(excess.mean()) < 3 * excess.std() / 12**0.5 + 0.01
+
+
+def test_what_hubs_really_share_with_their_leaves_is_found():
+    rng = np.random.default_rng(0)
+    edges = around_hubs(5, 30_000, 1, rng)  # more edges than the shuffles take
+    labels = np.concatenate([np.arange(5) % 2, edges[:, 0] % 2 ^ (rng.random(30_000) < 0.1)])
+    assert gp.homophily(edges, labels=labels).verdict == "homophilous"
+    assert gp.homophily(edges, labels=np.where(np.arange(30_005) < 5, 2, labels)).verdict == "heterophilous_informative"
 
 
 def test_a_class_for_every_node_needs_no_square_matrix():

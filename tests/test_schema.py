@@ -227,3 +227,22 @@ def test_a_graph_that_is_read_again_keeps_its_gaps_and_inspect_splits_by_time():
     again = gp.load(first, labels=np.arange(ROWS) + 0.5)
     assert (again.gaps != first.gaps).nnz == 0 and again.dropped["filled_values"] == 1
     assert gp.inspect(again, split="time").target["max"] == 0.8 * ROWS - 0.5
+
+
+def test_test_rows_do_not_decide_the_task():
+    table = nodes(label=drawn("a", "b", "c"), split=["train", "val", "train", "test"] * (ROWS // 4))
+    changed = table.assign(label=table.label.mask(table.id == 3, "a,b"))
+    clean, read = (gp.load(CHAIN, nodes=each) for each in (table, changed))
+    assert (read.labels.multilabel, read.dropped["test_label_sets"]) == (False, 1)
+    assert gp.score(read).to_frame().equals(gp.score(clean).to_frame())
+    assert gp.load(CHAIN, nodes=changed, multilabel=True).labels.multilabel
+
+    matrix = np.eye(3)[np.arange(ROWS) % 3]
+    matrix[-1] = 1
+    timed = CHAIN.assign(time=range(ROWS - 1))
+    with pytest.raises(gp.InputError, match="Only test nodes of split time"):
+        gp.homophily(timed, nodes=table[["id"]], labels=matrix, split="time")
+    assert gp.homophily(timed, nodes=table[["id"]], labels=matrix, split="time", multilabel=True).per_label
+
+    with pytest.raises(gp.InputError, match=r"a test row holds 2\.5"):
+        gp.load(CHAIN, nodes=table.assign(label=np.where(table.id == 3, 2.5, table.id % 3)))

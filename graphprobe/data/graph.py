@@ -14,7 +14,7 @@ from graphprobe.data.adjacency import Adjacency, pair_keys
 from graphprobe.data.features import Features
 from graphprobe.data.labels import Labels, Numbers
 from graphprobe.data.relations import Relations, weighted_rows
-from graphprobe.data.schema import Schema
+from graphprobe.data.schema import ASKED, Schema
 from graphprobe.data.splits import NodeSplit, NodeSplits, SplitChoice, SplitName, StoredEdgeSplit, split_by_time
 from graphprobe.data.summary import ALWAYS_COUNTED, GraphSummary
 from graphprobe.errors import InputError, listing, option
@@ -148,11 +148,22 @@ class Graph:
             raise InputError(f"The graph has no labels. {way_out}, or use {option('task', 'link')}.{candidates}")
         if (parts := self.node_split(split)) is None:
             return target
+        if self._has_sets_in_test_alone(parts):
+            raise InputError(
+                f"Only test nodes of split {self.split_name(split)} have several labels, so they would decide the "
+                f"task. Give each one label, or use {option('multilabel', 'yes')}."
+            )
         target = target.restrict(parts.visible)
         if not target.known.any():
             way_out = f"Use {option('split', 'none')}."
             raise InputError(f"Split {self.split_name(split)} has no labelled node outside its test part. {way_out}")
         return target
+
+    def _has_sets_in_test_alone(self, parts: NodeSplit) -> bool:
+        labels, decision = self.labels, self.schema.decided("multilabel")
+        if labels is None or not labels.multilabel or (decision is not None and decision.reason == ASKED):
+            return False
+        return bool(labels.has_several.any()) and not labels.has_several[~parts.test].any()
 
     def visible_labels(self, split: SplitChoice) -> Labels:
         """The same, for what needs classes."""

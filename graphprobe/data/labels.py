@@ -65,6 +65,17 @@ class Labels:
         """How many nodes carry each class."""
         return np.bincount(self.indices, minlength=len(self.classes))
 
+    @property
+    def has_several(self) -> np.ndarray:
+        return np.diff(self.indptr) > 1
+
+    def take(self, nodes: np.ndarray) -> "Labels":
+        """The labels of these nodes, in their order."""
+        sizes = np.diff(self.indptr)[nodes]
+        offsets = _offsets(sizes)
+        entries = np.repeat(self.indptr[nodes] - offsets[:-1], sizes) + np.arange(offsets[-1])
+        return Labels(self.classes, offsets, self.indices[entries], self.known[nodes], self.multilabel)
+
     def restrict(self, visible: np.ndarray) -> "Labels":
         """The labels of the `visible` nodes alone. A single-label class that none of them has leaves no trace."""
         sizes = np.diff(self.indptr)
@@ -84,6 +95,9 @@ class Numbers:
     @cached_property
     def known(self) -> np.ndarray:
         return ~np.isnan(self.values)
+
+    def take(self, nodes: np.ndarray) -> "Numbers":
+        return Numbers(self.values[nodes])
 
     def restrict(self, visible: np.ndarray) -> "Numbers":
         return Numbers(np.where(visible, self.values, np.nan))

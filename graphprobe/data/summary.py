@@ -15,6 +15,7 @@ CLEANING = {
     "merged_directions": ("merged", "reverse edge", "reverse edges"),
     "filled_values": ("filled", "missing feature value", "missing feature values"),
     "absent_nodes": ("kept", "node that no table lists", "nodes that no table lists"),
+    "test_label_sets": ("left unlabelled", "test node with several labels", "test nodes with several labels"),
     "held_out_in_training": ("held out", "edge that is also in training", "edges that are also in training"),
 }
 ALWAYS_COUNTED = ("self_loops", "repeated_edges", "merged_directions", "weights", "filled_values")

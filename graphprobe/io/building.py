@@ -18,7 +18,7 @@ from graphprobe.io.node_count import count_nodes, number_of_rows
 from graphprobe.io.raw import SPLIT_PARTS, EdgeData, NodeData, RawGraph, Role
 from graphprobe.io.relations import build_relations, settle_kinds, stored_link_split
 from graphprobe.io.sides import share_nodes
-from graphprobe.io.targets import read_target
+from graphprobe.io.targets import read_target, without_sets_of_test_nodes
 
 # Without a row for each node, numbers beyond this and far beyond the number of edges are ids, not row numbers.
 _SPARSE_IDS = 100_000
@@ -70,6 +70,9 @@ def build_graph(raw: RawGraph) -> Graph:
     nodes = cast(int, raw.num_nodes)
     features, gaps, names = _features(raw)
     edge_split, relations = stored_link_split(raw), build_relations(raw, nodes)
+    splits = clean_splits(raw.splits, nodes)
+    if isinstance(raw.labels, Labels) and raw.labels.multilabel:
+        raw.labels = without_sets_of_test_nodes(raw.labels, splits, raw)
     candidates = tuple(raw.label_candidates if raw.labels is None else ())
     schema = Schema(tuple(dict.fromkeys(raw.columns)), tuple(raw.decisions), names, candidates)
     raw.options.require_applied(schema, raw.found)
@@ -79,7 +82,7 @@ def build_graph(raw: RawGraph) -> Graph:
         gaps=gaps,
         labels=raw.labels if isinstance(raw.labels, Labels) else None,
         numbers=raw.labels if isinstance(raw.labels, Numbers) else None,
-        splits=clean_splits(raw.splits, nodes),
+        splits=splits,
         edge_split=edge_split,
         ids=None if raw.ids is None else _plain_ids(raw.ids, must_differ=kinds is None),
         kinds=kinds,

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphprobe.data import Labels, Numbers
 from graphprobe.data.labels import clean_labels, is_marker, label_array
+from graphprobe.data.splits import NodeSplits
 from graphprobe.errors import InputError, option
 from graphprobe.io.names import CLASS_WORDS, QUANTITY_WORDS, words
 from graphprobe.io.raw import RawGraph
@@ -29,6 +30,8 @@ def read_target(values: Any, raw: RawGraph, name: str = "", trained: np.ndarray 
     distinct, counts = np.unique(column, return_counts=True)
     named = name if raw.class_names is None else "class"
     infer = partial(_kind_of_target, distinct, counts, named) if is_numeric else lambda: ("classes", "not numbers")
+    if trained is not None and raw.options["target"] is None and values.dtype.kind == "f" and values.ndim == 1:
+        _refuse_fractions_of_test_rows(values, trained, name)
     is_number = raw.decide("target", _SUBJECT, infer) == "number" and is_numeric
     saved = raw.options["schema"] and raw.options["schema"].decided("unlabelled")
     marker = saved.value if saved and raw.options["unlabelled"] is None else raw.options["unlabelled"]
@@ -43,6 +46,18 @@ def read_target(values: Any, raw: RawGraph, name: str = "", trained: np.ndarray 
     return Numbers(numbers)
 
 
+def without_sets_of_test_nodes(labels: Labels, splits: NodeSplits | None, raw: RawGraph) -> Labels:
+    """Test nodes must not decide the task. If only they have several labels, those that do count as unlabelled."""
+    is_plain = splits is None or labels.has_several[~splits[0].test].any() or not labels.has_several.any()
+    if is_plain and not raw.options["multilabel"]:
+        return labels
+    if raw.decide("multilabel", "label sets", lambda: (False, "only test nodes have several labels")):
+        return labels
+    raw.counts["test_label_sets"] += int(np.count_nonzero(labels.has_several))
+    single = labels.restrict(~labels.has_several)
+    return Labels.from_pairs(*single.pairs(), single.classes, single.known)
+
+
 def _few(distinct: np.ndarray, marker: Any) -> list[Any]:
     """The values that could be the marker, without a Python loop over a million numbers."""
     if distinct.dtype.kind not in "iuf":
@@ -51,6 +66,17 @@ def _few(distinct: np.ndarray, marker: Any) -> list[Any]:
         return distinct[distinct == float(-1 if marker is None else marker)].tolist()
     except ValueError:
         return []
+
+
+def _refuse_fractions_of_test_rows(values: np.ndarray, trained: np.ndarray, name: str) -> None:
+    own = values[trained & ~np.isnan(values)]
+    stray = values[np.isfinite(values) & (values != np.rint(values))]
+    is_whole = len(stray) and len(own) and (own == np.rint(own)).all()
+    if is_whole and _kind_of_target(*np.unique(own, return_counts=True), name)[0] == "classes":
+        raise InputError(
+            f"The labels in {name!r} look like classes, but a test row holds {stray[0]:g}. "
+            f"Mend that row, or give {option('target', 'number')}."
+        )
 
 
 def _kind_of_target(distinct: np.ndarray, counts: np.ndarray, name: str) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from graphprobe.data import Adjacency, Labels, Numbers
 from graphprobe.diagnostics.labels.homophily_counts import count_classes, count_labels
 from graphprobe.diagnostics.labels.homophily_measures import entropy_of
 from graphprobe.diagnostics.labels.sets import LabelSets
+from graphprobe.diagnostics.labels.shuffles import distinct_ends
 from graphprobe.diagnostics.labels.tables import optional, ratio
 from graphprobe.diagnostics.neighbours import View
 
@@ -50,7 +51,7 @@ def _of_classes(backend: Backend, adjacency: Adjacency, labels: Labels) -> dict[
     first, second, joint = (entropy_of(shares[None])[0] for shares in (own, other, cells))
     measures = {
         "edge": edge,
-        "chance": chance,
+        "chance": chance if adjacency.directed else distinct_ends(chance, nodes.labelled, nodes.labelled),
         "node": ratio(counts.agreement[0], np.count_nonzero(nodes.labelled)),
         "adjusted": ratio(edge - chance, 1 - chance),
         "label_informativeness": ratio(first + second - joint, first).clip(0, 1),

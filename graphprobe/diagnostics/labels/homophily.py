@@ -1,6 +1,7 @@
 """Homophily: do linked nodes share labels, and does a neighbour's label say anything about a node's own?"""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,7 +15,13 @@ from graphprobe.data.labels import as_classes
 from graphprobe.diagnostics.labels import kernels
 from graphprobe.diagnostics.labels.agreement import assortativities, relation_homophily
 from graphprobe.diagnostics.labels.homophily_counts import NodeCounts, count_classes, count_labels
-from graphprobe.diagnostics.labels.homophily_measures import EdgeCounts, Measured, correlation_verdict, measure
+from graphprobe.diagnostics.labels.homophily_measures import (
+    EdgeCounts,
+    Measured,
+    correlation_verdict,
+    measure,
+    verdicts,
+)
 from graphprobe.diagnostics.labels.homophily_result import (
     PER_LABEL_ONLY,
     ClassHomophily,
@@ -23,6 +30,7 @@ from graphprobe.diagnostics.labels.homophily_result import (
     NodeHomophily,
 )
 from graphprobe.diagnostics.labels.sets import LabelSets
+from graphprobe.diagnostics.labels.shuffles import Figures, Shuffled, has_hubs, needs_shuffles
 from graphprobe.diagnostics.labels.tables import optional, ratio
 from graphprobe.diagnostics.neighbours import joins_labelled, relation_views, two_steps
 from graphprobe.errors import require_count
@@ -31,6 +39,7 @@ from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run, id_columns
 
 _NO_EDGES = "no edge has two labelled ends"
+_SIGNED = ("adjusted", "unbiased")
 _RELATED_SHARE = 0.25  # of the labels' edge ends; with less, label sets as a whole count as unrelated to the edges
 
 
@@ -47,14 +56,13 @@ def homophily(
     """Seven measures of homophily (Platonov et al., 2023; Zhao et al., 2023), each beside its chance level.
 
     Only edges with two labelled ends count. `per_node` names a .csv, .tsv or .parquet file for each node's degree and
-    local homophily. `seed` matters only to the chance level of `jaccard`, where label sets are too many to enumerate,
-    and to the sample of two-step neighbours around large hubs. Those are used where no edge joins labelled nodes. A
-    numeric target gets its assortativity, and the other measures on its quartiles.
+    local homophily. `seed` draws the shuffles that check a finding on a small graph or one of hubs, and the samples
+    where label sets or two-step neighbours are too many. Those are used where no edge joins labelled nodes. A numeric
+    target gets its assortativity, and the other measures on its quartiles.
 
-    >>> from graphprobe import Graph
-    >>> result = homophily(Graph.from_edges([(0, 1), (1, 2), (2, 3), (3, 0)], labels=[0, 1, 0, 1]))
-    >>> result.measures["adjusted"], result.verdict
-    (-1.0, 'heterophilous_informative')
+    >>> result = homophily("example:class-offdiag")
+    >>> result.measures["edge"], result.verdict
+    (0.0, 'heterophilous_informative')
     """
     require_count("seed", seed, least=0)
     graph = io.load(data, threads=threads, **reading)
@@ -84,19 +92,11 @@ def measure_homophily(backend: Backend, graph: Graph, target: Labels | Numbers, 
     # With one kind of node the measures keep their definitions, and two steps stand in `by_relation` alone.
     if graph.kinds is not None and not joins_labelled(linked, labels.known):
         linked, steps = two_steps(linked, labels.known, seed), 2
-    found, nodes = (
-        _of_sets(backend, linked, labels, seed) if labels.multilabel else _of_classes(backend, linked, labels)
-    )
+    found, nodes = (_of_sets if labels.multilabel else _of_classes)(backend, linked, labels, seed)
     used, compared = (int(ends.sum(dtype=np.int64)) // 2 for ends in (nodes.labelled, nodes.compared))
     found["measures"]["jaccard"] = float(nodes.overlap.sum()) / (2 * compared) if compared else None
     if isinstance(target, Numbers):
-        correlations = assortativities(linked, target)
-        found["measures"], found["chance"] = (
-            correlations | found["measures"],
-            dict.fromkeys(correlations, 0.0) | found["chance"],
-        )
-        found["undefined"] |= {name: "the linked nodes have one value" for name, r in correlations.items() if r is None}
-        found["verdict"] = correlation_verdict(correlations["rank_assortativity"], used)
+        found |= _with_correlations(found, linked, target, nodes.labelled, seed)
     if not used:
         found["undefined"] = dict.fromkeys(found["measures"], _NO_EDGES)
     elif not compared:
@@ -122,15 +122,56 @@ def _undefined(measures: dict[str, Any], reason: str) -> dict[str, str]:
     return {key: _NO_EDGES if measures["edge"] is None else reason for key, value in measures.items() if value is None}
 
 
-def _of_classes(backend: Backend, adjacency: Adjacency, labels: Labels) -> tuple[dict[str, Any], NodeCounts]:
+def _with_correlations(
+    found: dict[str, Any], adjacency: Adjacency, numbers: Numbers, degrees: np.ndarray, seed: int
+) -> dict[str, Any]:
+    def figures(sample: Adjacency, own: Numbers) -> Figures:
+        return {name: np.array(value, float) for name, value in assortativities(sample, own).items()}
+
+    values = assortativities(adjacency, numbers)
+    shuffled = Shuffled.of(figures, adjacency, numbers, seed) if needs_shuffles(degrees) else None
+    chance = {name: float(shuffled.mean(name)) if shuffled and has_hubs(degrees) else 0.0 for name in values}
+    undefined = {name: "the linked nodes have one value" for name, value in values.items() if value is None}
+    return {
+        "measures": values | found["measures"],
+        "chance": chance | found["chance"],
+        "undefined": found["undefined"] | undefined,
+        "verdict": correlation_verdict(values["rank_assortativity"], int(degrees.sum(dtype=np.int64)) // 2, shuffled),
+    }
+
+
+def _judged(
+    measured: Measured,
+    excess: Callable[[Adjacency, Labels], Figures],
+    adjacency: Adjacency,
+    labels: Labels,
+    degrees: np.ndarray,
+    seed: int,
+) -> tuple[Figures, np.ndarray]:
+    """The chance levels and the verdicts. `excess` gives each measure less its level under random wiring."""
+    classes, found = measured.ends.shape[1], verdicts(measured)
+    hubs, is_finding = has_hubs(degrees, classes), ~np.isin(found, ("no_relation", "undefined"))
+    if not hubs and not (is_finding.any() and needs_shuffles(degrees, classes)):
+        return measured.chance, found
+    shuffled = Shuffled.of(excess, adjacency, labels, seed, tests=len(found))
+    chance = {name: level + hubs * shuffled.mean(name) for name, level in measured.chance.items()}
+    bounded = {name: level.clip(-1 if name in _SIGNED else 0, 1) for name, level in chance.items()}
+    return bounded, verdicts(measured, shuffled)
+
+
+def _of_classes(backend: Backend, adjacency: Adjacency, labels: Labels, seed: int) -> tuple[dict[str, Any], NodeCounts]:
+    def excess(sample: Adjacency, own: Labels) -> Figures:
+        return measure(count_classes(backend.local, sample, own)[0]).excess
+
     counts, nodes, pairs = count_classes(backend, adjacency, labels)
     measured = measure(counts)
-    [measures], [chance] = _rows(measured.values), _rows(measured.chance)
+    levels, [verdict] = _judged(measured, excess, adjacency, labels, nodes.labelled, seed)
+    [measures], [chance] = _rows(measured.values), _rows(levels)
     return {
         "measures": measures,
         "chance": chance | {"jaccard": chance["edge"]},
         "undefined": _undefined(measures, "only one class occurs on the labelled edges"),
-        "verdict": str(measured.verdicts[0]),
+        "verdict": str(verdict),
         "per_class": _per_class(counts, pairs, labels.classes.tolist()),
         "per_label": {},
         "label_means": {},
@@ -146,31 +187,35 @@ def _per_class(counts: EdgeCounts, pairs: sp.csr_array, names: list[Any]) -> dic
 
 
 def _of_sets(backend: Backend, adjacency: Adjacency, labels: Labels, seed: int) -> tuple[dict[str, Any], NodeCounts]:
+    def excess(sample: Adjacency, own: Labels) -> Figures:
+        return measure(count_labels(backend.local, sample, own, LabelSets.pack(own))[0]).excess
+
     sets = LabelSets.pack(labels)
     counts, nodes = count_labels(backend, adjacency, labels, sets)
     measured = measure(counts)
+    levels, by_label = _judged(measured, excess, adjacency, labels, nodes.labelled, seed)
     random_jaccard = sets.random_jaccard(nodes.labelled, seed) if nodes.compared.any() else np.nan
-    columns = labels.counts.tolist(), _rows(measured.values), _rows(measured.chance), measured.verdicts.tolist()
+    columns = labels.counts.tolist(), _rows(measured.values), _rows(levels), by_label.tolist()
     per_label = [
         LabelHomophily(size, values, chance, _undefined(values, "all linked nodes carry it, or none does"), verdict)
         for size, values, chance, verdict in zip(*columns, strict=True)
     ]
-    dividing = measured.verdicts != "undefined"
+    dividing = by_label != "undefined"
     return {
         "measures": dict.fromkeys(measured.values),
         "chance": dict.fromkeys(measured.values) | {"jaccard": optional(random_jaccard)},
         "undefined": dict.fromkeys(measured.values, PER_LABEL_ONLY),
-        "verdict": _overall_verdict(measured, counts),
+        "verdict": _overall_verdict(by_label, counts),
         "per_class": {},
         "per_label": dict(zip(labels.classes.tolist(), per_label, strict=True)),
         "label_means": {key: optional(ratio(v[dividing].sum(), dividing.sum())) for key, v in measured.values.items()},
     }, nodes
 
 
-def _overall_verdict(measured: Measured, counts: EdgeCounts) -> str:
+def _overall_verdict(by_label: np.ndarray, counts: EdgeCounts) -> str:
     """The labels' commonest finding, each weighted by the edge ends on its smaller side."""
     weights: Counter[str] = Counter()
-    for verdict, weight in zip(measured.verdicts.tolist(), counts.ends.min(axis=1).tolist(), strict=True):
+    for verdict, weight in zip(by_label.tolist(), counts.ends.min(axis=1).tolist(), strict=True):
         weights[verdict] += weight
     if not (total := weights.total()):
         return "undefined"

@@ -1,6 +1,7 @@
 """The homophily measures, their chance levels and their reading, from counts of edge ends.
 
 Chance is the same graph rewired at random, with each node keeping its class and its number of labelled neighbours.
+Where a few nodes hold most of the edge ends, shuffles of the labels correct it and check each finding.
 """
 
 from dataclasses import dataclass
@@ -8,13 +9,14 @@ from functools import cache
 
 import numpy as np
 
+from graphprobe.diagnostics.labels.shuffles import Figures, Shuffled
 from graphprobe.diagnostics.labels.tables import ratio
 
 _STRONG, _WEAK = 0.3, 0.05  # of adjusted homophily
 _WEAK_UNBIASED = 0.15  # rare labels that meet twice as often as by chance reach this, while adjusted stays near 0
 _INFORMATIVE = 0.03  # of label informativeness, beyond chance and beyond what homophily explains
 _NOISE = 3  # standard errors that an effect must exceed
-_PLAIN_EFFECT = 0.5  # this much is reported however few the edges
+_PLAIN_EFFECT = 0.5  # standard errors mean little with so few edges that they ask for more
 _LARGE_MEAN = 30
 
 
@@ -38,9 +40,13 @@ class EdgeCounts:
 class Measured:
     """One value per row of the counts; NaN where it is undefined."""
 
-    values: dict[str, np.ndarray]
-    chance: dict[str, np.ndarray]
-    verdicts: np.ndarray
+    values: Figures
+    chance: Figures
+    ends: np.ndarray
+
+    @property
+    def excess(self) -> Figures:
+        return {name: value - self.chance[name] for name, value in self.values.items()}
 
 
 def measure(counts: EdgeCounts) -> Measured:
@@ -73,7 +79,7 @@ def measure(counts: EdgeCounts) -> Measured:
         "unbiased": 0 * mixed,
         "label_informativeness": (_random_information(counts.ends) / entropy).clip(0, 1),
     }
-    return Measured(values, chance, _verdicts(values, chance, p, entropy, np.maximum(ends / 2, 1)))
+    return Measured(values, chance, counts.ends)
 
 
 def entropy_of(shares: np.ndarray) -> np.ndarray:
@@ -113,9 +119,10 @@ def _mean_logs() -> tuple[np.ndarray, np.ndarray]:
     return means, np.exp(np.outer(np.log(means), np.arange(len(logs))) - means[:, None] - log_factorials) @ logs
 
 
-def _verdicts(
-    values: dict[str, np.ndarray], chance: dict[str, np.ndarray], p: np.ndarray, entropy: np.ndarray, edges: np.ndarray
-) -> np.ndarray:
+def verdicts(measured: Measured, shuffled: Shuffled | None = None) -> np.ndarray:
+    values, chance, total = measured.values, measured.chance, measured.ends.sum(axis=1)
+    p, edges = ratio(measured.ends, total[:, None]), np.maximum(total / 2, 1)
+    entropy = np.where(np.isnan(values["adjusted"]), np.nan, entropy_of(p))
     adjusted, random_h = values["adjusted"], chance["edge"]
     variance = (random_h + random_h**2 - 2 * (p**3).sum(axis=1)).clip(0) / edges
     # An error below one edge would let a single edge inside a rare class pass for a finding.
@@ -131,6 +138,9 @@ def _verdicts(
     floor = chance["label_informativeness"]
     bar = np.clip(_NOISE * np.sqrt(floor / (edges * entropy)), _INFORMATIVE, _PLAIN_EFFECT)
     informative = values["label_informativeness"] - floor - explained >= bar
+    if shuffled is not None:
+        alike, unlike = alike & shuffled.is_above("adjusted"), unlike & shuffled.is_below("adjusted")
+        informative &= shuffled.is_above("label_informativeness") | unlike
 
     readings = {
         "undefined": np.isnan(adjusted),
@@ -142,11 +152,13 @@ def _verdicts(
     return np.select(list(readings.values()), list(readings), "no_relation")
 
 
-def correlation_verdict(correlation: float | None, edges: int) -> str:
+def correlation_verdict(correlation: float | None, edges: int, shuffled: Shuffled | None) -> str:
     """The reading of a number's assortativity, by the bars for adjusted homophily, which is that of classes."""
     if correlation is None:
         return "undefined"
     if abs(correlation) < np.clip(_NOISE / np.sqrt(edges), _WEAK, _PLAIN_EFFECT):
+        return "no_relation"
+    if shuffled and not (shuffled.is_above if correlation > 0 else shuffled.is_below)("rank_assortativity"):
         return "no_relation"
     if correlation > 0:
         return "homophilous" if correlation >= _STRONG else "weakly_homophilous"

@@ -108,7 +108,8 @@ class HomophilyResult(Result):
         name, advice = _READINGS[self.verdict]
         name += " at two steps" * (self.steps == 2)
         if self.edges_used < _FEW_EDGES:
-            advice = f"with so few labelled edges ({self.edges_used}), this may be chance"
+            doubt = "only a strong relation would show" if self.verdict == "no_relation" else "this may be chance"
+            advice = f"with so few labelled edges ({self.edges_used}), {doubt}"
         if self.graph.numeric:
             values, ranks = (cell_text(self.measures[key]) for key in ("assortativity", "rank_assortativity"))
             return f"{name}: linked nodes' values correlate at {values}, and their ranks at {ranks}; {advice}."

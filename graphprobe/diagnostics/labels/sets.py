@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from graphprobe.data import Adjacency, Labels
 from graphprobe.diagnostics.labels import kernels
+from graphprobe.diagnostics.labels.shuffles import distinct_ends
 from graphprobe.diagnostics.marks import row_marks
 
 _EXACT_SETS = 512
@@ -63,7 +64,11 @@ class LabelSets:
             right, odds = rng.permutation(left), np.ones(len(left))
         values = kernels.pair_jaccards(self.offsets, self.words, self.classes, left, right)
         defined = ~np.isnan(values)
-        return float(np.average(values[defined], weights=odds[defined])) if defined.any() else np.nan
+        if not defined.any():
+            return np.nan
+        # A node that meets itself agrees fully, unless its set is empty and the pair is left out.
+        itself = weights * (np.diff(self.indptr) > 0) / np.sqrt(odds[defined].sum() / odds.sum())
+        return distinct_ends(float(np.average(values[defined], weights=odds[defined])), weights, itself)
 
 
 def label_products(
