@@ -9,6 +9,7 @@ import graphprobe as gp
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import StoredEdgeSplit
 from graphprobe.features.compatibility import FitEdges, LinkRows, compatibility
+from graphprobe.tasks import model_task
 from graphprobe.tasks.edge_splits import split_edges
 
 
@@ -33,8 +34,9 @@ def test_parts_and_negatives_are_disjoint(backend, seed, density):
     assert as_set(np.argwhere(split.train.adjacency.matrix.toarray())) == train
     assert (split.train.adjacency.matrix != split.train.adjacency.matrix.T).nnz == 0
 
-    negatives = as_set(np.concatenate(split.negatives(len(val), len(test))))
-    assert len(negatives) == len(val) + len(test)
+    task, answers = model_task(backend, graph, "link", "auto", seed)
+    negatives = as_set(np.concatenate([task.val_negatives, task.pairs[answers.negatives]]))
+    assert len(negatives) == len(task.val_negatives) + len(test) >= len(val) + len(test)
     assert all(len(pair) == 2 for pair in negatives)
     assert not negatives & (train | val | test)
 
@@ -58,7 +60,7 @@ def test_stored_negatives_are_cleaned(backend):
     ring = np.array([(node, (node + 1) % 30) for node in range(30)])
     stored = StoredEdgeSplit(ring[:3], ring[2:6], np.array([(0, 5), (5, 0), (0, 1)]), np.array([(0, 5), (2, 9)]))
     split = split_edges(backend, replace(gp.Graph.from_edges(ring), edge_split=stored), 0)
-    assert [part.tolist() for part in split.negatives(2, 4)] == [[[0, 5]], [[2, 9]]]
+    assert [part.tolist() for part in split.stored_negatives()] == [[[0, 5]], [[2, 9]]]
     assert (split.train.adjacency.num_edges, len(split.val.edges(backend)), len(split.test.edges(backend))) == (
         24,
         2,

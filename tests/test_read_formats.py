@@ -257,7 +257,7 @@ def test_ogb_links(tmp_path, is_zip):
         "val": [[0, 2], [1, 3]],
         "test": [[4, 5]],
         "val_negatives": [[0, 5], [1, 5]],
-        "test_negatives": [[4, 0]],
+        "test_negatives": [[4, 0], [4, 1]],
     }
 
 

@@ -49,10 +49,16 @@ def test_a_chosen_metric_equals_scikit_learns(shares, metric, plain):
     assert gp.forecast(graph, metric=metric).metric == metric
 
 
-@pytest.mark.parametrize("metric", ["hits@7", "mrr", "roc_auc", "average_precision"])
+@pytest.mark.parametrize("metric", ["hits@7", "mrr", "ndcg@200", "recall@200", "roc_auc", "average_precision"])
 def test_random_scores_reach_a_link_metrics_chance(metric):
     task, answers = model_task(Threads(), labelled([0.5, 0.5])[0], "link", "auto", 0, metric=metric)
-    found = [answers.evaluate(np.random.default_rng(seed).random(len(task.pairs))) for seed in range(200)]
+    if task.length is not None:
+        task = task.with_candidates()
+        answers = replace(answers, task=task)
+    found = [
+        answers.evaluate(np.random.default_rng(seed).random(len(task.pairs)))
+        for seed in range(200 if task.length is None else 10)
+    ]
     assert next(iter(found[0].metrics)) == task.metric == metric
     assert np.mean([each.test for each in found]) == pytest.approx(found[0].chance, rel=0.1)
 
@@ -91,7 +97,7 @@ def test_commands_split_by_time_or_say_why_not():
     assert gp.score(timed, split="time", components="features").settings["scored_nodes"] == 800
     with pytest.raises(gp.InputError, match=r"3 or more different times.*time_column"):
         gp.fit(graph, split="time")
-    with pytest.raises(gp.InputError, match="splits nodes, not links"):
+    with pytest.raises(gp.InputError, match="needs links at 3 or more different times"):
         gp.fit(timed, task="link", split="time")
 
 

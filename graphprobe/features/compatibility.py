@@ -1,8 +1,8 @@
 """The compatibility matrix H, which makes z_i H z_jᵀ the similarity of two nodes.
 
 H* minimises  Σ_edges (1 − z_i H z_jᵀ)² + Σ_random pairs (z_i H z_jᵀ)² + ‖H‖²  over symmetric H, with two random
-pairs for each edge. The second sum is taken at its expectation, 2m · tr(H C H C) with C the second moment of the
-rows, which has no sampling noise and touches no pair.
+pairs for each edge. The second sum is taken at its expectation, 2m · tr(H C H C') with C and C' the second moments of
+the rows at each end, which has no sampling noise and touches no pair.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from graphprobe.compute.threads import Threads
 from graphprobe.data import Adjacency
 from graphprobe.features.pairs import Pairs
 from graphprobe.features.scaling import uncentred_scales
+from graphprobe.tasks.negatives import PairSpace
 
 MATRICES = ("hstar", "h", "none")
 FIT_EDGES = 200_000
@@ -34,10 +35,10 @@ class FitEdges:
     sources: np.ndarray
     targets: np.ndarray
     pattern: Sparse
-    everyone: np.ndarray  # the nodes, or a uniform sample, that random pairs are drawn from
+    sides: list[np.ndarray]  # the nodes, or a uniform sample, that random pairs are drawn from: one set, or two
 
     @classmethod
-    def of(cls, adjacency: Adjacency, seed: int) -> "FitEdges":
+    def of(cls, adjacency: Adjacency, seed: int, space: PairSpace | None = None) -> "FitEdges":
         """All the edges, or about `FIT_EDGES` of them, each with the same chance.
 
         Dense work is per source. So each edge starts from its busier end, and a sample takes runs of neighbours.
@@ -55,8 +56,10 @@ class FitEdges:
         reached[end] = True
         columns = (np.cumsum(reached, dtype=np.int32) - 1)[end]
         pattern = Sparse(np.append(first, len(start)), columns, int(reached.sum()))
-        everyone = np.sort(random.choice(adjacency.num_nodes, min(adjacency.num_nodes, _MOMENT_ROWS), replace=False))
-        return cls(start[first], np.flatnonzero(reached), pattern, everyone)
+        space = space or PairSpace.among(adjacency.num_nodes)
+        sides = [space.sources] if np.array_equal(space.sources, space.targets) else [space.sources, space.targets]
+        sides = [np.sort(random.choice(side, min(len(side), _MOMENT_ROWS), replace=False)) for side in sides]
+        return cls(start[first], np.flatnonzero(reached), pattern, sides)
 
     def __len__(self) -> int:
         return len(self.pattern.indices)
@@ -102,14 +105,14 @@ def compatibility(z: LinkRows, edges: FitEdges, matrix: str = "hstar", tolerance
     if matrix == "h":
         return solvers.ridge(ends, across)
 
-    moment = local.sum(linalg.gram, z.take(edges.everyone)) / len(edges.everyone)
-    pairs = RANDOM_PAIRS_PER_EDGE * count
+    moments = [local.sum(linalg.gram, z.take(side)) / len(side) for side in edges.sides]
+    moment, pairs = np.mean(moments, axis=0), RANDOM_PAIRS_PER_EDGE * count
 
     def curvature(direction: Rows) -> Rows:
         h = direction.data
         pulled = local.attend(pattern, local.map(linalg.times, sources, h.astype(np.float32)), targets)
-        on_edges = local.sum(linalg.cross, sources, pulled)
-        return _HOST.rows((on_edges + on_edges.T) / 2 + pairs * moment @ h @ moment + h)
+        one_way = local.sum(linalg.cross, sources, pulled) + pairs * moments[0] @ h @ moments[-1]
+        return _HOST.rows((one_way + one_way.T) / 2 + h)
 
     # If an edge's two ends were independent, the whole curvature would be diagonal in this basis.
     ends /= 2 * count

@@ -11,6 +11,9 @@ from graphprobe.compute.backend import Backend, Rows
 from graphprobe.compute.jit import Int32s, Int64s, kernel
 from graphprobe.compute.linalg import unit_rows
 from graphprobe.data import Adjacency
+from graphprobe.tasks.link_sets import Links
+from graphprobe.tasks.negatives import is_edge
+from graphprobe.tasks.popularity import popularities
 
 COUNTS = ("common_neighbours", "resource_allocation", "three_paths", "lower_degree", "higher_degree")
 PAIR_FEATURES = (*COUNTS, "jaccard", "any_common", "any_three_path", "isolated", "degree_product")
@@ -111,3 +114,12 @@ def pair_features(backend: Backend, adjacency: Adjacency, pairs: np.ndarray) -> 
     logs = np.log1p(common), np.log1p(100 * allocation), np.log1p(100 * paths), np.log1p(low), np.log1p(high)
     jaccard = common / np.maximum(low + high - common, 1)
     return np.column_stack([*logs, np.sqrt(jaccard), common > 0, paths > 0, low == 0, logs[3] * logs[4]])
+
+
+def link_features(backend: Backend, links: Links, pairs: np.ndarray) -> np.ndarray:
+    """`pair_features`, then what the links' sides, direction and times add, and whether other relations join a pair."""
+    columns = [pair_features(backend, links.graph.simple, pairs)]
+    if not links.symmetric or links.evidence or links.relation.times is not None:
+        columns += [counts[side, pairs[:, side]] for counts in popularities(links, 0).values() for side in (0, 1)]
+        columns += [is_edge(links.simple, pairs), is_edge(links.forward, pairs), is_edge(links.graph.simple, pairs)]
+    return np.column_stack(columns)

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from graphprobe.data import Adjacency, Graph, Labels
 from graphprobe.data.arrays import comes_from, is_table
 from graphprobe.data.blocks import limited_to
+from graphprobe.data.chosen import choose_relation
 from graphprobe.data.features import with_gaps
 from graphprobe.data.labels import without_class
 from graphprobe.data.relations import EDGES
@@ -42,7 +43,7 @@ def load(data: Any, *, threads: int | None = None, **options: Unpack[ReadOptions
     with limited_to(threads):
         graph = _load(data, given)
     if given["relation"] is not None:
-        graph = graph.only(str(given["relation"]))
+        graph = choose_relation(graph, str(given["relation"]))
     return graph if graph is data else replace(graph, source=given.command_line(data))
 
 

@@ -1,5 +1,6 @@
 """Folders of the Open Graph Benchmark."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -7,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from graphprobe.data.benchmark_rules import HELD_OUT_ROWS, OWN_METRIC
 from graphprobe.data.memory import require_memory
 from graphprobe.data.relations import EDGES
+from graphprobe.data.schema import Decision
 from graphprobe.errors import InputError
 from graphprobe.io.array_graphs import read_named_arrays
 from graphprobe.io.edge_rows import EdgeRows, as_amounts, read_rows, require_in_range
@@ -18,6 +21,14 @@ from graphprobe.io.raw import SPLIT_PARTS, EdgeData, RawGraph
 from graphprobe.io.torch_files import load_torch_file
 
 _OGB_PARTS = dict(zip(SPLIT_PARTS, ("train", "valid", "test"), strict=True))
+# Each link set's name, that of its split, and its metric. Only citation2 has a direction.
+_LINK_SETS = (
+    ("collab", "time", "hits@50"),
+    ("ddi", "target", "hits@20"),
+    ("ppa", "throughput", "hits@100"),
+    ("vessel", "spatial", "roc_auc"),
+)
+_MOST_LISTED = 2**23  # false targets in each part; with more, only some sources keep their lists
 
 
 def _table(folder: Path, stem: str) -> Path | None:
@@ -126,6 +137,7 @@ def _read_saved_split(folder: Path, raw: RawGraph) -> None:
     if whole is not None and not isinstance(whole, Mapping):
         raise InputError(f"{path} has no keys 'train', 'valid' and 'test'. It is not a split.")
     rows, held_out = read_rows(raw.edges[0].content), dict[str, EdgeRows]()
+    has_lists = False
     for part, stem in _OGB_PARTS.items():
         path = path if whole is not None else folder / f"{stem}.pt"
         if part == "train" and whole is None and not path.is_file():
@@ -136,9 +148,23 @@ def _read_saved_split(folder: Path, raw: RawGraph) -> None:
             raw.note(str(path), stem, "split", part)
         elif part != "train" and rows.parts is None:
             held_out |= _held_out_pairs(stored, part, path)
+            has_lists = isinstance(stored, Mapping) and "edge" not in stored and "target_node_neg" in stored
             raw.note(str(path), stem, "link split", part)
-    if held_out:
-        raw.edges[0] = EdgeData(rows.with_held_out(held_out), EDGES)
+    if not held_out:
+        return
+    count = sum(len(held_out[part]) for part in ("val", "test") if part in held_out)
+    raw.decisions.append(Decision(HELD_OUT_ROWS, EDGES, str(count), "OGB's training edges stay as they are"))
+    if metric := "mrr" if has_lists else _link_metric(folder):
+        raw.decisions.append(Decision(OWN_METRIC, EDGES, metric, "OGB's for this set"))
+        rows = replace(rows, directed=has_lists)
+    raw.edges[0] = EdgeData(rows.with_held_out(held_out), EDGES)
+
+
+def _link_metric(split: Path) -> str | None:
+    """By the name of the set's folder or, if that was changed, by the name of its split."""
+    words = re.split("[^a-z]+", split.parents[1].name.lower())
+    named = [metric for name, _, metric in _LINK_SETS if name in words]
+    return next(iter(named or [metric for _, own, metric in _LINK_SETS if own == split.name]), None)
 
 
 def _held_out_pairs(stored: Any, part: str, path: Path) -> dict[str, EdgeRows]:
@@ -146,10 +172,13 @@ def _held_out_pairs(stored: Any, part: str, path: Path) -> dict[str, EdgeRows]:
         raise InputError(f"{path} has no list of nodes, no key 'edge', and no 'source_node' and 'target_node'.")
     if "edge" in stored:
         pairs, negatives = stored["edge"], stored.get("edge_neg")
-    else:  # each source has its own list of false targets, and the first of each makes one shared list
+    else:  # each source has its own list of false targets
         pairs, negatives = np.column_stack([stored["source_node"], stored["target_node"]]), None
         if "target_node_neg" in stored:
-            negatives = np.column_stack([stored["source_node"], np.asarray(stored["target_node_neg"])[:, 0]])
+            lists = np.asarray(stored["target_node_neg"])
+            _, firsts = np.unique(pairs[:, 0], return_index=True)
+            kept = firsts[:: 1 + len(firsts) * lists.shape[1] // _MOST_LISTED]
+            negatives = np.column_stack([pairs[kept, :1].repeat(lists.shape[1]), lists[kept].ravel()])
     weights = {"weight": np.ravel(stored["weight"])} if "weight" in stored else {}
     rows = replace(read_rows(pairs), amounts=weights, times=np.ravel(stored["year"]) if "year" in stored else None)
     return {part: rows} | ({} if negatives is None else {f"{part}_negatives": read_rows(negatives)})

@@ -26,6 +26,7 @@ from graphprobe.models.saving import SavedModel, write_model
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
 from graphprobe.tasks import TASKS, Answers, NodeTask, Task, model_task, prepare_task
+from graphprobe.tasks.link_answers import LinkAnswers
 
 
 def fit(
@@ -102,6 +103,9 @@ def fit(
         for run in range(runs):
             first, chosen = run == 0, _split_of_run(graph, split, run)
             posed, answers = model_task(backend, graph, task, chosen, seed + run, asked if first else None, metric)
+            if isinstance(answers, LinkAnswers) and answers.task.length is not None:
+                posed = answers.task.with_candidates()
+                answers = replace(answers, task=posed)
             if no_graph:
                 posed = replace(posed, graph=without_edges(posed.graph))
             context = Context(backend, posed.graph, replace(embedding, seed=posed.seed), options, save is not None)
@@ -154,6 +158,7 @@ def run_model(model: Model, task: Task, context: Context, answers: Answers) -> t
         metrics=scored.metrics,
         settings={**fitted.settings, **scored.settings},
         seconds=seconds,
+        popularity=scored.popularity,
         per_label=scored.per_label,
         details=fitted.details,
         tables=fitted.tables,

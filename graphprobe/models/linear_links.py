@@ -11,7 +11,6 @@ from graphprobe.features.pairs import Pairs
 from graphprobe.features.stacking import stack
 from graphprobe.models.lasso import GroupLasso, Layout, Linear
 from graphprobe.tasks import LinkTask, metrics
-from graphprobe.tasks.negatives import non_edges
 
 _LASSO_EDGES = 16_000
 _AMPLE_NEGATIVES = 8_000  # fewer edges than this get up to three random pairs each, and more get one
@@ -35,10 +34,10 @@ def fit_pairs(
     The lasso learns to tell training edges from random pairs, with one group for each embedding.
     """
     graph, names, random = task.graph, list(embeddings), np.random.default_rng([task.seed, 7])
-    fit_edges = FitEdges.of(graph.simple, task.seed)
+    fit_edges = FitEdges.of(task.links.simple, task.seed, task.links.space)
     edges = _sample(task.train_edges, _LASSO_EDGES, random)
     negatives = int(np.clip(_AMPLE_NEGATIVES, len(edges), 3 * len(edges)))
-    train = np.concatenate([edges, non_edges(graph.simple, negatives, random)])
+    train = np.concatenate([edges, task.random_pairs(negatives, random)])
     val_edges = _sample(task.val_edges, _SEARCH_EDGES, random)
     val_negatives = _sample(task.val_negatives, _SEARCH_NEGATIVES, random)
     nodes, places = np.unique(np.concatenate([train, val_edges, val_negatives]), return_inverse=True)

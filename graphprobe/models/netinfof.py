@@ -8,7 +8,7 @@ import numpy as np
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
 from graphprobe.features.components import COMPONENTS, STRUCTURAL, available_components
-from graphprobe.features.pairs import Pairs, cosines, count_paths, pair_features
+from graphprobe.features.pairs import Pairs, cosines, count_paths, link_features
 from graphprobe.models.context import Context, Fitted
 from graphprobe.models.linear_links import fit_pairs, stack_evidence
 from graphprobe.models.linear_nodes import fit_nodes
@@ -52,6 +52,8 @@ def _fit_links(
         for name, embedding in embeddings.items():
             evidence[name] = np.column_stack([parts.pop(name), cosines(backend, backend.rows(embedding), pairs)])
     if "pairs" in names:
-        evidence["pairs"] = pair_features(backend, task.graph.simple, task.pairs)
+        evidence["pairs"] = np.vstack(
+            [link_features(backend, links, task.pairs[rows]) for links, rows in task.stages()]
+        )
     scores, moved = stack_evidence(task, evidence)
     return Fitted(scores, settings), moved

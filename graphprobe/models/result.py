@@ -10,6 +10,7 @@ import numpy as np
 from graphprobe.diagnostics.labels.tables import quoted
 from graphprobe.render.table import Table
 from graphprobe.results import NOT_IN_JSON, Result, plain
+from graphprobe.tasks.link_answers import RANKED, link_metrics_note
 from graphprobe.tasks.metrics import defined_mean, merit, metric_name
 from graphprobe.tasks.node_answers import TOP_PRECISION
 
@@ -26,6 +27,7 @@ class ModelRun:
     metrics: Mapping[str, float]
     settings: Mapping[str, Any]
     seconds: float
+    popularity: Mapping[str, float]  # links: the same metrics, from degrees alone
     per_label: Mapping[Any, Mapping[str, float]] = field(metadata=NOT_IN_JSON)
     details: Mapping[str, Any] = field(metadata=NOT_IN_JSON)
     tables: Sequence[Table] = field(metadata=NOT_IN_JSON)
@@ -88,6 +90,7 @@ class FitResult(Result):
     test: float
     test_std: float
     chance: float
+    popularity: float | None  # links: what the two ends' degrees reach
     metrics: Mapping[str, float]
     per_label: Sequence[Mapping[str, Any]]
     models: Sequence[ModelResult]
@@ -98,6 +101,7 @@ class FitResult(Result):
     def of(cls, best: ModelResult, **given: Any) -> "FitResult":
         shared = ("model", "validation", "validation_std", "test", "test_std", "metrics", "details")
         chance = defined_mean(np.array([run.chance for run in best.runs]))
+        given["popularity"] = _means(run.popularity for run in best.runs).get(given["metric"])
         return cls(**{name: getattr(best, name) for name in shared}, chance=chance, per_label=best.per_label(), **given)
 
     @property
@@ -140,8 +144,11 @@ class FitResult(Result):
         spread = "" if np.isnan(self.test_std) else f" ± {self.test_std:.3f} over {self.settings['runs']} runs"
         scales = {"log": " on a log scale", "mixed": " (on a log scale in some runs)"}
         scale = scales.get(self.scale or "", "") if self.metric == "r2" else ""
-        reached = f"{who} reaches a test {metric} of {self.test:.3f}{spread}{scale}; chance is {self.chance:.3f}."
-        return reached + self._rare_finding()
+        reached = f"{who} reaches a test {metric} of {self.test:.3f}{spread}{scale}"
+        if self.popularity is None:
+            return f"{reached}; chance is {self.chance:.3f}.{self._rare_finding()}"
+        among = " against all candidates" * (self.metric == "mrr" and bool(self._of_runs(RANKED)))
+        return f"{reached}{among}; popularity reaches {self.popularity:.3f}, and chance is {self.chance:.3f}."
 
     def _rare_finding(self) -> str:
         if len(self._of_runs("rare_class")) != 1 or np.isnan(self.metrics.get(TOP_PRECISION, np.nan)):
@@ -153,6 +160,8 @@ class FitResult(Result):
         )
 
     def _metrics_note(self) -> str:
+        if self.task == "link":
+            return link_metrics_note({key: v for each in self.models for key, v in each.runs[0].settings.items()})
         if self.rare_class is not None:
             rarest = " or ".join(map(quoted, self._of_runs("rare_class")))
             return f"average_precision and {TOP_PRECISION} are those of the rarest class, {rarest}."
@@ -169,8 +178,11 @@ class FitResult(Result):
         tables = [self._models_table()]
         # Micro averages are near 1 whatever becomes of a rare class.
         hidden = (self.metric, *["micro_ap", "micro_f1"] * (self.rare_class is not None))
-        if others := [name for name in self.metrics if name not in hidden]:
-            rows = [(each.model, *(each.metrics[name] for name in others)) for each in self.models]
+        figures = {each.model: each.metrics for each in self.models}
+        if self.popularity is not None:
+            figures["popularity"] = _means(run.popularity for each in self.models for run in each.runs)
+        if others := list(dict.fromkeys(name for own in figures.values() for name in own if name not in hidden)):
+            rows = [(model, *map(own.get, others)) for model, own in figures.items()]
             tables.append(Table("Other test metrics", ("model", *others), plain(rows), self._metrics_note()))
         if self.graph.multilabel and self.per_label:
             tables.append(self._label_table())
@@ -186,19 +198,23 @@ class FitResult(Result):
 
     def _models_table(self) -> Table:
         several = self.settings["runs"] > 1
-        columns = ("model", "metric", "validation", "test", *["test_std"] * several, "chance", "seconds")
-        common = {"metric": self.metric, "chance": self.chance}
+        floors = ["popularity"] * (self.popularity is not None)
+        columns = ("model", "metric", "validation", "test", *["test_std"] * several, "chance", *floors, "seconds")
+        common = {"metric": self.metric, "chance": self.chance, "popularity": self.popularity}
         rows = [[(vars(each) | common)[name] for name in columns] for each in self.models]
         splits = list(dict.fromkeys(run.split for run in self.models[0].runs))
         if splits == [None]:
             shares = "60/20/20 of the labelled nodes" if self.task == "node" else "70/10/20 of the edges"
             note = f"Split {shares}, at random{' for each run' * several}."
         elif splits == ["time"]:
-            note = "Split by time: the earliest labelled nodes train, and the latest test."
+            items = "labelled nodes" if self.task == "node" else "links"
+            note = f"Split by time: the earliest {items} train, and the latest test."
         elif self.task == "link":
             note = "The stored split of the edges."
         else:
             note = f"Stored split{'s' * (len(splits) > 1)} {', '.join(map(str, splits))}."
+        if self.task == "link" and self.graph.relations > 1:
+            note += f" The links predicted are those of {quoted(self._of_runs('relation')[0])}."
         return Table(f"Models, {self.task} task", columns, plain(rows), f"{note} Settings were chosen on validation.")
 
     def _label_table(self) -> Table:

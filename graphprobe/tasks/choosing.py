@@ -7,7 +7,7 @@ from graphprobe.compute.backend import Backend
 from graphprobe.compute.jit import load_kernels
 from graphprobe.data import Graph, SplitChoice
 from graphprobe.tasks import edge_kernels
-from graphprobe.tasks.links import PairSample, diagnostic_link_task, hold_out_links
+from graphprobe.tasks.link_holdout import PairSample, diagnostic_link_task, hold_out_links
 from graphprobe.tasks.node_answers import hold_out_nodes
 from graphprobe.tasks.node_splits import with_split_stored
 from graphprobe.tasks.nodes import diagnostic_node_task

@@ -17,7 +17,6 @@ HITS_K = 100
 _FEW_EDGES = 500
 
 NUMBER_METRICS = ("r2", "mae")
-LINK_METRICS = ("hits@K", "roc_auc", "average_precision", "mrr")
 _NAMES = {
     "roc_auc": "ROC-AUC",
     "macro_ap": "macro average precision",
@@ -52,7 +51,7 @@ def chosen_metric(asked: str | None, suitable: Sequence[str], target: str) -> st
 
 
 def metric_name(metric: str) -> str:
-    return _NAMES.get(metric, metric.replace("hits", "Hits"))
+    return _NAMES.get(metric, metric.replace("hits", "Hits").replace("ndcg", "NDCG").replace("mrr", "MRR"))
 
 
 def merit(metric: str, value: float) -> float:

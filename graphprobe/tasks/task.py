@@ -36,6 +36,7 @@ class Evaluation:
     metrics: Mapping[str, float]
     per_label: Mapping[Any, Mapping[str, float]] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)  # what the figures rest on, such as a threshold
+    popularity: Mapping[str, float] = field(default_factory=dict)  # links: the same metrics, from degrees alone
 
     @property
     def test(self) -> float:

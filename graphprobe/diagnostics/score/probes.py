@@ -21,6 +21,7 @@ from graphprobe.features.compatibility import (
 )
 from graphprobe.features.pairs import Pairs
 from graphprobe.tasks import LabelTask, LinkTask, NumberTask, PairSample, Task
+from graphprobe.tasks.popularity import pair_popularity
 
 PAIR_SAMPLE = PairSample(edges=50_000)
 
@@ -35,6 +36,7 @@ class Probe(ABC):
 
     settings: dict[str, Any]
     matrices: Mapping[str, np.ndarray] = {}  # link task: each component's H
+    popularity: ComponentScore | None = None  # link task: the score of the two ends' degrees
     scored_labels: Sequence[Any] = ()  # multi-label data: the labels that vary
 
     @abstractmethod
@@ -101,23 +103,29 @@ class LinkProbe(Probe):
             edges = random.permutation(edges)[: len(others)]
         self._target = Target(Labels.from_codes(np.repeat([1, 0], len(edges)), np.arange(2)))
 
-        self._fit = FitEdges.of(task.graph.simple, task.seed)
+        self._fit = FitEdges.of(task.links.simple, task.seed, task.links.space)
         seen = task.train.edges(backend, max(_BINNING_EDGES, 100 * bins))
-        strangers = random.integers(nodes, size=(RANDOM_PAIRS_PER_EDGE * len(seen), 2))
+        ends = task.links.space.sources, task.links.space.targets
+        strangers = np.column_stack([random.choice(end, RANDOM_PAIRS_PER_EDGE * len(seen)) for end in ends])
         self._pairs = Pairs.of(np.concatenate([edges, others, seen, strangers]), nodes)
+        popular = pair_popularity(task.popularity[1], np.concatenate([edges, others]))
+        self.popularity = self._binned(popular, popular)
         self.settings = {
             "split": task.split,
+            "relation": task.links.relation.name,
             "bins": bins,
             "matrix": matrix,
             "fit_edges": len(self._fit),
             "scored_edges": len(edges),
-            "sampled": len(self._fit) < task.graph.num_edges,
+            "sampled": len(self._fit) < task.links.simple.num_edges,
         }
 
     def score(self, name: str, component: Rows) -> ComponentScore:
         z = LinkRows(self._backend, component)
         self.matrices[name] = h = compatibility(z, self._fit, self._matrix)
         # Rounding keeps pairs that are alike in one bin, whichever back end made their last bits.
-        held_out, seen = np.split(similarities(z, h, self._pairs).round(5), [self._target.size])
+        return self._binned(*np.split(similarities(z, h, self._pairs).round(5), [self._target.size]))
+
+    def _binned(self, held_out: np.ndarray, seen: np.ndarray) -> ComponentScore:
         cuts = np.sort(seen)[np.arange(1, self._bins) * len(seen) // self._bins]
         return self._target.score(np.searchsorted(cuts, held_out), self._seed)

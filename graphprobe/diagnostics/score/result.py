@@ -29,6 +29,7 @@ _FAINT = 0.02  # information below this is real but of little use
 class ScoreResult(Result):
     task: str
     components: Mapping[str, ComponentScore]
+    popularity: ComponentScore | None  # link task: the score of the two ends' degrees, which is the floor to beat
     compatibility: Mapping[str, np.ndarray]  # link task: each component's matrix
     per_label: Sequence[Mapping[str, Any]]  # multi-label data: each label's scores and chance levels
     by_relation: Sequence[RelationScore]  # node task, where the simple graph does not say it all
@@ -47,6 +48,7 @@ class ScoreResult(Result):
             for place, label in enumerate(probe.scored_labels)
         ]
         found: dict[str, Any] = {"compatibility": matrices, "per_label": per_label, "by_relation": probe.by_relation()}
+        found["popularity"] = probe.popularity
         return cls(task=task, components=scores, **found, **run.record(task=task, **settings, **probe.settings))
 
     def headline(self) -> str:
@@ -64,6 +66,10 @@ class ScoreResult(Result):
         )
 
     def _beyond_components(self, most: float) -> str:
+        if (floor := self.popularity) is not None:
+            top = max(self.components.values(), key=lambda each: each.score)
+            is_enough = floor.usable and top.interval[0] <= floor.score
+            return f" No component tells more than popularity, which scores {floor.score:.3f}." * is_enough
         found = [(each, name, one) for each in self.by_relation for name, one in each.sources.items() if one.usable]
         if not found or (best := max(found, key=lambda item: item[2].information))[2].information < most + _FAINT:
             return ""
@@ -86,12 +92,15 @@ class ScoreResult(Result):
         return Table("Information by relation and direction", columns, rows, f"From 0 (chance) to 1 (perfect).{note}")
 
     def tables(self) -> list[Table]:
-        rows = [
+        rows: list[tuple[Any, ...]] = [
             (name, each.score, *each.interval, each.chance, each.information, each.usable)
             for name, each in self.components.items()
         ]
         note = "Low to high is a 90% interval. Information runs from 0 (chance) to 1 (perfect)."
-        columns = ("component", "score", "low", "high", "chance", "information", "usable")
+        columns: tuple[str, ...] = ("component", "score", "low", "high", "chance", "information", "usable")
+        if self.popularity is not None:
+            rows, columns = [(*row, self.popularity.score) for row in rows], (*columns, "popularity")
+            note += " Popularity is the score of the two ends' degrees."
         tables = [Table(f"NetInfoF score, {self.task} task", columns, rows, f"{note} {self._basis()}")]
         if self.by_relation:
             tables.append(self._relation_table())
@@ -123,6 +132,7 @@ class ScoreResult(Result):
         settings = self.settings
         if self.task == "link":
             text = f"Scored on {settings['scored_edges']:,} validation edges"
+            text += ", which are later than the training edges" * (settings["split"] == "time")
             return text + (
                 "." if not settings["sampled"] else f", with a sample of {settings['fit_edges']:,} to fit on."
             )

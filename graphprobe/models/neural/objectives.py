@@ -17,7 +17,7 @@ from graphprobe.models.neural.encoders import Encoder
 from graphprobe.models.neural.layers import Dense
 from graphprobe.models.neural.sparse import Matrix
 from graphprobe.tasks import LabelTask, LinkTask, NodeTask
-from graphprobe.tasks.negatives import non_edges
+from graphprobe.tasks.edge_splits import without
 
 _QUIET_START = 0.1  # a head that starts loud first teaches the encoder to fall silent
 _FOLDS = 4
@@ -141,7 +141,8 @@ def link_folds(task: LinkTask, feeder: Feeder, seed: int) -> list[tuple[Feeder, 
     edges, folds = np.random.default_rng([seed, 8]).permutation(task.train_edges), []
     for fold in range(min(_FOLDS, len(edges)) if feeder.batch_size is None else 1):
         held = np.arange(len(edges)) % _FOLDS == fold
-        others = Adjacency.from_ends(edges[~held, 0], edges[~held, 1], task.graph.num_nodes)
+        rest = without(task.graph.edges(), edges[held])  # the other relations pass messages too
+        others = Adjacency.from_ends(rest[:, 0], rest[:, 1], task.graph.num_nodes)
         second = None if feeder.second is None else second_neighbours(others, seed)
         folds.append((replace(feeder, adjacency=others, second=second), edges[held]))
     return folds
@@ -170,7 +171,7 @@ class LinkNetwork(Network):
     def loss(self) -> Tensor:
         (feeder, edges), random = next(self._folds), self.kit.random
         edges = edges[random.choice(len(edges), min(len(edges), feeder.batch_size or _EDGES_PER_STEP), replace=False)]
-        pairs = np.concatenate([edges, non_edges(self.task.graph.simple, len(edges), random)])
+        pairs = np.concatenate([edges, self.task.random_pairs(len(edges), random)])
         nodes, places = np.unique(pairs.T, return_inverse=True)
         vectors = self.project(self.encoder(feeder.batch(nodes, self.encoder.depth, random)))
         ends = (Matrix.summing(feeder.machine, end[:, None], len(nodes)) @ vectors for end in places.reshape(2, -1))
