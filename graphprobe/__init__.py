@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from graphprobe.diagnostics.labels.influence import influence as influence
     from graphprobe.diagnostics.labels.statistics import labels as labels
     from graphprobe.diagnostics.score.run import score as score
+    from graphprobe.example import example_tables as example_tables
     from graphprobe.features.embed import embed as embed
     from graphprobe.features.export import graph_features as graph_features
     from graphprobe.features.transformer import GraphFeatures as GraphFeatures
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from graphprobe.models.fit import fit as fit
     from graphprobe.models.predict import predict as predict
     from graphprobe.models.validate import validate as validate
+    from graphprobe.reporting.compare import compare as compare
     from graphprobe.reporting.run import report as report
     from graphprobe.synthetic import generate as generate
 
@@ -47,7 +49,9 @@ _HOMES = {
     "embed": "features.embed",
     "graph_features": "features.export",
     "GraphFeatures": "features.transformer",
+    "compare": "reporting.compare",
     "generate": "synthetic",
+    "example_tables": "example",
 }
 
 __all__ = ["InputError", *_HOMES]

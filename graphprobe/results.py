@@ -12,7 +12,7 @@ import numpy as np
 
 from graphprobe.data import Graph, GraphSummary
 from graphprobe.errors import require_choice
-from graphprobe.render import markup, terminal
+from graphprobe.render import latex, markup, terminal
 from graphprobe.render.figures import Picture
 from graphprobe.render.table import Page, Table
 from graphprobe.version import VERSION
@@ -64,12 +64,17 @@ class Result:
         return pd.DataFrame(list(chosen.rows), columns=list(chosen.columns))
 
     def to_text(self, format: str = "table") -> str:
-        require_choice("format", format, ("table", "json", "csv", "markdown"))
+        """As "table", "json", "csv", "markdown" or "latex". CSV holds the main table, and the others all."""
+        require_choice("format", format, ("table", "json", "csv", "markdown", "latex"))
         if format == "json":
             return json.dumps(self.to_dict(), allow_nan=False, ensure_ascii=False) + "\n"
         if format == "csv":
             return markup.csv_text(self.tables()[0])
-        return markup.markdown(self.page()) if format == "markdown" else terminal.plain_text(self.page())
+        return {"table": terminal.plain_text, "markdown": markup.markdown, "latex": latex.latex}[format](self.page())
+
+    def to_latex(self, table: int = 0) -> str:
+        """The main table, or a later one, as a LaTeX table for the package booktabs."""
+        return latex.latex_table(self.tables()[table])
 
     def __repr__(self) -> str:
         return self.to_text().rstrip()

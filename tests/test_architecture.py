@@ -10,8 +10,8 @@ import graphprobe
 PACKAGE = Path(graphprobe.__file__).parent
 
 # Each may import only those that come after it.
-LAYERS = """cli reporting models diagnostics learners features io synthetic tasks compute results render data
-files progress errors version""".split()  # noqa: SIM905
+LAYERS = """cli reporting models diagnostics learners features io example synthetic tasks compute results render
+data files progress errors version""".split()  # noqa: SIM905
 
 
 def parsed(path):

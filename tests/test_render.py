@@ -106,7 +106,7 @@ def test_csv_leaves_numbers_alone_and_undefined_cells_empty():
 
 def test_cell_text():
     values = [None, float("nan"), True, 2020, -0.0, 0.12345, 1e-5, "\udc80"]
-    assert list(map(cell_text, values)) == ["–", "–", "yes", "2020", "0.000", "0.123", "1.0e-05", "\\udc80"]
+    assert list(map(cell_text, values)) == ["–", "–", "yes", "2020", "0.000", "0.123", "0.00001", "\\udc80"]
 
 
 @pytest.mark.parametrize("width", [20, 30, 45, 60, 80, 200])

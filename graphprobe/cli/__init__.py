@@ -8,9 +8,22 @@ from importlib import import_module
 
 from graphprobe.cli.app import app
 
-# Importing a module adds its commands, and `--help` lists them in this order.
-for _module in ("inspect", "forecast", "probe", "labels", "fit", "features", "store"):
-    import_module(f"graphprobe.cli.{_module}")
+# In the order that people use them.
+_GROUPS = {
+    "Start": ("example", "inspect"),
+    "Will the graph help?": ("forecast", "report", "validate"),
+    "Use it": ("fit", "predict", "features", "embed"),
+    "Describe it": ("compare", "score", "homophily", "ccns", "labels", "influence"),
+    "Prepare data": ("convert", "generate"),
+}
+
+for _module in ("example", "inspect", "forecast", "fit", "features", "compare", "probe", "labels", "store"):
+    import_module(f"graphprobe.cli.{_module}")  # which adds its commands
+_commands = {each.name: each for each in app.registered_commands}
+app.registered_commands = [_commands[name] for names in _GROUPS.values() for name in names]
+for _group, _names in _GROUPS.items():
+    for _name in _names:
+        _commands[_name].rich_help_panel = _group
 
 
 def main() -> None:

@@ -85,7 +85,7 @@ def _register(function: Callable[..., None], signature: inspect.Signature) -> No
 
     guarded.__signature__ = signature  # type: ignore[attr-defined]
     guarded.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
-    app.command()(guarded)
+    app.command(function.__name__)(guarded)
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:

@@ -90,4 +90,5 @@ Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="FILE", help="Its suffix implies the format.", rich_help_panel="Output"),
 ]
-PRINTING = {"format": Annotated[str | None, format_option("table|json|csv|markdown")], "output": Output}
+Format = Annotated[str | None, format_option("table|json|csv|markdown|latex")]
+PRINTING = {"format": Format, "output": Output}

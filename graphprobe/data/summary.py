@@ -12,7 +12,7 @@ CLEANING = {
     "total_rows": ("dropped", "row of totals", "rows of totals"),
     "unread_amounts": ("left empty", "amount that is not a number", "amounts that are not numbers"),
     "unlinked_rows": ("dropped", "row that is no edge", "rows that are no edges"),
-    "merged_directions": ("merged", "reverse edge", "reverse edges"),
+    "merged_directions": ("measured without", "reverse edge", "reverse edges"),
     "filled_values": ("filled", "missing feature value", "missing feature values"),
     "absent_nodes": ("kept", "node that no table lists", "nodes that no table lists"),
     "test_label_sets": ("left unlabelled", "test node with several labels", "test nodes with several labels"),
@@ -66,10 +66,14 @@ class GraphSummary:
         edges += f" ({', '.join(word for word in holds if holds[word])})" if any(holds.values()) else ""
         return f"{counted(self.nodes, 'node')}, {edges}, {features}, {labels}"
 
+    def changes(self) -> dict[str, int]:
+        """What of `dropped` is worth a word. Without a direction, an edge given both ways loses nothing."""
+        counts = {key: self.dropped.get(key, 0) for key in CLEANING | dict.fromkeys(self.dropped)}
+        return {key: count for key, count in counts.items() if count and (self.directed or key != "merged_directions")}
+
     def __str__(self) -> str:
         done: dict[str, list[str]] = {}
-        for key in CLEANING | dict.fromkeys(self.dropped):
-            if count := self.dropped.get(key):
-                verb, what = cleaning_step(key, count)
-                done.setdefault(verb, []).append(what)
+        for key, count in self.changes().items():
+            verb, what = cleaning_step(key, count)
+            done.setdefault(verb, []).append(what)
         return "; ".join([self.sizes(), *(f"{verb} {', '.join(what)}" for verb, what in done.items())])

@@ -57,7 +57,7 @@ class Shading:
         """All cells take the same form, which suits the largest."""
         if value is None:
             return cell_text(None)
-        if not 1e-3 <= self.peak < 1e6:
+        if not 1e-6 <= self.peak < 1e9:
             return f"{value:z.1e}"
         return f"{value:z.{max(0, 2 - math.floor(math.log10(self.peak)))}f}" if self.peak != 1 else f"{value:z.3f}"
 

@@ -52,8 +52,16 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.1e}" if 0 < abs(value) < 5e-4 or abs(value) >= 1e9 else f"{value:z.3f}"
+        return number_text(value)
     return printable(str(value))
+
+
+def number_text(value: float) -> str:
+    """Three decimals. A small number keeps its first digit, unless it may be a rounding error."""
+    size = abs(value)
+    if size >= 1e4:
+        return f"{value:,.0f}" if size < 1e15 else f"{value:.2e}"
+    return f"{value:.{-math.floor(math.log10(size))}f}" if 1e-7 <= size < 5e-4 else f"{value:z.3f}"
 
 
 def is_numeric(table: Table, column: int) -> bool:

@@ -17,7 +17,7 @@ from graphprobe.diagnostics.inspect import contents
 from graphprobe.diagnostics.inspect.problems import Problem, count_duplicates, find_problems, readable_labels
 from graphprobe.errors import option
 from graphprobe.io import ReadOptions, load
-from graphprobe.render.table import Table
+from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result, Run
 
 _BLOCK_EDGES = 2**23
@@ -61,9 +61,9 @@ class Inspection(Result):
             ("nodes in the largest component", self.largest_component),
             ("duplicate nodes", self.duplicate_nodes),
         ]
-        for key, count in graph.dropped.items():
+        for key, count in graph.changes().items():
             verb, _, what = CLEANING.get(key, ("", "", key))
-            figures += [(f"{verb}: {what}", count)] if count else []
+            figures.append((f"{verb}: {what}", count))
         tables = [Table("The graph", ("figure", "value"), figures, self._label_note())]
         if self.problems:
             tables.append(Table("Problems", ("problem", "what it means"), [(p.kind, p.message) for p in self.problems]))
@@ -77,7 +77,9 @@ class Inspection(Result):
     def _label_note(self) -> str:
         shown = ", ".join(map(str, self.classes[:12])) + (", ..." if len(self.classes) > 12 else "")
         if self.target:
-            return "The target is a number: " + ", ".join(f"{name} {value:.4g}" for name, value in self.target.items())
+            return "The target is a number: " + ", ".join(
+                f"{name} {cell_text(value)}" for name, value in self.target.items()
+            )
         if self.classes:
             return f"{'Labels' if self.graph.multilabel else 'Classes'}: {shown}"
         return (

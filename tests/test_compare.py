@@ -1,0 +1,57 @@
+"""`compare`, LaTeX, and the example tables."""
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import graphprobe as gp
+from graphprobe.cli import app
+from graphprobe.render.latex import latex_table
+from graphprobe.render.table import Table
+
+
+def test_each_row_has_the_figures_of_the_single_commands():
+    classes, sets = (gp.generate(name, nodes=400, features=8) for name in ("class-offdiag", "multilabel"))
+    numbers = gp.load(classes.edges(), labels=np.random.default_rng(0).normal(size=400))
+    result = gp.compare({"classes": classes, "sets": sets, "numbers": numbers, "bare": gp.load(classes.edges())})
+    rows = result.to_frame().set_index("data")
+    assert list(rows.index) == ["classes", "sets", "numbers", "bare"]
+    assert rows.loc["classes", "homophily.edge"] == 0
+    assert rows.loc["classes", "scores.features"] == gp.score(classes).components["features"].score
+    assert rows.loc["sets", "labels.mean"] == pytest.approx(sets.labels.matrix.sum() / 400)
+    assert rows.loc["sets", "homophily.jaccard"] == gp.homophily(sets).measures["jaccard"]
+    assert rows.loc["numbers", "homophily.assortativity"] == gp.homophily(numbers).measures["assortativity"]
+    assert rows.loc["bare", "edges"] == classes.num_edges
+    assert rows.loc["bare"].filter(like=".").isna().all()
+    assert result.to_text("latex").count(r"\begin{table}") == 5
+
+
+def test_compare_names_the_graph_at_fault_and_spares_its_inputs(tmp_path):
+    good, empty = tmp_path / "good.csv", tmp_path / "empty.csv"
+    good.write_text("source,target\na,b\nb,c\n")
+    empty.write_text("")
+    assert "empty.csv" in CliRunner().invoke(app, ["compare", str(good), str(empty)]).output
+    assert CliRunner().invoke(app, ["compare", str(good), "--output", str(good)]).exit_code == 2
+    assert good.read_text().startswith("source")
+    assert CliRunner().invoke(app, ["compare", str(good), "--output", str(tmp_path / "t.tex")]).exit_code == 0
+    assert r"good.csv & 3 & 2 & 1.333" in (tmp_path / "t.tex").read_text()
+
+
+def test_users_text_stays_text_in_latex():
+    text = latex_table(Table("50% & more", ["a_b", "n"], [["[x] \\input{secret}\n$~^#", -0.5], ["*", None]]))
+    assert r"\caption{50\% \& more}" in text
+    assert r"{[}x{]} \textbackslash{}input\{secret\}\textbackslash{}n\$\textasciitilde{}" in text
+    assert r"& $-$0.500 \\" in text
+    assert r"{*} & -- \\" in text
+
+
+def test_example_tables_are_read_as_meant_and_overwrite_nothing(tmp_path):
+    tables = gp.example_tables(tmp_path, accounts=500)
+    reading = {"nodes": tmp_path / "accounts.csv", "label_column": "fraud", "link_by": "device,address"}
+    graph = gp.load(tmp_path / "transactions.csv", **reading)
+    summary = graph.summary()
+    assert (summary.labelled, summary.classes, summary.relations) == (500, 2, 3)
+    assert summary.directed and summary.timed and not summary.dropped.get("absent_nodes")
+    assert set(tables["transactions_next_month"].payer) > set(tables["transactions"].payer)
+    with pytest.raises(gp.InputError, match="exists already"):
+        gp.example_tables(tmp_path)
