@@ -7,8 +7,10 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 GRAPHPROBE = [sys.executable, "-m", "graphprobe"]
+PROBE = [sys.executable, Path(__file__).resolve().parent / "baselines" / "probe.py"]
 
 
 @dataclass

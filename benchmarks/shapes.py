@@ -6,6 +6,7 @@ import scipy.sparse as sp
 
 def planted(random, nodes, edges, classes=8):
     """Half of the edges stay inside a class, and the features lean towards it."""
+    nodes, edges = round(nodes), round(edges)
     y = np.arange(nodes) % classes
     source, target = random.integers(nodes, size=(2, edges))
     target = np.where(random.random(edges) < 0.5, (target // classes * classes + y[source]) % nodes, target)
@@ -19,7 +20,7 @@ def plain(random, scale):
 
 def hub(random, scale):
     """One node with a million neighbours, at scale 10."""
-    nodes = 100_000 * scale + 1
+    nodes = round(100_000 * scale) + 1
     graph = planted(random, nodes, nodes)
     star = np.stack([np.zeros(nodes - 1, int), np.arange(1, nodes)])
     return graph | {"edge_index": np.hstack([graph["edge_index"], star])}
