@@ -24,15 +24,15 @@ from graphprobe.compute.machines import open_backend
 from graphprobe.data.blocks import usable_cores
 from graphprobe.features.components import EmbeddingSettings
 from graphprobe.models.context import Context
-from graphprobe.models.neural.architectures import PLAIN
-from graphprobe.models.neural.fitting import WIDTH, NetworkFactory
-from graphprobe.models.neural.layers import HEADS
-from graphprobe.models.neural.training import Adam
+from graphprobe.models.neural.architectures import PLAIN, WIDTH
+from graphprobe.models.neural.fitting import NetworkFactory
+from graphprobe.models.neural.layers import HEADS, Layer
+from graphprobe.models.neural.optimiser import Optimiser
 from graphprobe.models.options import FitOptions
 from graphprobe.tasks import model_task
 
 
-class Geometric(torch.nn.Module):
+class Geometric(Layer):
     """One of PyTorch Geometric's layers in the place of ours. The rest of the network stays, so only that differs."""
 
     def __init__(self, model, edges):
@@ -46,8 +46,11 @@ class Geometric(torch.nn.Module):
             "gat": lambda: GATConv(WIDTH, WIDTH // HEADS, HEADS),
         }[model]().to(edges.device)
 
-    def forward(self, rows, _):
-        return self.layer(rows, self.edges)
+    def gather(self, rows, _):
+        return [self.layer(rows, self.edges)]
+
+    def combine(self, rows):
+        return rows.clone()
 
 
 def step_time(backend, task, model, device, edges=None, sparse_tensor=False):
@@ -61,7 +64,7 @@ def step_time(backend, task, model, device, edges=None, sparse_tensor=False):
     network = factory.network(PLAIN)
     if edges is not None:
         network.encoder.blocks = torch.nn.ModuleList(Geometric(model, edges) for _ in network.encoder.blocks)
-    optimiser, times = Adam(network), []
+    optimiser, times = Optimiser(network), []
     while len(times) < 4 or sum(times[1:]) < 0.5:
         started = time.perf_counter()
         optimiser.step()

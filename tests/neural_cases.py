@@ -1,12 +1,14 @@
 """Small graphs with known answers, and the way into a network, for the tests of the neural models."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from graphprobe import Graph
 from graphprobe.compute.threads import Threads
 from graphprobe.features.components import EmbeddingSettings
 from graphprobe.models.context import Context
-from graphprobe.models.neural.architectures import PLAIN
+from graphprobe.models.neural import architectures
 from graphprobe.models.neural.fitting import NetworkFactory
 from graphprobe.models.neural.training import Schedule, train
 from graphprobe.models.options import FitOptions
@@ -14,6 +16,8 @@ from graphprobe.tasks import model_task
 
 ENCODERS = ("mlp", "gcn", "sage", "gat", "h2gcn")
 LABEL_AWARE = ("gcn-lpa", "lanc", "corgcn")
+PLAIN, RESIDUAL = (replace(each, width=16) for each in (architectures.PLAIN, architectures.RESIDUAL))
+DEEP = replace(architectures.DEEP, width=16, blocks=4)
 
 
 def planted_edges(groups, inside, between, random):
@@ -43,7 +47,7 @@ def communities(nodes=300, classes=3, inside=4, between=0, signal=0.6, multilabe
 
 def factory(graph, model, kind="node", **options):
     task, _ = model_task(Threads(), graph, kind, "auto", 0)
-    context = Context(Threads(), task.graph, EmbeddingSettings(), FitOptions(**{"hidden": 16, **options}))
+    context = Context(Threads(), task.graph, EmbeddingSettings(), FitOptions(**options))
     return NetworkFactory.open(model, task, context)
 
 

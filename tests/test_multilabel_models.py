@@ -6,13 +6,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from neural_cases import ENCODERS, LABEL_AWARE, communities, factory, planted_edges, probabilities, trained
+from neural_cases import (
+    ENCODERS,
+    LABEL_AWARE,
+    PLAIN,
+    RESIDUAL,
+    communities,
+    factory,
+    planted_edges,
+    probabilities,
+    trained,
+)
 from scipy import stats
 
 import graphprobe as gp
 from graphprobe.data.labels import clean_labels
-from graphprobe.models.neural import corgcn, label_pairs, lip
-from graphprobe.models.neural.architectures import PLAIN, RESIDUAL
+from graphprobe.models.neural import blocks, corgcn, label_pairs, lip
 
 QUICK = {"hidden": 16, "epochs": 30}
 
@@ -21,7 +30,7 @@ QUICK = {"hidden": 16, "epochs": 30}
 @pytest.mark.parametrize("model", [*ENCODERS, *LABEL_AWARE])
 def test_gradient_cosines_equal_those_from_a_backward_pass_per_label(model, batch_size, monkeypatch):
     if batch_size and model in ("gcn-lpa", "corgcn"):
-        monkeypatch.setitem(lip._VALUES_AT_ONCE, "cpu", 8000)  # these are never sampled, so try uneven chunks instead
+        monkeypatch.setattr(blocks, "BLOCK_ROWS", 24)  # these are never sampled, so try blocks of rows instead
         batch_size = None
     network = trained(communities(100, classes=5, multilabel=True), model, 3, RESIDUAL, batch_size=batch_size)
     batch, labels = next(network.examples)
@@ -30,9 +39,25 @@ def test_gradient_cosines_equal_those_from_a_backward_pass_per_label(model, batc
         network.zero_grad()
         logits = network.head(network.encoder(batch))[:, label]
         torch.nn.functional.binary_cross_entropy_with_logits(logits, labels[:, label]).backward()
-        gradients.append(torch.cat([w.grad.flatten() for w in network.encoder.parameters() if w.grad is not None]))
-    expected = [[torch.cosine_similarity(a, b, dim=0).item() for b in gradients] for a in gradients]
-    np.testing.assert_allclose(found, expected, atol=1e-4)
+        gradients.append([w.grad.flatten() for w in network.encoder.parameters() if w.grad is not None])
+    expected = [[sum(map(cosine, a, b)) * (a is not b) for b in gradients] for a in gradients]
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def cosine(a, b):
+    return float(a @ b / (a.norm() * b.norm())) if a.any() and b.any() else 0
+
+
+def test_lips_loss_weighs_a_labels_two_classes_alike_and_keeps_the_probabilities_true():
+    graph = with_a_helper()
+    network = factory(graph, "mlp").network(PLAIN)
+    network.balanced, labels = True, torch.tensor(network.task.train_matrix)
+    logits = torch.tensor(np.random.default_rng(0).normal(size=labels.shape)).float()
+    for label, loss in enumerate(network.label_losses(logits + labels.mean(0).logit(), labels)):
+        truth, pair = labels[:, label].long(), torch.column_stack([0 * logits[:, 0], logits[:, label]])
+        np.testing.assert_allclose(loss, torch.nn.functional.cross_entropy(pair, truth, 1 / truth.bincount()), 0.01)
+    noise = replace(graph, features=np.roll(graph.features, 1, axis=0))
+    assert probabilities(gp.fit(noise, "mlp", lip=True, **QUICK)).mean() == pytest.approx(0.1, abs=0.02)
 
 
 def with_a_helper(seed=0):
@@ -46,9 +71,9 @@ def with_a_helper(seed=0):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_lip_favours_a_label_built_to_help_the_others(seed):
-    weights = gp.fit(with_a_helper(seed), "sage", lip=True, epochs=20, seed=seed).lip["weights"]
+    weights = gp.fit(with_a_helper(seed), "sage", lip=True, hidden=32, epochs=20, seed=seed).lip["weights"]
     assert weights.sum() == pytest.approx(1)
-    assert weights.argmax() == 0 and weights[0] > 1.05 * weights[5]
+    assert weights.argmax() == 0 and weights[0] > 1.5 * weights[5]
 
 
 def test_lip_weights_follow_their_definition_and_change_the_training():
@@ -59,7 +84,8 @@ def test_lip_weights_follow_their_definition_and_change_the_training():
     propagation = gp.influence(replace(graph, labels=clean_labels(labels))).matrix
     np.testing.assert_allclose(result.lip["propagation"], propagation, atol=1e-6)
     combined = (propagation - propagation.min()) / np.ptp(propagation) * result.lip["gradient"]
-    votes, ranks = torch.tensor(combined.T).softmax(dim=1).numpy(), np.full(5, 0.2)
+    temperature = result.models[0].runs[0].settings["temperature"]
+    votes, ranks = torch.tensor(combined.T / temperature).softmax(dim=1).numpy(), np.full(5, 0.2)
     for _ in range(200):
         ranks = 0.85 * ranks @ votes + 0.15 / 5
     np.testing.assert_allclose(result.lip["weights"], ranks, atol=1e-6)
@@ -86,6 +112,7 @@ def test_gcn_lpa_lowers_the_weight_of_noise_edges(multilabel):
     encoder = trained(graph, "gcn-lpa", 60).encoder
     pattern, labels = encoder.pattern, graph.labels.matrix.toarray()
     rows, columns, weights = pattern.rows.numpy(), pattern.columns.numpy(), encoder.edge_weights().detach().numpy()
+    np.testing.assert_allclose(np.bincount(rows, weights), 1, atol=1e-5)
     alike, taught = (labels[rows] == labels[columns]).all(axis=1), graph.splits[0].train
     between_taught = taught[rows] & taught[columns] & (rows != columns)
     assert weights[between_taught & ~alike].mean() < 0.5 * weights[between_taught & alike].mean()
@@ -98,7 +125,7 @@ def test_lanc_finds_one_rare_neighbour_and_reads_its_label_embeddings():
     marks = (random.random((500, 3)) < 0.08).astype(np.float32)
     plain = gp.Graph.from_edges(random.integers(500, size=(1200, 2)), marks)
     graph = replace(plain, labels=clean_labels(plain.simple.matrix @ marks + marks > 0))
-    network = trained(graph, "lanc", 60, RESIDUAL, hidden=32)
+    network = trained(graph, "lanc", 60, replace(RESIDUAL, width=32))
     with torch.no_grad():
         before, (precision, _) = network.predict(), network.validate()
         network.encoder.label_embeddings.zero_()
@@ -110,7 +137,8 @@ def test_corgcn_aligns_labels_with_their_nodes_and_links_nodes_that_share_one():
     network = trained(graph, "corgcn", 70, RESIDUAL)
     encoder, labels = network.encoder, graph.labels.matrix.toarray() > 0
     with torch.no_grad():
-        likeness = encoder.likeness(encoder.embed(torch.tensor(network.feeder.features))).numpy()
+        embeddings = torch.nn.functional.normalize(encoder.label_embeddings, dim=0)
+        likeness = (encoder.embed(torch.tensor(network.feeder.features)) @ embeddings).numpy()
         assert labels[np.arange(300), likeness.argmax(axis=1)].mean() > 0.9
 
         nearest, edges = encoder.nearest.numpy(), graph.edges()
@@ -121,6 +149,15 @@ def test_corgcn_aligns_labels_with_their_nodes_and_links_nodes_that_share_one():
         before = network.predict()
         network.load_state_dict(network.state_dict() | {"encoder.nearest": encoder.nearest.roll(1, 0)})
         assert np.abs(network.predict() - before).max() > 0.01
+
+
+def test_corgcns_side_losses_teach_its_decoder_and_are_a_third_of_the_main_one_each():
+    graph = communities(classes=5, signal=3, multilabel=True)
+    network = trained(graph, "corgcn", 60, RESIDUAL)
+    encoder, (batch, labels) = network.encoder, next(network.examples)
+    assert encoder.training_loss(batch, network.head, lambda _: torch.tensor(3.0)).item() == pytest.approx(5)
+    decoded = encoder.decoded(encoder.decode(batch.pick @ encoder.embed(batch.features)).relu())
+    assert ((decoded > 0) == labels).float().mean() > 0.9
 
 
 def test_corgcn_lets_many_labels_share_views(monkeypatch):

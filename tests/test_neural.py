@@ -3,6 +3,7 @@
 import json
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -11,14 +12,15 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
-from neural_cases import ENCODERS, LABEL_AWARE, communities, factory, probabilities
+from neural_cases import ENCODERS, LABEL_AWARE, PLAIN, RESIDUAL, communities, factory, probabilities
 
 import graphprobe as gp
 from graphprobe import progress
 from graphprobe.data.labels import clean_labels
-from graphprobe.models.neural import memory
-from graphprobe.models.neural.architectures import PLAIN, RESIDUAL
-from graphprobe.models.neural.training import Adam, Schedule, train
+from graphprobe.models.neural import blocks, memory, sparse, training
+from graphprobe.models.neural.machine import Machine
+from graphprobe.models.neural.optimiser import Optimiser, orthogonalised
+from graphprobe.models.neural.training import Schedule, train
 from graphprobe.tasks.negatives import is_edge
 
 QUICK = {"hidden": 16, "epochs": 40}
@@ -124,8 +126,89 @@ def test_the_seed_alone_fixes_the_result_and_torch_is_left_as_it_was():
     assert (before[2] == np.random.get_state()[1]).all() and torch.tensor(1e-40) * 2 > 0
 
 
+@pytest.mark.parametrize("model", ["sage", "gat"])
+def test_threads_share_a_large_network_and_change_no_bit(model, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 64)
+    monkeypatch.setattr(sparse, "_ENTRIES_AT_ONCE", 200)
+    monkeypatch.setattr(training, "_LARGE", 0)
+    workers, relu = set(), torch.Tensor.relu_
+    monkeypatch.setattr(torch.Tensor, "relu_", lambda rows: workers.add(threading.current_thread()) or relu(rows))
+    alone = gp.fit(communities(600), model, threads=1, **BRIEF)
+    workers.clear()
+    np.testing.assert_array_equal(*map(probabilities, (alone, gp.fit(communities(600), model, threads=8, **BRIEF))))
+    assert len(workers) > 4  # two train, one predicts, and the others can only have helped
+
+
+def test_overlapping_calls_leave_torchs_threads_as_they_were(request):
+    def in_a_new_thread(function):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(function).result()
+
+    before = torch.get_num_threads()
+    request.addfinalizer(lambda: torch.set_num_threads(before))
+    torch.set_num_threads(3)
+    first_in, second_in, first_out = (threading.Event() for _ in range(3))
+
+    def call(entered, leave):
+        inside = Machine().run(lambda: (entered.set(), leave.wait(10), torch.get_num_threads())[2])
+        return inside, torch.get_num_threads()
+
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(call, first_in, second_in)
+        first_in.wait(10)
+        assert in_a_new_thread(torch.get_num_threads) == 3
+        second = pool.submit(call, second_in, first_out)
+        assert first.result() == (1, 3)
+        first_out.set()
+        assert second.result() == (1, 3)
+    assert torch.get_num_threads() == in_a_new_thread(torch.get_num_threads) == 3
+
+
+@pytest.mark.parametrize("shape", [(40, 8), (8, 40), (8, 1)])
+@pytest.mark.parametrize("size", [1e-20, 1.0])
+def test_an_orthogonal_step_is_that_of_the_singular_value_decomposition(shape, size):
+    matrix = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    np.testing.assert_allclose(orthogonalised(torch.tensor(size * matrix)), left @ right, atol=1e-4)
+    assert not orthogonalised(torch.zeros(shape)).any()
+
+
+def test_a_large_graph_is_learnt_in_fewer_steps(monkeypatch):
+    graph = communities(1500, classes=30, between=2, signal=1)
+    adam = gp.fit(graph, "gcn", epochs=10, hidden=32)
+    monkeypatch.setattr(training, "_LARGE", 1500)
+    assert gp.fit(graph, "gcn", epochs=10, hidden=32).test > adam.test + 0.05
+
+
+def test_a_wide_search_reaches_further():
+    """The class is that of the one marked node on a path, which may be six steps away."""
+    nodes = np.arange(1400)
+    y = np.random.default_rng(0).integers(2, size=200)[nodes // 7]
+    x = np.eye(2)[y] * (nodes % 7 == 0)[:, None]
+    graph = gp.Graph.from_edges([(node, node + 1) for node in nodes if node % 7 < 6], x, y)
+    quick, wide = (gp.fit(graph, "gcn", search=each, metric="accuracy", **QUICK) for each in ("quick", "wide"))
+    assert wide.test > quick.test + 0.1 and settings(wide)["layers"] > 3
+
+
+@pytest.mark.parametrize(
+    "model, options",
+    [(model, {"batch_size": 64}) for model in ("gcn", "gat", "h2gcn", "lanc")]
+    + [("corgcn", {}), ("gcn-lpa", {}), ("sage", {"task": "link", "batch_size": 256})],
+)
+def test_the_gpus_sparse_tensors_keep_torchs_invariants(model, options, monkeypatch):
+    graph = communities(100)
+    words = sp.random_array((100, 50), density=0.05, format="csr", dtype=np.float32, rng=0)
+    graph = replace(graph, features=words[:, np.random.default_rng(0).permutation(50)])
+    expected = probabilities(gp.fit(graph, model, hidden=8, epochs=2, **options))
+    monkeypatch.setattr(Machine, "multiplies_sparse_tensors", True)
+    monkeypatch.setattr(sparse, "embedding_bag", None)
+    with torch.sparse.check_sparse_tensor_invariants():
+        found = probabilities(gp.fit(graph, model, hidden=8, epochs=2, **options))
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
 def test_training_stops_early_and_goes_back_to_its_best_step():
-    network = factory(communities(1000, signal=0.3, inside=0, between=2), "sage", hidden=64).network(RESIDUAL)
+    network = factory(communities(1000, signal=0.3, inside=0, between=2), "sage").network(replace(RESIDUAL, width=64))
     seen, validate = [], network.validate
     network.validate = lambda: seen.append(validate()) or seen[-1]
     outcome = train(network, Schedule(steps=500, patience=20, between_checks=4), "")
@@ -153,7 +236,7 @@ def test_our_adam_is_torchs():
     networks, architecture = factory(communities(100), "gcn"), replace(PLAIN, decay=0.01)
     ours, theirs = networks.network(architecture), networks.network(architecture)
     groups = [{"params": [weight], "weight_decay": 0.01 * (weight.ndim > 1)} for weight in theirs.parameters()]
-    optimiser, reference = Adam(ours), torch.optim.Adam(groups, lr=0.01)
+    optimiser, reference = Optimiser(ours), torch.optim.Adam(groups, lr=0.01)
     for _ in range(3):
         optimiser.step()
         reference.zero_grad()
@@ -190,6 +273,7 @@ def test_ctrl_c_ends_training_at_once(request):
         ("gcn", {"lip": True}, "multi-label"),
         ("gcn", {"label_pairs": True, "task": "link"}, "multi-label"),
         ("gcn", {"hidden": 65_536}, "GB of memory.*Lower `hidden`"),
+        ("lanc", {"layers": 2}, "at most 1 layer"),
         ("gcn", {"layers": 0}, "layers must be a whole number from 1"),
         ("gcn", {"dropout": 1}, "`dropout` must be a number"),
         ("gcn", {"dropout": "0.5"}, "`dropout` must be a number"),
@@ -218,7 +302,7 @@ def test_options_that_cannot_work_name_the_way_out(model, options, words):
 
 @pytest.mark.parametrize("device, words", [("cpu", "machine"), pytest.param("cuda", "GPU", marks=needs_gpu)])
 def test_running_out_of_memory_names_the_way_out(device, words, monkeypatch):
-    monkeypatch.setattr(Adam, "step", lambda _: torch.empty(2**50, device=device))
+    monkeypatch.setattr(Optimiser, "step", lambda _: torch.empty(2**50, device=device))
     with pytest.raises(gp.InputError, match=f"{words} ran out of memory.*`batch_size`"):
         gp.fit(communities(), "gcn", device=device)
 

@@ -1,15 +1,16 @@
 """Message passing, against dense algebra, NetworkX and PyTorch Geometric."""
 
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
-from neural_cases import ENCODERS, communities, factory, trained
+from neural_cases import DEEP, ENCODERS, PLAIN, RESIDUAL, communities, factory, trained
 
 from graphprobe import Graph
-from graphprobe.models.neural import encoders
-from graphprobe.models.neural.architectures import PLAIN, RESIDUAL
+from graphprobe.models.neural import blocks, encoders
 from graphprobe.models.neural.batches import Feeder
 from graphprobe.models.neural.edges import SECOND_NEIGHBOURS, SEQUENCE, second_neighbours
 from graphprobe.models.neural.encoders import CONVOLUTIONS
@@ -29,7 +30,7 @@ def feeder(graph):
 
 
 def kit(width=8, architecture=PLAIN):
-    return Kit(Machine(), architecture, width, np.random.default_rng(0))
+    return Kit(Machine(), replace(architecture, width=width), np.random.default_rng(0))
 
 
 def dense(matrix):
@@ -47,6 +48,32 @@ def test_products_and_both_gradients_equal_the_dense_ones(shape, density):
     for_full, expected = torch.autograd.grad(theirs.sin().sum(), [full, rows])
     torch.testing.assert_close(for_rows, expected)
     torch.testing.assert_close(for_values, for_full[source.tocoo().coords])
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_columns_may_repeat_and_come_in_any_order(native, monkeypatch):
+    monkeypatch.setattr(Machine, "multiplies_sparse_tensors", native)
+    chosen, random = np.array([[3, 1, 3], [-1, -1, -1], [2, 0, -1], [1, 1, 1]]), np.random.default_rng(0)
+    values, rows = (torch.tensor(random.normal(size=size)).float().requires_grad_() for size in (8, (4, 5)))
+    places = tuple(map(torch.tensor, (np.nonzero(chosen >= 0)[0], chosen[chosen >= 0])))
+    with torch.sparse.check_sparse_tensor_invariants():
+        ours = Matrix(Matrix.summing(Machine(), chosen, 4).pattern, values) @ rows
+        theirs = torch.zeros(4, 4).index_put(places, values, accumulate=True) @ rows
+        gradients = [torch.autograd.grad(each.sin().sum(), [values, rows]) for each in (ours, theirs)]
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize("architecture", [PLAIN, RESIDUAL, DEEP], ids=lambda architecture: architecture.name)
+@pytest.mark.parametrize("model", [*ENCODERS, "lanc"])
+def test_blocks_of_rows_give_the_loss_and_gradients_of_the_whole(model, architecture, monkeypatch):
+    networks, found = factory(communities(100), model), []
+    for rows in (100, 13):
+        monkeypatch.setattr(blocks, "BLOCK_ROWS", rows)
+        network = networks.network(architecture)
+        (loss := network.loss()).backward()
+        found.append([loss, *(weight.grad for weight in network.parameters())])
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -80,7 +107,7 @@ def test_attention_survives_huge_scores():
 
 def test_dropout_masks_keep_the_mean_and_differ_for_each_unit_between_steps():
     source = kit(architecture=RESIDUAL)
-    masks = torch.stack([source.mask(torch.empty(20, 8)) for _ in range(2000)]).flatten(1)
+    masks = torch.stack([source.mask(20, 8) for _ in range(2000)]).flatten(1)
     np.testing.assert_allclose((masks == 0).float().mean(0), source.architecture.dropout, atol=0.04)
     assert masks.mean() == pytest.approx(1, abs=0.01)
     assert np.abs(np.corrcoef(masks.T) - np.eye(160)).max() < 0.12
@@ -102,7 +129,8 @@ def test_h2gcn_keeps_a_node_and_its_two_rings_apart():
     networks = factory(graph, "h2gcn")
     encoder = networks.network(PLAIN).encoder.eval()
     distance = nx.floyd_warshall_numpy(nx.from_scipy_sparse_array(graph.simple.matrix))
-    near, far = ((distance == steps) / np.maximum((distance == steps).sum(1, keepdims=True), 1) for steps in (1, 2))
+    rings = [np.asarray(distance == steps) for steps in (1, 2)]
+    near, far = (ring / np.sqrt(np.outer(ring.sum(1), ring.sum(1)).clip(1)) for ring in rings)
     with torch.no_grad():
         own = encoder.embed(torch.tensor(networks.feeder.features)).numpy()
         [found] = encoder.encode_all(networks.feeder)
@@ -120,7 +148,7 @@ def test_lanc_is_a_max_pooled_convolution_over_the_neighbours():
         sequences[node, : len(neighbours) + 1] = rows[[node, *neighbours]]
     kernels = [kernel.view(16, -1, 4).permute(2, 0, 1) for kernel in encoder.kernels]
     expected = torch.cat([torch.conv1d(sequences.mT, kernel).amax(2) for kernel in kernels], 1)
-    assert len({kernel.shape[2] for kernel in kernels}) > 2
+    assert [kernel.shape[2] for kernel in kernels] == [2, 3, 4, 5]
     torch.testing.assert_close(encoder.layer(0, rows, networks.feeder.whole), expected)
 
 
@@ -138,11 +166,12 @@ def test_sampled_neighbours_are_real_distinct_and_unbiased():
     np.testing.assert_allclose(totals / 600, expected, atol=0.025)
 
 
-@pytest.mark.parametrize("architecture", [PLAIN, RESIDUAL], ids=lambda architecture: architecture.name)
+@pytest.mark.parametrize("architecture", [PLAIN, RESIDUAL, DEEP], ids=lambda architecture: architecture.name)
 @pytest.mark.parametrize("model", [*ENCODERS, "lanc"])
 def test_prediction_in_pieces_equals_the_full_batch(model, architecture, monkeypatch):
     monkeypatch.setattr(encoders, "_ENTRIES_AT_ONCE", 200)
     graph = communities(100, inside=10)
+    architecture = replace(architecture, blocks=2) if model == "h2gcn" else architecture
     whole, pieces = (
         trained(graph, model, 2, architecture),
         factory(graph, model, batch_size=8).network(architecture).eval(),

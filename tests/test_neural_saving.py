@@ -77,6 +77,16 @@ def test_predict_repeats_the_predictions_of_the_fit(model, target, batch_size, t
         pd.testing.assert_frame_equal(again, fitted, check_dtype=False, check_index_type=False, rtol=1e-4)
 
 
+def test_a_deep_network_is_saved_with_its_batch_norms(tmp_path, monkeypatch):
+    from neural_cases import DEEP, probabilities
+
+    monkeypatch.setattr("graphprobe.models.neural.fitting.architectures", lambda *_: [DEEP])
+    edges, nodes, y, _ = payments()
+    fitted = gp.fit(edges, "gcn", nodes=nodes.assign(label=y), epochs=5, save=tmp_path / "m")
+    again = gp.predict(tmp_path / "m", edges, nodes=nodes).to_frame()
+    np.testing.assert_allclose(again.select_dtypes("floating"), probabilities(fitted), atol=1e-5)
+
+
 def test_a_saved_network_scores_another_graph(tmp_path):
     (edges, nodes, y, _), (new_edges, new_nodes, new_y, _) = payments(0), payments(1)
     gp.fit(edges, "sage", nodes=nodes.assign(label=y), save=tmp_path / "m", **QUICK)

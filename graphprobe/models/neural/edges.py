@@ -1,7 +1,7 @@
 """The edges that one layer passes messages along, as the matrices that the layers take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +45,13 @@ class Edges:
     def smoother(self) -> Matrix:
         """These rows of Â."""
         rows = operators.smoother_rows(Sparse.from_scipy(self.counts), self.degrees)
+        return Matrix.from_scipy(self.machine, rows.to_scipy(), self.symmetric)
+
+    @cached_property
+    def normalised(self) -> Matrix:
+        """These rows of D^-1/2 A D^-1/2."""
+        scale = (1 / np.sqrt(np.maximum(self.degrees, 1))).astype(np.float32)
+        rows = replace(Sparse.from_scipy(self.counts), left=scale[: self.targets], right=scale)
         return Matrix.from_scipy(self.machine, rows.to_scipy(), self.symmetric)
 
     @cached_property

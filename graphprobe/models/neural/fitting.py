@@ -10,7 +10,7 @@ import torch
 from graphprobe.data.blocks import usable_cores
 from graphprobe.errors import InputError, option, require_extra
 from graphprobe.models.context import Context, Fitted
-from graphprobe.models.neural.architectures import Architecture, architectures
+from graphprobe.models.neural.architectures import Architecture, architectures, refinements
 from graphprobe.models.neural.batches import Feeder, input_features, weighted_directions
 from graphprobe.models.neural.corgcn import CorGcn
 from graphprobe.models.neural.encoders import PLAIN_ENCODERS, Encoder, plain_encoder
@@ -20,7 +20,7 @@ from graphprobe.models.neural.lanc import Lanc
 from graphprobe.models.neural.layers import Kit
 from graphprobe.models.neural.lip import InfluenceTracker, training_influence
 from graphprobe.models.neural.machine import Machine
-from graphprobe.models.neural.memory import choose_batch_size, memory_explained
+from graphprobe.models.neural.memory import choose_batch_size, memory_explained, side_by_side
 from graphprobe.models.neural.objectives import LinkNetwork, Network, NodeNetwork, link_folds
 from graphprobe.models.neural.saving import keep, require_features
 from graphprobe.models.neural.tables import lip_tables, pair_tables
@@ -28,8 +28,6 @@ from graphprobe.models.neural.training import Schedule, Trained, train
 from graphprobe.models.options import FitOptions
 from graphprobe.tasks import LabelTask, LinkTask, NodeTask
 from graphprobe.tasks.nodes import require_classes
-
-WIDTH = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +37,23 @@ class NetworkFactory:
     name: str
     task: NodeTask | LinkTask
     feeder: Feeder
-    width: int
+    choices: list[Architecture]
     folds: list[tuple[Feeder, np.ndarray]]
 
     @classmethod
     def open(cls, name: str, task: NodeTask | LinkTask, context: Context) -> "NetworkFactory":
         options, seed = context.options, task.seed
-        width, features = options.hidden or WIDTH, input_features(context)
+        features = input_features(context)
+        choices = architectures(name, task, features.shape[1], options)
         machine = Machine(options.device, options.threads or usable_cores(), options.sparse_tensor)
-        batch_size = choose_batch_size(name, task, context, features.shape[1], width)
+        batch_size = choose_batch_size(name, task, context, features.shape[1], choices)
         feeder = Feeder.of(name, machine, features, task.graph, weighted_directions(name, task.graph), batch_size, seed)
-        return cls(name, task, feeder, width, link_folds(task, feeder, seed) if isinstance(task, LinkTask) else [])
+        return cls(name, task, feeder, choices, link_folds(task, feeder, seed) if isinstance(task, LinkTask) else [])
 
     def network(self, architecture: Architecture, *repeat: int) -> Any:
         """The same network at each call. A `repeat` number gives another random start."""
         random = np.random.default_rng([self.task.seed, *repeat, 9])
-        kit = Kit(self.feeder.machine, architecture, self.width, random)
+        kit = Kit(self.feeder.machine, architecture, random)
         encoder = self._encoder(kit, self.feeder.features.shape[1])
         if isinstance(self.task, LinkTask):
             return LinkNetwork(encoder, self.feeder, self.task, self.folds)
@@ -99,15 +98,22 @@ def _best_architecture(
         before_step = None if hook is None else hook(network, schedule.steps)
         return train(network, schedule, f"Training {factory.name}, {architecture.name}", before_step)
 
-    choices = architectures(factory.task, factory.feeder.features.shape[1], options)
-    return max(factory.feeder.machine.each(attempt, choices), key=lambda trained: trained.validation)
+    def best_of(choices: list[Architecture], *earlier: Trained) -> Trained:
+        at_once = side_by_side(factory.name, factory.task, factory.choices)
+        for start in range(0, len(choices), at_once):
+            done = factory.feeder.machine.each(attempt, choices[start : start + at_once])
+            earlier = (max([*earlier, *done[::-1]], key=lambda trained: trained.validation),)
+        return earlier[0]
+
+    best = best_of(factory.choices)
+    return best_of(refinements(factory.name, best.network.kit.architecture, options), best)
 
 
 def _fitted(factory: NetworkFactory, best: Trained, saving: bool) -> Fitted:
     per_epoch, architecture = best.network.steps_per_epoch, best.network.kit.architecture
     settings = {
         "form": architecture.name,
-        "hidden": factory.width,
+        "hidden": architecture.width,
         "layers": architecture.blocks,
         "dropout": architecture.dropout,
         "learning_rate": architecture.learning_rate,
@@ -115,6 +121,10 @@ def _fitted(factory: NetworkFactory, best: Trained, saving: bool) -> Fitted:
         "epochs_run": -(-best.steps // per_epoch),
         "batch_size": factory.feeder.batch_size,
     }
+    if factory.name == "corgcn":
+        settings["nearest"] = architecture.nearest
+    if getattr(best.network, "balanced", False):
+        settings["temperature"] = architecture.temperature
     kept = keep(best.network) if saving and isinstance(best.network, NodeNetwork) else None
     return Fitted(factory.feeder.machine.run(torch.no_grad()(best.network.predict)), settings, kept=kept)
 

@@ -12,7 +12,7 @@ from graphprobe.errors import InputError, option
 from graphprobe.models.neural.lip import LabelInfluence
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.objectives import NodeNetwork
-from graphprobe.models.neural.training import Adam
+from graphprobe.models.neural.optimiser import Optimiser
 from graphprobe.tasks import LabelTask, metrics
 
 MOST_LABELS = 16  # the commonest; they make 120 pairs
@@ -75,7 +75,7 @@ def train_pairs(
 
 def _precisions(network: NodeNetwork, labels: np.ndarray) -> np.ndarray:
     """Averaged over fixed steps: stopping at the best one would turn the validation noise into gains."""
-    machine, optimiser, found = network.kit.machine, Adam(network), []
+    machine, optimiser, found = network.kit.machine, Optimiser(network), []
     network.label_weights = machine.tensor(np.isin(np.arange(len(network.label_weights)), labels))
     for step in range(1, _STEPS + 1):
         optimiser.step()

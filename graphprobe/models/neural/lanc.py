@@ -1,13 +1,18 @@
 """LANC (Zhou et al., 2021): convolutions over a node's neighbours, and attention over the labels."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
+from graphprobe.models.neural.batches import Batch
+from graphprobe.models.neural.blocks import by_rows
 from graphprobe.models.neural.edges import Edges
 from graphprobe.models.neural.encoders import Encoder
 from graphprobe.models.neural.layers import Dense, Kit
 
-WINDOWS = (1, 2, 3, 4)
+WINDOWS = (2, 3, 4, 5)
+_ATTENTION_WIDTH = 16
 
 
 class Lanc(Encoder):
@@ -18,8 +23,9 @@ class Lanc(Encoder):
         filters = -(-kit.width // len(WINDOWS))
         pooled = filters * len(WINDOWS)
         self.kernels = nn.ParameterList(kit.weights(kit.width, window * filters) for window in WINDOWS)
-        self.bias, self.query = kit.zeros(pooled), Dense(kit, pooled, kit.width)
-        self.label_embeddings = kit.weights(kit.width, labels)
+        self.bias, self.label_embeddings = kit.zeros(pooled), kit.weights(kit.width, labels)
+        self.query, self.key = Dense(kit, pooled, _ATTENTION_WIDTH), kit.weights(kit.width, _ATTENTION_WIDTH)
+        self.scoring = kit.weights(_ATTENTION_WIDTH)
         self.outputs = pooled + kit.width
 
     def layer(self, number: int, rows: Tensor, edges: Edges) -> Tensor:
@@ -33,6 +39,16 @@ class Lanc(Encoder):
         return torch.cat(peaks, dim=1) + self.bias
 
     def finish(self, rows: Tensor) -> Tensor:
-        rows = self.activate(rows)
-        attention = (self.query(rows) @ self.label_embeddings).softmax(dim=1)
-        return torch.cat([rows, attention @ self.label_embeddings.T], dim=1)
+        weights = self.label_embeddings, self.key, self.scoring, *self.query.parameters()
+        return by_rows(self._attend, [self.activate(rows)], weights)
+
+    def _attend(self, rows: Tensor) -> Tensor:
+        """Additive attention: label l has the score v · tanh(W h + W' e_l)."""
+        labels = self.label_embeddings.T
+        scores = (self.query(rows)[:, None] + labels @ self.key).tanh_() @ self.scoring
+        return torch.cat([rows, scores.softmax(dim=1) @ labels], dim=1)
+
+    def training_loss(self, batch: Batch, head: Dense, loss_of: Callable[[Tensor], Tensor]) -> Tensor:
+        """A label's embedding, with no node beside it, should be classified as that label."""
+        logits = head(nn.functional.pad(self.label_embeddings.T, (self.outputs - self.kit.width, 0)))
+        return super().training_loss(batch, head, loss_of) - logits.log_softmax(dim=1).diagonal().mean()

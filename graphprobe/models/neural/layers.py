@@ -1,5 +1,6 @@
 """Layers. The three convolutions compute what PyTorch Geometric's do, without its array of one message per edge."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,9 +22,12 @@ class Kit:
 
     machine: Machine
     architecture: Architecture
-    width: int
     random: np.random.Generator
     _masks: Tensor = field(default_factory=lambda: torch.empty(0), init=False)
+
+    @property
+    def width(self) -> int:
+        return self.architecture.width
 
     def weights(self, inputs: int, *shape: int) -> nn.Parameter:
         bound = np.sqrt(6 / max(inputs, 1))  # He's, which keeps a signal's size through a ReLU
@@ -32,13 +36,14 @@ class Kit:
     def zeros(self, *shape: int) -> nn.Parameter:
         return nn.Parameter(self.machine.tensor(np.zeros(shape)))
 
-    def mask(self, like: Tensor) -> Tensor:
+    def mask(self, *shape: int) -> Tensor:
         """A dropout mask, cut from one long draw at a random place: fresh draws would cost more than the layers."""
-        if len(self._masks) < like.numel() + _MASK_OFFSETS:
-            kept = self.random.random(like.numel() * 9 // 8 + _MASK_OFFSETS, np.float32) >= self.architecture.dropout
+        size = math.prod(shape)
+        if len(self._masks) < size + _MASK_OFFSETS:
+            kept = self.random.random(size * 9 // 8 + _MASK_OFFSETS, np.float32) >= self.architecture.dropout
             self._masks = self.machine.tensor(kept / np.float32(1 - self.architecture.dropout))
         start = int(self.random.integers(_MASK_OFFSETS))
-        return self._masks[start : start + like.numel()].view(like.shape)
+        return self._masks[start : start + size].view(shape)
 
 
 class Dense(nn.Module):
@@ -50,17 +55,41 @@ class Dense(nn.Module):
         return rows @ self.weight + self.bias if isinstance(rows, Matrix) else torch.addmm(self.bias, rows, self.weight)
 
 
-class GraphConvolution(Dense):
-    """Â H W + b (Kipf and Welling, 2017)."""
+class Layer(nn.Module):
+    """`gather` passes messages along the edges. `combine` then works on each node's own rows, so it runs in blocks."""
+
+    def gather(self, rows: Tensor, edges: Edges) -> list[Tensor]:
+        raise NotImplementedError
+
+    def combine(self, *gathered: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, rows: Tensor, edges: Edges) -> Tensor:
+        return self.combine(*self.gather(rows, edges))
+
+
+class Perceptron(Layer):
+    """H W + b."""
 
     def __init__(self, kit: Kit) -> None:
-        super().__init__(kit, kit.width, kit.width)
+        super().__init__()
+        self.weight, self.bias = kit.weights(kit.width, kit.width), kit.zeros(kit.width)
 
-    def forward(self, rows: Tensor, edges: Edges) -> Tensor:  # type: ignore[override]
-        return super().forward(edges.smoother @ rows)
+    def gather(self, rows: Tensor, edges: Edges) -> list[Tensor]:
+        return [rows]
+
+    def combine(self, *gathered: Tensor) -> Tensor:
+        return torch.addmm(self.bias, gathered[0], self.weight)
 
 
-class SageConvolution(nn.Module):
+class GraphConvolution(Perceptron):
+    """Â H W + b (Kipf and Welling, 2017)."""
+
+    def gather(self, rows: Tensor, edges: Edges) -> list[Tensor]:
+        return [edges.smoother @ rows]
+
+
+class SageConvolution(Layer):
     """H W + (D^-1 A H) W' + b (Hamilton et al., 2017).
 
     Each of `views`, a relation in one direction, adds its own mean and its degree, which a mean would hide. Their
@@ -73,14 +102,18 @@ class SageConvolution(nn.Module):
         self.by_view = nn.ParameterList(kit.zeros(kit.width, kit.width) for _ in range(views))
         self.by_degree = kit.zeros(views, kit.width) if views else None
 
-    def forward(self, rows: Tensor, edges: Edges) -> Tensor:
-        total = self.own(leading(rows, edges.targets)).addmm_(edges.mean @ rows, self.others)
-        for view, weight in zip(edges.views, self.by_view, strict=True):
-            total = total.addmm_(view.mean @ rows, weight)
-        return total if self.by_degree is None else total.addmm_(edges.view_degrees, self.by_degree)
+    def gather(self, rows: Tensor, edges: Edges) -> list[Tensor]:
+        means = [each.mean @ rows for each in (edges, *edges.views)]
+        return [leading(rows, edges.targets), *means, *([edges.view_degrees] if edges.views else [])]
+
+    def combine(self, *gathered: Tensor) -> Tensor:
+        total = self.own(gathered[0])
+        for rows, weight in zip(gathered[1:], [self.others, *self.by_view, self.by_degree], strict=False):
+            total = total.addmm_(rows, weight)
+        return total
 
 
-class GraphAttention(nn.Module):
+class GraphAttention(Layer):
     """Per head, the mean of z_j = h_j W under softmax_j LeakyReLU(a · z_i + a' · z_j) (Veličković et al., 2018)."""
 
     def __init__(self, kit: Kit) -> None:
@@ -90,7 +123,7 @@ class GraphAttention(nn.Module):
         self.attention = nn.ParameterList(kit.weights(size, 2) for size in sizes)
         self.bias = kit.zeros(kit.width)
 
-    def forward(self, rows: Tensor, edges: Edges) -> Tensor:
+    def gather(self, rows: Tensor, edges: Edges) -> list[Tensor]:
         pattern, heads = edges.smoother.pattern, []
         for weight, attention in zip(self.weights, self.attention, strict=True):
             messages = rows @ weight
@@ -101,7 +134,16 @@ class GraphAttention(nn.Module):
             odds = Matrix(pattern, (scores - peaks.index_select(0, pattern.rows)).exp_())
             sums = odds @ nn.functional.pad(messages, (0, 1), value=1.0)  # the last column sums the odds themselves
             heads.append(sums[:, :-1] / sums[:, -1:])
-        return torch.cat(heads, dim=1) + self.bias
+        return heads
+
+    def combine(self, *gathered: Tensor) -> Tensor:
+        return torch.cat(gathered, dim=1) + self.bias
+
+
+class BatchNorm(nn.BatchNorm1d):
+    def forward(self, rows: Tensor) -> Tensor:
+        state = self.running_mean, self.running_var, self.weight, self.bias
+        return nn.functional.batch_norm(rows, *state, self.training and len(rows) > 1, momentum=0.3)
 
 
 def leading(rows: Tensor, count: int) -> Tensor:

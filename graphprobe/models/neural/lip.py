@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from graphprobe.compute.backend import Backend
 from graphprobe.diagnostics.labels.influence import label_pagerank, propagation_influence
@@ -15,9 +16,7 @@ from graphprobe.tasks import LabelTask
 from graphprobe.tasks.node_splits import mask_of
 
 MOST_LABELS = 1000
-_FIRST_MEASUREMENT = 4  # earlier gradients tell of the random heads, and little else
-# Values in one layer's batch of gradients. Past its cache, a CPU loses more by batching than it gains.
-_VALUES_AT_ONCE = {"cpu": 2**21, "cuda": 2**26}
+_FIRST_MEASUREMENT = 4  # earlier gradients tell of heads that have learnt nothing yet
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +30,12 @@ class LabelInfluence:
     combined: np.ndarray
 
     @classmethod
-    def of(cls, task: LabelTask, propagation: np.ndarray, gradient: np.ndarray) -> "LabelInfluence":
+    def of(cls, task: LabelTask, propagation: np.ndarray, gradient: np.ndarray, temperature: float) -> "LabelInfluence":
         absent = np.isnan(propagation.diagonal())
         defined = propagation[:, ~absent] if not absent.all() else np.zeros(1)
         combined = (propagation - defined.min()) / (np.ptp(defined) or 1) * gradient
         # A label with nothing to rank keeps its even share, so that its head still learns that it is rare.
-        weights = np.where(absent, 1 / len(absent), label_pagerank(combined) * (1 - absent.mean()))
+        weights = np.where(absent, 1 / len(absent), label_pagerank(combined / temperature) * (1 - absent.mean()))
         return cls(task.classes.tolist(), weights, propagation, gradient, combined)
 
 
@@ -49,24 +48,19 @@ def training_influence(backend: Backend, task: LabelTask) -> np.ndarray:
 
 
 def gradient_cosines(network: NodeNetwork, batch: Batch, labels: Tensor) -> np.ndarray:
-    """The cosine between the gradients of each two labels' losses on the shared encoder, without dropout."""
+    """For two labels' losses, the cosines of their gradients, summed over the encoder's parameters. No dropout."""
     network.eval()
     shared, rows = list(network.encoder.parameters()), network.encoder(batch)
-    errors, heads = (network.head(rows).sigmoid() - labels).detach().T, network.head.weight.detach().T
-
-    def gradient(error: Tensor, head: Tensor) -> Tensor:
-        """A label's loss has the gradient error ⊗ head at the encoder's output."""
-        parts = torch.autograd.grad(rows, shared, error[:, None] * head, retain_graph=True, allow_unused=True)
-        return torch.cat([part.flatten() for part in parts if part is not None])
-
-    machine, gradients = network.kit.machine, []
-    sources = batch.layers[0].counts.shape[1] if batch.layers else len(rows)
-    at_once = max(1, _VALUES_AT_ONCE[machine.device] // (sources * network.encoder.outputs))
-    for chunk in zip(errors.split(at_once), heads.split(at_once), strict=True):
-        machine.check_stopped()
-        gradients.append(torch.vmap(gradient)(*chunk))
-    directions = torch.nn.functional.normalize(torch.cat(gradients), eps=1e-30)
-    return (directions @ directions.T).clamp(-1, 1).double().cpu().numpy()
+    logits = network.head(rows).detach().requires_grad_()
+    [errors] = torch.autograd.grad(network.label_losses(logits, labels).sum(), logits)
+    directions = []
+    for error, head in zip(errors.T, network.head.weight.detach().T, strict=True):
+        network.kit.machine.check_stopped()
+        # A label's loss has the gradient error ⊗ head at the encoder's output.
+        parts = torch.autograd.grad(rows, shared, error[:, None] * head, retain_graph=True, materialize_grads=True)
+        directions.append(torch.cat([normalize(part.flatten(), dim=0, eps=1e-15) for part in parts]))
+    stacked = torch.stack(directions)
+    return (stacked @ stacked.T).fill_diagonal_(0).double().cpu().numpy()  # no label votes for itself
 
 
 class InfluenceTracker:
@@ -80,6 +74,9 @@ class InfluenceTracker:
 
     def __init__(self, network: NodeNetwork, propagation: np.ndarray, steps: int, reweight: bool) -> None:
         self._network, self._propagation, self._reweight = network, propagation, reweight
+        if reweight:
+            network.balanced = True
+            network.head.weight.data.zero_()  # or the angles between random heads would pass for those between labels
         self._due = min(_FIRST_MEASUREMENT, steps - 1)
         self._cosines: list[np.ndarray] = []
         self._shares: list[float] = []
@@ -92,6 +89,7 @@ class InfluenceTracker:
         self._cosines.append(gradient_cosines(network, *next(network.examples)))
         self._shares.append(1 / max(step, 1))
         assert isinstance(network.task, LabelTask)
-        self.latest = LabelInfluence.of(network.task, self._propagation, np.average(self._cosines, 0, self._shares))
+        gradient = np.average(self._cosines, 0, self._shares)
+        self.latest = LabelInfluence.of(network.task, self._propagation, gradient, network.kit.architecture.temperature)
         if self._reweight:
             network.label_weights = network.kit.machine.tensor(self.latest.weights * labels)

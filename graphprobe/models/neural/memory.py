@@ -1,7 +1,8 @@
 """Whether a model trains on the whole graph, on samples, or not at all, and what to say when memory runs out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import torch
 
@@ -9,7 +10,8 @@ from graphprobe import progress
 from graphprobe.data import Graph
 from graphprobe.errors import InputError, option, require_room
 from graphprobe.models.context import Context
-from graphprobe.models.neural.batches import weighted_directions
+from graphprobe.models.neural.architectures import Architecture
+from graphprobe.models.neural.batches import FANOUTS, weighted_directions
 from graphprobe.tasks import LabelTask, Task
 
 WHOLE_GRAPH_ONLY = ("gcn-lpa", "corgcn")
@@ -21,6 +23,7 @@ _USUAL_BYTES = (100, 24)
 _BYTES = {"mlp": (80, 0), "gat": (160, 160), "h2gcn": (200, 32), "lanc": (400, 0), "gcn-lpa": (100, 100)}
 _BYTES_PER_VIEW_UNIT = 16
 _BYTES_PER_LOGIT = 16
+_ATTENDED_LOGIT = 12  # LANC's attention has a hidden layer for each node and label
 _BYTES_PER_WEIGHT = 40  # with its gradient, moments and best copy, in two architectures
 
 
@@ -35,17 +38,34 @@ def fits_whole(name: str, graph: Graph, width: int) -> bool:
     return _step_bytes(name, graph, width) <= _FULL_BATCH_BYTES
 
 
-def choose_batch_size(name: str, task: Task, context: Context, inputs: int, width: int) -> int | None:
-    """None stands for a full batch."""
-    graph, options, batch_size = task.graph, context.options, context.options.batch_size
+def _training_bytes(name: str, task: Task, architecture: Architecture) -> int:
+    """Of a full-batch step."""
+    depth = 2 ** (architecture.blocks - 2) if name == "h2gcn" else (architecture.blocks + 1) / (len(FANOUTS) + 1)
+    logits = len(task.train) * len(task.classes) if isinstance(task, LabelTask) else 0
+    per_logit = _BYTES_PER_LOGIT * (_ATTENDED_LOGIT if name == "lanc" else 1)
+    return int(max(depth, 1) * _step_bytes(name, task.graph, architecture.width)) + per_logit * logits
+
+
+def side_by_side(name: str, task: Task, choices: Sequence[Architecture]) -> int:
+    """How many networks to train at once. Large ones keep the threads busy without company."""
+    largest = max(_training_bytes(name, task, each) for each in choices)
+    return max(1, 3 * _FULL_BATCH_BYTES // largest)
+
+
+def choose_batch_size(name: str, task: Task, context: Context, inputs: int, choices: list[Architecture]) -> int | None:
+    """None stands for a full batch. Depth is no reason to sample, since a deep sample reaches the whole graph."""
+    options, batch_size = context.options, context.options.batch_size
     if name in WHOLE_GRAPH_ONLY and batch_size is not None:
         way_out = f"Leave out {option('batch_size')}, or use gcn or sage."
         raise InputError(f"The model {name} trains on the whole graph. {way_out}")
-    step = _step_bytes(name, graph, width)
-    step += _BYTES_PER_LOGIT * len(task.train) * len(task.classes) if isinstance(task, LabelTask) else 0
     room = torch.cuda.mem_get_info()[1] // 2 if options.device == "cuda" else _FULL_BATCH_BYTES
-    sampled = batch_size is not None or (name not in WHOLE_GRAPH_ONLY and step > room)
-    needed = _BYTES_PER_WEIGHT * width * (inputs + 3 * width) + (0 if sampled else step)
+    usual = _training_bytes(name, task, replace(choices[-1], blocks=1))
+    sampled = batch_size is not None or (name not in WHOLE_GRAPH_ONLY and usual > room)
+    needed = max(
+        _BYTES_PER_WEIGHT * each.width * (inputs + max(each.blocks, 3) * each.width)
+        + (0 if sampled else _training_bytes(name, task, each))
+        for each in choices
+    )
     way_out = f"Lower {option('hidden')}." if sampled else f"{_way_out(name)}."
     require_room(f"The model {name}", needed, context.backend.free_memory(), way_out)
     if sampled and batch_size is None:
@@ -56,7 +76,7 @@ def choose_batch_size(name: str, task: Task, context: Context, inputs: int, widt
 
 def _way_out(name: str) -> str:
     other = "use gcn or sage" if name in WHOLE_GRAPH_ONLY else f"give a small {option('batch_size')}"
-    return f"Lower {option('hidden')}, or {other}"
+    return f"Lower {option('hidden')} or {option('layers')}, or {other}"
 
 
 @contextmanager

@@ -98,23 +98,37 @@ class NodeNetwork(Network):
         self.task, self.examples = task, _node_examples(encoder, feeder, task)
         self.head = Dense(self.kit, encoder.outputs, count)
         self.head.weight.data *= _QUIET_START
-        self.label_weights = machine.tensor(np.ones(count))
+        self.label_weights, self.balanced = machine.tensor(np.ones(count)), False
         if task.outputs == "labels":  # starting at each label's odds spares learning that labels are rare
-            shares = (task.train_matrix.sum(axis=0) + 0.5) / (len(task.train) + 1)
-            self.head.bias = nn.Parameter(machine.tensor(np.log(shares / (1 - shares))))
+            self._shares = machine.tensor((task.train_matrix.sum(axis=0) + 0.5) / (len(task.train) + 1))
+            self.head.bias = nn.Parameter(self._shares.logit())
         if feeder.batch_size is not None:
             self.task = task.part(slice(None), _thinned(len(task.val), _SAMPLED_VALIDATION))
         self._checked_nodes = self.task.val
 
     def loss(self) -> Tensor:
         batch, labels = next(self.examples)
-        rows, penalty = self.encoder.with_penalty(batch)
+        return self.encoder.training_loss(batch, self.head, lambda logits: self._loss_of(logits, labels))
+
+    def _loss_of(self, logits: Tensor, labels: Tensor) -> Tensor:
         if self.task.outputs == "number":
-            return nn.functional.mse_loss(self.head(rows), labels) + penalty
+            return nn.functional.mse_loss(logits, labels)
         if self.task.outputs == "classes":
-            return nn.functional.cross_entropy(self.head(rows), labels) + penalty
-        losses = nn.functional.binary_cross_entropy_with_logits(self.head(rows), labels, reduction="none")
-        return losses.mean(dim=0) @ self.label_weights + penalty
+            return nn.functional.cross_entropy(logits, labels)
+        return self.label_losses(logits, labels) @ self.label_weights
+
+    def label_losses(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """Where `balanced`, a label's nodes weigh as much as all the others.
+
+        Such a loss is that of a world with even odds. Taking the true odds out first leaves them in the predictions.
+        """
+        weights = None
+        if self.balanced:
+            logits, weights = (
+                logits - self._shares.logit(),
+                torch.lerp(0.5 / (1 - self._shares), 0.5 / self._shares, labels),
+            )
+        return nn.functional.binary_cross_entropy_with_logits(logits, labels, weights, reduction="none").mean(dim=0)
 
     def validation_probabilities(self) -> np.ndarray:
         return self._probabilities(self._encoded_validation())

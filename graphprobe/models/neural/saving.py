@@ -8,7 +8,7 @@ import torch
 
 from graphprobe.compute.backend import Backend
 from graphprobe.data import Graph
-from graphprobe.data.blocks import usable_cores
+from graphprobe.data.blocks import workers
 from graphprobe.data.store_layout import group_of
 from graphprobe.errors import InputError, option
 from graphprobe.features.encoding import ColumnEncoder
@@ -36,7 +36,6 @@ def keep(network: NodeNetwork) -> Kept:
     task, feeder = network.task, network.feeder
     settings = {
         "architecture": asdict(network.kit.architecture),
-        "hidden": network.kit.width,
         "seed": task.seed,
         "directions": list(feeder.views),
         "outputs": task.outputs,
@@ -50,18 +49,18 @@ def keep(network: NodeNetwork) -> Kept:
 def predict_neural(name: str, kept: Kept, graph: Graph, backend: Backend) -> np.ndarray:
     settings, weights = kept.settings, group_of(kept.arrays, "weights")
     features = encoded_inputs(backend, graph, ColumnEncoder.from_state(group_of(kept.arrays, "columns")))
-    machine, width = Machine(threads=usable_cores()), settings["hidden"]
+    machine, architecture = Machine(threads=workers()), Architecture(**settings["architecture"])
     directions: Any = list(map(tuple, settings["directions"]))
-    batch_size = None if fits_whole(name, graph, width) else BATCH_SIZE
+    batch_size = None if fits_whole(name, graph, architecture.width) else BATCH_SIZE
     feeder = Feeder.of(name, machine, features, graph, directions, batch_size, settings["seed"])
-    kit = Kit(machine, Architecture(**settings["architecture"]), width, np.random.default_rng(0))
-    encoder = plain_encoder(name, kit, features.shape[1], len(directions))
-    head = Dense(kit, encoder.outputs, len(weights["head.bias"]))
-    network = torch.nn.ModuleDict({"encoder": encoder, "head": head}).eval()
-    network.load_state_dict({key: machine.tensor(array) for key, array in weights.items()})
 
     @torch.no_grad()
     def outputs() -> np.ndarray:
+        kit = Kit(machine, architecture, np.random.default_rng(0))
+        encoder = plain_encoder(name, kit, features.shape[1], len(directions))
+        head = Dense(kit, encoder.outputs, len(weights["head.bias"]))
+        network = torch.nn.ModuleDict({"encoder": encoder, "head": head}).eval()
+        network.load_state_dict({key: machine.tensor(array, array.dtype) for key, array in weights.items()})
         return np.concatenate([node_outputs(head(rows), settings["outputs"]) for rows in encoder.encode_all(feeder)])
 
     with memory_explained(name):

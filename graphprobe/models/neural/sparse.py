@@ -12,15 +12,19 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
-from graphprobe.models.neural.machine import Machine
+from graphprobe.compute.backend import balanced_ranges
+from graphprobe.models.neural.machine import Machine, share_out
+
+_ENTRIES_AT_ONCE = 2**16
 
 with warnings.catch_warnings(action="ignore"):  # torch says once that its CSR tensors are in beta
     torch.zeros(1, 1).to_sparse_csr()
 
 
 class Pattern:
-    """Where a CSR matrix has its entries."""
+    """Where a CSR matrix has its entries. A row's columns may repeat, and come in any order."""
 
     def __init__(self, machine: Machine, indptr: np.ndarray, indices: np.ndarray, columns: int) -> None:
         self.machine, self.shape, self._host = machine, (len(indptr) - 1, columns), (indices, indptr)
@@ -38,8 +42,30 @@ class Pattern:
         pattern = Pattern(self.machine, places.indptr, places.indices, self.shape[0])
         return pattern, self.machine.tensor(places.data, self._kind)
 
+    @cached_property
+    def canonical(self) -> tuple["Pattern", Tensor | None]:
+        """With sorted, distinct columns, as torch's sparse tensors need; and each entry's place there, if it moves."""
+        distinct = sp.csr_array((np.ones(len(self.columns), bool), *self._host), self.shape, copy=True)
+        if distinct.has_canonical_format:
+            return self, None
+        distinct.sum_duplicates()
+        pattern = Pattern(self.machine, distinct.indptr, distinct.indices, self.shape[1])
+        there, here = (each.rows.long() * self.shape[1] + each.columns for each in (pattern, self))
+        return pattern, torch.searchsorted(there, here)
+
+    @cached_property
+    def pieces(self) -> list[tuple[slice, slice, Tensor]]:
+        """The rows, entries and offsets of each."""
+        indptr = self._host[1]
+        return [
+            (slice(start, stop), slice(indptr[start], indptr[stop]), self.offsets[start:stop] - int(indptr[start]))
+            for start, stop in balanced_ranges(indptr, _ENTRIES_AT_ONCE)
+        ]
+
     def csr(self, values: Tensor) -> Tensor:
-        return torch.sparse_csr_tensor(self.offsets, self.columns, values, self.shape, check_invariants=False)
+        """Of a canonical pattern."""
+        checked = torch.sparse.check_sparse_tensor_invariants.is_enabled()  # left unsaid, it makes torch warn
+        return torch.sparse_csr_tensor(self.offsets, self.columns, values, self.shape, check_invariants=checked)
 
 
 class Matrix:
@@ -73,21 +99,27 @@ class Matrix:
         pattern, dense = self.pattern, dense.detach().contiguous()
         if not len(self.values):
             return dense.new_zeros(pattern.shape[0], dense.shape[1])
-        if pattern.machine.sparse_tensor or dense.is_cuda:
+        if pattern.machine.multiplies_sparse_tensors:
             return self._native @ dense
-        # On a CPU, torch's kernel for bags of embeddings does this product 2.5 times as fast as its sparse one.
-        return torch.nn.functional.embedding_bag(
-            pattern.columns,
-            dense,
-            pattern.offsets,
-            mode="sum",
-            per_sample_weights=self.values.detach(),
-            include_last_offset=True,
-        )
+        values = self.values.detach()
+
+        def bags(entries: slice, offsets: Tensor) -> Tensor:
+            """On a CPU, torch's kernel for bags of embeddings is 2.5 times as fast as its sparse product."""
+            return embedding_bag(
+                pattern.columns[entries], dense, offsets, mode="sum", per_sample_weights=values[entries]
+            )
+
+        if pattern.machine.threads == 1 or len(values) < 2 * _ENTRIES_AT_ONCE:
+            return bags(slice(None), pattern.offsets[:-1])
+        result = dense.new_empty(pattern.shape[0], dense.shape[1])
+        share_out(lambda piece: result[piece[0]].copy_(bags(*piece[1:])), pattern.pieces)
+        return result
 
     @cached_property
     def _native(self) -> Any:
-        pattern, values = self.pattern, self.values.detach().contiguous()
+        (pattern, places), values = self.pattern.canonical, self.values.detach().contiguous()
+        if places is not None:
+            values = values.new_zeros(len(pattern.columns)).index_add_(0, places, values)
         if not pattern.machine.sparse_tensor:
             return pattern.csr(values)
         from torch_sparse import SparseTensor
@@ -107,38 +139,14 @@ class _Product(torch.autograd.Function):
         matrix, (_, for_values, for_dense) = context.matrix, context.needs_input_grad
         return (
             None,
-            _EntryDots.apply(matrix, context.saved_tensors[0], gradient) if for_values else None,
-            _Times.apply(matrix if matrix.symmetric else matrix.transposed, gradient) if for_dense else None,
+            _entry_dots(matrix.pattern, gradient, context.saved_tensors[0]) if for_values else None,
+            (matrix if matrix.symmetric else matrix.transposed).times(gradient) if for_dense else None,
         )
 
 
-class _BackwardStep(torch.autograd.Function):
-    """A step of the backward pass, with a rule for the batch of gradients that LIP sends through `torch.vmap`."""
-
-    @staticmethod
-    def setup_context(context: Any, inputs: Any, output: Any) -> None:
-        pass
-
-
-class _Times(_BackwardStep):
-    @staticmethod
-    def forward(matrix: Matrix, gradient: Tensor) -> Tensor:
-        return matrix.times(gradient)
-
-    @staticmethod
-    def vmap(info: Any, axes: Any, matrix: Matrix, gradients: Tensor) -> tuple[Tensor, int]:
-        side_by_side = gradients.movedim(axes[-1], 1)
-        return matrix.times(side_by_side.flatten(1)).unflatten(1, side_by_side.shape[1:]), 1
-
-
-class _EntryDots(_BackwardStep):
-    """gradient[i] · dense[j] for each entry (i, j)."""
-
-    @staticmethod
-    def forward(matrix: Matrix, dense: Tensor, gradient: Tensor) -> Tensor:
-        entries = matrix.pattern.csr(torch.zeros_like(matrix.values))
-        return torch.sparse.sampled_addmm(entries, gradient.contiguous(), dense.contiguous().T).values()
-
-    @staticmethod
-    def vmap(info: Any, axes: Any, matrix: Matrix, dense: Tensor, gradients: Tensor) -> tuple[Tensor, int]:
-        return torch.stack([_EntryDots.forward(matrix, dense, one) for one in gradients.unbind(axes[-1])]), 0
+def _entry_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
+    """left[i] · right[j] for each entry (i, j)."""
+    canonical, places = pattern.canonical
+    entries = canonical.csr(left.new_zeros(len(canonical.columns)))
+    dots = torch.sparse.sampled_addmm(entries, left.contiguous(), right.contiguous().T).values()
+    return dots if places is None else dots.index_select(0, places)

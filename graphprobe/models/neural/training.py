@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 from graphprobe import progress
-from graphprobe.models.neural.objectives import Network
+from graphprobe.models.neural.objectives import Network, NodeNetwork
+from graphprobe.models.neural.optimiser import Optimiser
 
 _LEAST_GAIN = 1e-3  # a smaller gain on validation is kept, but buys no more steps
 _NEGLIGIBLE_ERROR = 1e-5
+_LARGE = 15_000  # nodes, from which a full batch is costly enough, and its gradient exact enough, for orthogonal steps
 
 
 @dataclass(frozen=True)
@@ -22,14 +23,18 @@ class Schedule:
     steps: int
     patience: int
     between_checks: int
+    orthogonal: bool = False
 
     @classmethod
     def of(cls, network: Network, epochs: int | None) -> "Schedule":
         steps = None if epochs is None else epochs * network.steps_per_epoch
-        if network.steps_per_epoch == 1:
-            return cls(steps or 500, 48, 4)
-        between = min(max(network.steps_per_epoch, 4), 25)
-        return cls(steps or 2000, max(48, 6 * between), between)
+        slow = 2 if network.kit.architecture.batch_norm else 1  # these gain for long, and unevenly
+        if network.steps_per_epoch > 1:
+            between = min(max(network.steps_per_epoch, 4), 25)
+            return cls(steps or 2000, slow * max(48, 6 * between), between)
+        if slow == 1 and isinstance(network, NodeNetwork) and network.feeder.adjacency.num_nodes >= _LARGE:
+            return cls(steps or 500, 28, 4, orthogonal=True)
+        return cls(steps or slow * 500, slow * 48, 4)
 
     def checks_at(self, step: int) -> bool:
         """Twice as often at first, since with many features the best step may come and go within ten."""
@@ -45,36 +50,11 @@ class Trained:
     steps: int
 
 
-class Adam:
-    """torch's fused Adam, without the second that its optimiser class takes to import. Only matrices decay."""
-
-    def __init__(self, network: Network) -> None:
-        self._network = network
-        self._groups: list[tuple[list[Tensor], tuple[list, ...], float]] = []
-        for decays in (True, False):
-            weights = [weight for weight in network.parameters() if (weight.ndim > 1) == decays]
-            means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
-            steps = [weight.new_zeros(()) for weight in weights]
-            self._groups.append((weights, (means, squares, [], steps), network.kit.architecture.decay * decays))
-
-    def step(self) -> None:
-        network, rate = self._network, self._network.kit.architecture.learning_rate
-        network.kit.machine.check_stopped()
-        (network if network.training else network.train()).loss().backward()
-        with torch.no_grad():
-            for weights, state, decay in self._groups:
-                gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
-                fixed = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
-                adam(weights, gradients, *state, fused=True, lr=rate, weight_decay=decay, **fixed)
-                for weight in weights:
-                    weight.grad = None
-
-
 def train(
     network: Network, schedule: Schedule, description: str, before_step: Callable[[int], None] | None = None
 ) -> Trained:
     """Train until neither the metric nor the error improves on validation, and go back to the metric's best step."""
-    optimiser, state = Adam(network), _copied_state(network)
+    optimiser, state = Optimiser(network, schedule.orthogonal), _copied_state(network)
     best, best_step, step = -np.inf, 0, 0
     value_to_beat, error_to_beat, last_gain = -np.inf, np.inf, 0
     with progress.stage(description, schedule.steps) as advance:
@@ -96,6 +76,7 @@ def train(
                 value_to_beat, last_gain = value + _LEAST_GAIN, step
             if error < error_to_beat:
                 error_to_beat, last_gain = error * (1 - _LEAST_GAIN) - _NEGLIGIBLE_ERROR, step
+            optimiser.orthogonal &= last_gain == step  # from the first plateau on, Adam's own steps end higher
     network.eval().load_state_dict(state)
     return Trained(network, best, best_step, step)
 
