@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from graphprobe.compute.jit import FloatRows, Floats, Int32s, Int64s, OutFloatRows, inline, kernel
+from graphprobe.compute.jit import FloatRows, Floats, Int32s, Int64s, OutFloatRows, OutFloats, inline, kernel
 
 _LOOKAHEAD = 8  # entries between asking for a row and using it
 _CACHED_VALUES = 2**20  # a dense matrix smaller than this stays in the cache without help
@@ -50,21 +50,19 @@ def product(
     dense: FloatRows,
     out: OutFloatRows,
     add_to: Int32s,
+    total: OutFloats,
     start: int,
     stop: int,
 ) -> None:
     """These rows of diag(left) (M + loops I) diag(right) dense. An empty array stands for ones.
 
-    Row i replaces `out[i]` or, unless `add_to` is empty, is added to `out[add_to[i]]`.
+    Row i replaces `out[i]` or, unless `add_to` is empty, is added to `out[add_to[i]]`. `total` is room for a row.
     """
-    width = dense.shape[1]
-    total = np.empty(width, np.float32)
+    width = len(total)
     for row in range(start, stop):
-        total[:] = 0
-        if loops:
-            own = right[row] if len(right) else np.float32(1)
-            for k in range(width):
-                total[k] = own * dense[row, k]
+        own = right[row] if loops and len(right) else np.float32(1)
+        for k in range(width):
+            total[k] = own * dense[row, k] if loops else np.float32(0)
         entry, end = indptr[row], indptr[row + 1]
         while entry + 4 <= end:  # four rows at a time save most loads and stores of the total
             for ahead in range(4):

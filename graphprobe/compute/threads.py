@@ -50,7 +50,8 @@ def multiply_rows(
     sparse: Sparse, dense: np.ndarray, out: np.ndarray, add_to: np.ndarray, start: int, stop: int
 ) -> None:
     scales = [_ONES if part is None else part for part in (sparse.values, sparse.left, sparse.right)]
-    kernels.product(sparse.indptr, sparse.indices, *scales, sparse.loops, dense, out, add_to, start, stop)
+    total = np.empty(dense.shape[1], np.float32)
+    kernels.product(sparse.indptr, sparse.indices, *scales, sparse.loops, dense, out, add_to, total, start, stop)
 
 
 class Threads(Pool, LocalBackend):

@@ -11,6 +11,7 @@ import numpy as np
 from graphprobe import progress
 from graphprobe.compute import kernels, linalg, operators, walks
 from graphprobe.compute.backend import Backend, Rows, Sparse
+from graphprobe.compute.jit import loading_together
 from graphprobe.data import Graph
 from graphprobe.errors import InputError, option, require_choice, require_count, require_room
 from graphprobe.features.encoding import encoded_features
@@ -39,8 +40,9 @@ class EmbeddingSettings:
 
 
 def load_embedding_kernels() -> None:
-    kernels.product.load()
-    walks.count_visits.load()
+    with loading_together():
+        kernels.product.load()
+        walks.tally_visits.load()
 
 
 def available_components(

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from graphprobe import io
 from graphprobe.compute.backend import Backend
+from graphprobe.compute.jit import loading_together
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Adjacency, Labels, SplitChoice
 from graphprobe.data.labels import as_classes
@@ -60,7 +61,8 @@ def neighbourhood_similarity(backend: Backend, adjacency: Adjacency, labels: Lab
 def _range_sums(
     adjacency: Adjacency, start: int, stop: int, sets: LabelSets
 ) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
-    sums, weights = kernels.neighbourhood_sums(*sets.around(adjacency), start, stop)
+    sums, weights = np.zeros((sets.classes, sets.classes)), np.zeros(stop - start)
+    kernels.neighbourhood_sums(*sets.around(adjacency), start, sums, weights)
     places = np.flatnonzero(sums != 0)  # with thousands of classes, a dense matrix from each range would add up
     return places, sums.ravel()[places], label_products(sets.indptr, sets.indices, sets.classes, start, weights)
 
@@ -117,8 +119,9 @@ def ccns(
     labels = as_classes(graph.visible_target(split))
     require_matrix_size(labels, "ccns")
     with open_backend(threads, scheduler=scheduler) as backend:
-        kernels.bit_rows.load()
-        kernels.neighbourhood_sums.load()
+        with loading_together():
+            kernels.bit_rows.load()
+            kernels.neighbourhood_sums.load()
         run = Run(graph)
         found = summarise_similarity(neighbourhood_similarity(backend, graph.simple, labels), labels)
     return CcnsResult(**found, **run.record(split=graph.split_name(split), seed=seed))

@@ -46,8 +46,13 @@ def count_classes(
 def _range_classes(
     adjacency: Adjacency, start: int, stop: int, codes: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, sp.csr_array]:
-    labelled, alike, *parts = kernels.class_pairs(adjacency.indptr, adjacency.indices, codes, count, start, stop)
-    return labelled, alike, sp.csr_array(tuple(parts), shape=(count, count))
+    room = min(int(adjacency.indptr[stop] - adjacency.indptr[start]), count * count) + 1
+    scratch = np.full(count, -1, np.int64), np.empty(stop - start, np.int64), np.zeros(count + 1, np.int64)
+    labelled, alike = np.zeros((2, stop - start), np.int32)
+    parts = counts, columns, offsets = np.empty(room, np.int64), np.empty(room, np.int32), np.zeros(count + 1, np.int64)
+    kernels.class_pairs(adjacency.indptr, adjacency.indices, codes, start, *scratch, labelled, alike, *parts)
+    used = offsets[-1]
+    return labelled, alike, sp.csr_array((counts[:used].copy(), columns[:used].copy(), offsets), shape=(count, count))
 
 
 def count_labels(
@@ -73,4 +78,6 @@ def count_labels(
 
 
 def _range_labels(adjacency: Adjacency, start: int, stop: int, sets: LabelSets) -> tuple[np.ndarray, ...]:
-    return kernels.label_agreement(*sets.around(adjacency), start, stop)
+    found = *np.zeros((2, stop - start), np.int32), np.zeros(stop - start), np.zeros((3, sets.classes))
+    kernels.label_agreement(*sets.around(adjacency), start, *found)
+    return found

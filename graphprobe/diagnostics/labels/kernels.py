@@ -11,11 +11,15 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from graphprobe.compute.jit import Int32s, Int64s, array, inline, kernel
+from graphprobe.compute.jit import Int32s, Int64s, OutDoubleRows, OutInt32s, OutInt64s, array, inline, kernel
 from graphprobe.compute.kernels import prefetch
 
 Bools: TypeAlias = Annotated[np.ndarray, array(types.boolean)]
 Words: TypeAlias = Annotated[np.ndarray, array(types.uint64, 2)]
+OutWords: TypeAlias = Annotated[np.ndarray, array(types.uint64, 2, writable=True)]
+OutDoubles: TypeAlias = Annotated[np.ndarray, array(types.float64, writable=True)]
+_SCRATCH = [array(kind, writable=True) for kind in (types.uint8, *[types.uint64] * 4, types.float64)]
+Scratch: TypeAlias = Annotated[tuple[np.ndarray, ...], types.Tuple(_SCRATCH)]
 
 _BYTE_LIMIT = 255
 _LOOKAHEAD = 8  # neighbours between asking for a label set and using it
@@ -42,27 +46,34 @@ def _count_bits(context: Any, address: Any, word: Any) -> Any:
 
 @kernel
 def class_pairs(
-    indptr: Int64s, indices: Int32s, codes: Int32s, classes: int, start: int, stop: int
-) -> tuple[np.ndarray, ...]:
-    """For single labels. Per node: its labelled neighbours, and those of its own class. Then the counts of
+    indptr: Int64s,
+    indices: Int32s,
+    codes: Int32s,
+    start: int,
+    first: OutInt64s,
+    following: OutInt64s,
+    tally: OutInt64s,
+    labelled: OutInt32s,
+    alike: OutInt32s,
+    counts: OutInt64s,
+    columns: OutInt32s,
+    offsets: OutInt64s,
+) -> None:
+    """For single labels. Per node from `start`: its `labelled` neighbours, and those `alike`. Then the counts of
     (own class, neighbour's class) as CSR parts, made one class at a time so that no classes x classes array exists.
+
+    `first`, which starts at -1, and `following` chain the nodes of each class. `tally` starts at zero.
     """
-    first, following = np.full(classes, -1, np.int64), np.empty(stop - start, np.int64)
-    for node in range(stop - 1, start - 1, -1):
+    for node in range(start + len(following) - 1, start - 1, -1):
         if codes[node] >= 0:
             following[node - start], first[codes[node]] = first[codes[node]], node
-    labelled, alike = np.zeros(stop - start, np.int32), np.zeros(stop - start, np.int32)
-    room = min(indptr[stop] - indptr[start], classes * classes) + 1
-    offsets, columns, counts = np.zeros(classes + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.int64)
-    tally = np.zeros(classes + 1, np.int64)  # place 0 takes the unlabelled, which spares a branch
-    tally[0] = 1
-    used = 0
-    for own in range(classes):
+    tally[0], used = 1, 0  # place 0 takes the unlabelled, which spares a branch
+    for own in range(len(first)):
         node = first[own]
         while node >= 0:
             unlabelled_before, alike_before = tally[0], tally[own + 1]
-            for neighbour in indices[indptr[node] : indptr[node + 1]]:
-                other = codes[np.uint64(neighbour)]
+            for entry in range(indptr[node], indptr[node + 1]):
+                other = codes[np.uint64(indices[np.uint64(entry)])]
                 columns[np.uint64(used)] = other
                 used += tally[np.uint64(other + 1)] == 0
                 tally[np.uint64(other + 1)] += 1
@@ -72,24 +83,21 @@ def class_pairs(
         for entry in range(offsets[own], used):
             counts[entry], tally[columns[entry] + 1] = tally[columns[entry] + 1], 0
         offsets[own + 1] = used
-    return labelled, alike, counts[:used].copy(), columns[:used].copy(), offsets
 
 
 @kernel
-def bit_rows(indptr: Int64s, indices: Int32s) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's offset into the words, and the words as (place, bits)."""
-    offsets, words = np.zeros(len(indptr), np.int64), np.empty((len(indices), 2), np.uint64)
+def bit_rows(indptr: Int64s, indices: Int32s, offsets: OutInt64s, words: OutWords) -> None:
+    """Fill in each node's offset into the words, and the words as (place, bits). Both start at zero."""
     used = 0
     for node in range(len(indptr) - 1):
         place = -1
-        for label in indices[indptr[node] : indptr[node + 1]]:
+        for entry in range(indptr[node], indptr[node + 1]):
+            label = indices[entry]
             if label >> 6 != place:
-                place = label >> 6
-                words[used, 0], words[used, 1] = place, 0
+                words[used, 0] = place = label >> 6
                 used += 1
             words[used - 1, 1] |= _ONE << np.uint64(label & 63)
         offsets[node + 1] = used
-    return offsets, words[:used].copy()
 
 
 @inline
@@ -116,22 +124,22 @@ def pair_jaccards(offsets: Int64s, words: Words, classes: int, left: Int64s, rig
     return out
 
 
-@inline
-def _scratch(classes: int) -> Any:
+def scratch_for(classes: int) -> tuple[np.ndarray, ...]:
+    """The room in which `_survey` counts."""
     places = classes // 64 + 1
-    counters, seen = np.zeros(64 * places, np.uint8), np.zeros(places, np.uint64)
-    return counters, seen, np.empty(places + 1, np.uint64), np.zeros(places, np.uint64)
+    bit_sets = (np.zeros(size, np.uint64) for size in (places, places + 1, places, classes + 1))
+    return np.zeros(64 * places, np.uint8), *bit_sets, np.zeros(classes)
 
 
 @inline
-def _survey(rows: Any, node: int, scratch: Any, tally: Any, found: Any) -> Any:
+def _survey(rows: Any, node: int, scratch: Any) -> Any:
     """Count the labels of a node's neighbours into `tally`, which starts at zero, and list them in `found`.
 
     Returns how many were found, the labelled neighbours, and the number and sum of their defined Jaccard indices.
     A word's 64 labels are counted at once, in bytes, which are emptied into the tally before they can overflow.
     """
     indptr, indices, known, offsets, words = rows
-    counters, seen, places, row = scratch
+    counters, seen, places, row, found, tally = scratch
     size = _toggle(row, offsets, words, node)
     distinct, labelled, compared, overlap = 0, 0, 0, 0.0
     for first in range(indptr[node], indptr[node + 1], _BYTE_LIMIT):
@@ -174,23 +182,24 @@ def label_agreement(
     known: Bools,
     offsets: Int64s,
     words: Words,
-    classes: int,
+    scratch: Scratch,
     start: int,
-    stop: int,
-) -> tuple[np.ndarray, ...]:
+    labelled: OutInt32s,
+    compared: OutInt32s,
+    overlap: OutDoubles,
+    sums: OutDoubleRows,
+) -> None:
     """For label sets. Per node: its labelled neighbours, and the number and sum of its defined Jaccard indices.
 
-    Then per label: edge ends that carry it, edge ends where both nodes carry it, and the sum over nodes of the share
-    of neighbours that differ from the node in it.
+    Then, in `sums`, per label: edge ends that carry it, edge ends where both nodes carry it, and the sum over nodes of
+    the share of neighbours that differ from the node in it.
     """
-    labelled, compared = np.zeros(stop - start, np.int32), np.zeros(stop - start, np.int32)
-    overlap, sums = np.zeros(stop - start), np.zeros((3, classes))
     rows = indptr, indices, known, offsets, words
-    scratch, tally, found = _scratch(classes), np.zeros(classes), np.empty(classes + 1, np.uint64)
-    for node in range(start, stop):
+    _, _, _, _, found, tally = scratch
+    for node in range(start, start + len(labelled)):
         if not known[node]:
             continue
-        distinct, degree, defined, total = _survey(rows, node, scratch, tally, found)
+        distinct, degree, defined, total = _survey(rows, node, scratch)
         labelled[node - start], compared[node - start], overlap[node - start] = degree, defined, total
         if degree == 0:
             continue
@@ -202,7 +211,6 @@ def label_agreement(
         for label in found[:distinct]:
             sums[2, label] += tally[label] / degree
             tally[label] = 0
-    return labelled, compared, overlap, sums
 
 
 @kernel
@@ -214,21 +222,21 @@ def neighbourhood_sums(
     known: Bools,
     offsets: Int64s,
     words: Words,
-    classes: int,
+    scratch: Scratch,
     start: int,
-    stop: int,
-) -> tuple[np.ndarray, np.ndarray]:
+    sums: OutDoubleRows,
+    weights: OutDoubles,
+) -> None:
     """Per class, the weighted sum of its nodes' unit histograms of neighbouring labels; and each node's weight,
     which is one over its number of labels, or 0 where the histogram is empty.
     """
-    sums, weights = np.zeros((classes, classes)), np.zeros(stop - start)
     rows = indptr, indices, known, offsets, words
-    scratch, tally, found = _scratch(classes), np.zeros(classes), np.empty(classes + 1, np.uint64)
-    for node in range(start, stop):
+    _, _, _, _, found, tally = scratch
+    for node in range(start, start + len(weights)):
         own = label_indices[label_indptr[node] : label_indptr[node + 1]]
         if len(own) == 0:
             continue
-        distinct = _survey(rows, node, scratch, tally, found)[0]
+        distinct = _survey(rows, node, scratch)[0]
         if distinct == 0:
             continue
         squares = 0.0
@@ -237,12 +245,11 @@ def neighbourhood_sums(
         weights[node - start] = 1 / len(own)
         scale = 1 / (len(own) * np.sqrt(squares))
         for row in own:
-            if 6 * distinct > classes:  # the whole row, in vector instructions, is then cheaper
-                for column in range(classes):
+            if 6 * distinct > len(tally):  # the whole row, in vector instructions, is then cheaper
+                for column in range(len(tally)):
                     sums[row, column] += scale * tally[column]
             else:
                 for label in found[:distinct]:
                     sums[row, label] += scale * tally[label]
         for label in found[:distinct]:
             tally[label] = 0
-    return sums, weights

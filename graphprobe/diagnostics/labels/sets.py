@@ -28,7 +28,9 @@ class LabelSets:
 
     @classmethod
     def pack(cls, labels: Labels) -> "LabelSets":
-        offsets, words = kernels.bit_rows(labels.indptr, labels.indices)
+        offsets, words = np.zeros(len(labels.indptr), np.int64), np.zeros((len(labels.indices), 2), np.uint64)
+        kernels.bit_rows(labels.indptr, labels.indices, offsets, words)
+        words = words[: offsets[-1]].copy()
         return cls(labels.indptr, labels.indices, labels.known, offsets, words, len(labels.classes))
 
     def around(self, adjacency: Adjacency) -> tuple[Any, ...]:
@@ -41,7 +43,7 @@ class LabelSets:
             self.known,
             self.offsets,
             self.words,
-            self.classes,
+            kernels.scratch_for(self.classes),
         )
 
     def random_jaccard(self, weights: np.ndarray, seed: int) -> float:

@@ -1,14 +1,17 @@
 """NetInfoF_Score, 2^-H(T|G), of a grouping G for a target T, and how far it stands above chance."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, TypeAlias
 
 import numpy as np
+from numba import types
 
-from graphprobe.compute.jit import Doubles, Int32s, Int64s, inline, kernel
+from graphprobe.compute.jit import Doubles, Int32s, Int64s, OutDoubleRows, OutInt32s, array, kernel
 from graphprobe.data import Labels
 from graphprobe.results import NOT_IN_JSON
 from graphprobe.tasks.metrics import Z90
+
+OutCounts: TypeAlias = Annotated[np.ndarray, array(types.int32, 2, writable=True)]
 
 # A component is usable if fewer than _BEATEN_BY of _SHUFFLES shuffles match it. That is a level of 0.004, so noise
 # passes any of the five tests in at most 2% of runs.
@@ -27,50 +30,42 @@ class ComponentScore:
     label_chances: np.ndarray = field(repr=False, metadata=NOT_IN_JSON)
 
 
-@inline
-def _take_cell(table: Any, group: Any, label: Any, sizes: Any, x_log_x: Any, binary: bool, out: Any) -> None:
-    """Move a cell's term into `out`. An empty cell has none, so a cell may be taken twice, or never."""
-    count, size = table[group, label], sizes[group]
-    table[group, label] = 0
-    if binary:
-        out[label] += x_log_x[size] - x_log_x[size - count] - x_log_x[count]
-    else:
-        out[0] -= x_log_x[np.uint32(count)]
-
-
 @kernel
 def shuffled_entropies(
-    groups: Int32s,
+    order: OutInt32s,
     sizes: Int64s,
     rows: Int32s,
     labels: Int32s,
-    classes: int,
     binary: bool,
     x_log_x: Doubles,
-    shuffles: int,
     seed: int,
-) -> np.ndarray:
-    """n H(T|G) in nats: as it is in row 0, then after each shuffle of G. `binary` makes each label a target."""
-    out = np.zeros((shuffles + 1, classes if binary else 1))
-    table = np.zeros((len(sizes), classes), np.int32)
-    order, state = groups.copy(), np.uint64(seed)
-    for draw in range(shuffles + 1):
+    table: OutCounts,
+    out: OutDoubleRows,
+) -> None:
+    """Add n H(T|G), in nats, to `out`: as it is to row 0, and to each further row after a shuffle of G, the `order`.
+
+    `binary` makes each label a target. `table` is zeros, with a row for each group and a column for each class.
+    """
+    state, classes, by_entry = np.uint64(seed), np.uint32(table.size // len(sizes)), table.size > len(rows)
+    for draw in range(len(out)):
         for entry in range(len(rows)):
             table[np.uint32(order[np.uint32(rows[entry])]), np.uint32(labels[entry])] += 1
-        terms = out[draw]
-        for size in sizes[: 0 if binary else len(sizes)]:
-            terms[0] += x_log_x[size]
-        if table.size > len(rows):
-            for entry in range(len(rows)):
-                _take_cell(table, order[rows[entry]], labels[entry], sizes, x_log_x, binary, terms)
-        else:
-            for group, label in np.ndindex(table.shape):
-                _take_cell(table, group, label, sizes, x_log_x, binary, terms)
-        for place in range(len(order) - 1 if draw < shuffles else 0, 0, -1):
+        for group in range(0 if binary else len(sizes)):
+            out[draw, 0] += x_log_x[sizes[group]]
+        # A cell is emptied as it is taken, and an empty one has no term, so a cell may be taken twice, or never.
+        for cell in range(len(rows) if by_entry else table.size):
+            row = np.uint32(order[rows[cell]] if by_entry else np.uint32(cell) // classes)
+            label = np.uint32(labels[cell] if by_entry else np.uint32(cell) % classes)
+            count, size = table[row, label], sizes[row]
+            table[row, label] = 0
+            if binary:
+                out[draw, label] += x_log_x[size] - x_log_x[size - count] - x_log_x[count]
+            else:
+                out[draw, 0] -= x_log_x[np.uint32(count)]
+        for place in range(len(order) - 1 if draw + 1 < len(out) else 0, 0, -1):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             other = ((state >> np.uint64(32)) * np.uint64(place + 1)) >> np.uint64(32)
             order[np.uint64(place)], order[other] = order[other], order[np.uint64(place)]
-    return out
 
 
 class Target:
@@ -86,8 +81,10 @@ class Target:
         self._entropy = self._entropies(np.zeros(self.size, np.int32), 0, 0)[0].sum()
 
     def _entropies(self, groups: np.ndarray, shuffles: int, seed: int) -> np.ndarray:
-        target = (self._rows, self._labels, self._classes, self.binary, self._x_log_x)
-        return shuffled_entropies(groups, np.bincount(groups), *target, shuffles, seed)[:, self.varies].clip(min=0)
+        sizes, out = np.bincount(groups), np.zeros((shuffles + 1, self._classes if self.binary else 1))
+        table = np.zeros((len(sizes), self._classes), np.int32)
+        shuffled_entropies(groups.copy(), sizes, self._rows, self._labels, self.binary, self._x_log_x, seed, table, out)
+        return out[:, self.varies].clip(min=0)
 
     def score(self, groups: np.ndarray, seed: int) -> ComponentScore:
         """`groups` holds a number from 0 up for each labelled node."""
