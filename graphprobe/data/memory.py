@@ -5,7 +5,7 @@ from pathlib import Path
 
 from graphprobe.errors import require_room
 
-_WAY_OUT = "If that size is right, use a larger machine, or `graphprobe convert` for an .npz file or a text table."
+_WAY_OUT = "If that size is right, use a larger machine, or `graphprobe convert` for a table or an .npz file."
 _ALWAYS_FITS = 2**27
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 

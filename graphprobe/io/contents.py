@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphprobe.data.blocks import arrow_within_limit
-from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError, listing
 from graphprobe.io.named_arrays import NamedArrays
 from graphprobe.io.npz import load_npy, open_npz
@@ -62,7 +60,9 @@ def read_contents(path: Path, role: str, header: bool | None = None) -> Any:
     if kind in _JSON:
         return _load_json(path)
     if kind in COLUMNAR:
-        return _read_columnar(path)
+        from graphprobe.io.columnar import read_columnar
+
+        return read_columnar(path, "parquet" if kind in COLUMNAR[:2] else "feather", role)
     if kind in WORKBOOKS:
         from graphprobe.io.workbooks import read_workbook
 
@@ -105,26 +105,6 @@ def _json_object(pairs: list[tuple[str, Any]], path: Path) -> dict[str, Any]:
         if fields[name] != value:
             raise InputError(f"{path} lists {name!r} more than once with different values. Keep one.")
     return fields
-
-
-def _read_columnar(path: Path) -> "Table":
-    """A Parquet or Arrow file, or a folder of Parquet parts as Spark writes it."""
-    import pyarrow.dataset
-
-    from graphprobe.io.tables.table import as_table
-
-    with reading(path, "a Parquet or Arrow file"), arrow_within_limit():
-        layout = {"format": "parquet" if kind_of(path) in COLUMNAR[:2] else "feather"}
-        layout |= {"partitioning": "hive"} if path.is_dir() else {}  # folders named `month=3` hold a column
-        dataset = pyarrow.dataset.dataset(path, **layout)
-        if len(dataset.files) > 1:  # a column that is empty in the first part has no type there
-            schemas = [dataset.schema, *(part.physical_schema for part in dataset.get_fragments())]
-            dataset = pyarrow.dataset.dataset(
-                path, pyarrow.unify_schemas(schemas, promote_options="permissive"), **layout
-            )
-        rows = dataset.count_rows()
-        require_memory(16 * rows * len(dataset.schema), f"The {rows:,} rows of {path}")
-        return as_table(dataset.to_table(), str(path))
 
 
 def as_node_data(content: Any, name: str) -> Any:

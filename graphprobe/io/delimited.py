@@ -1,15 +1,15 @@
 """Parsing a table in text. Arrow reads every cell as a string, so that `007` and `NA` stay as they were written."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.feather
 
 from graphprobe.data.blocks import arrow_within_limit, in_threads
 from graphprobe.data.memory import require_memory
@@ -43,29 +43,35 @@ def read_delimited(path: Path, header: bool | None = None) -> Table:
 
 def _read_through_disk(path: Path, header: bool | None) -> tuple[Table, bytes]:
     """The table as pieces that are mapped from files, and the first bytes of its text."""
-    pieces: list[Table] = []
-
-    def keep(text: bytes) -> None:
-        piece, file = _parse(pa.py_buffer(text), layout, path), spilling.new_file(".arrow")
-        pyarrow.feather.write_feather(pa.table(piece.columns, numbered_names(len(piece.names))), file, "uncompressed")
-        pieces.append(replace(piece, columns=pyarrow.feather.read_table(file, memory_map=True).columns))
-
     with unpacked(path) as (file, _):
-        layout = find_layout(head := file.read(HEAD_BYTES), path, header)
-        data = head[layout.offset :]
-        while more := file.read(16 * spilling.CHUNK):
-            cut = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-            cut *= b'"' not in data or data.count(b'"', 0, cut) % 2 == 0  # not inside a quoted cell
-            if cut:
-                keep(data[:cut])
-            data = data[cut:] + more
-        keep(data)
-    columns = []
-    for own in zip(*(piece.columns for piece in pieces if len(piece) or piece is pieces[-1]), strict=True):
-        kinds = {column.type for column in own if len(column)} or {pa.string()}
-        kind = pa.string() if pa.string() in kinds else pa.int64() if len(kinds) > 1 else kinds.pop()
-        columns.append(pa.chunked_array([chunk for column in own for chunk in column.cast(kind).chunks], kind))
-    return replace(pieces[0], columns=columns), head
+        head = file.read(HEAD_BYTES)
+        has_colons = _MOVIELENS.match(head)
+        layout = find_layout(head.replace(b"::", b"\t") if has_colons else head, path, header)
+        lines = _whole_lines(head[layout.offset :], file)
+        texts = (pa.py_buffer(text.replace(b"::", b"\t") if has_colons else text) for text in lines)
+        names = numbered_names(len(layout.heading.names))
+        pieces = spilling.mapped_tables(pa.table(_parse(text, layout, path).columns, names) for text in texts)
+    pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
+    if len(kinds := {piece.schema.types[0] for piece in pieces}) > 1:  # some were parsed as numbers
+        schema = pa.schema(dict.fromkeys(names, pa.string() if pa.string() in kinds else pa.int64()))
+        pieces = spilling.mapped_tables(piece.cast(schema) for piece in pieces)
+    return _table(pa.concat_tables(pieces).columns, layout, path), head
+
+
+def _whole_lines(data: bytes, file: IO[bytes]) -> Iterator[bytes]:
+    """`data` and the rest of the file, in pieces that end with a row."""
+    while more := file.read(16 * spilling.CHUNK):
+        cut = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        cut *= b'"' not in data or data.count(b'"', 0, cut) % 2 == 0  # not inside a quoted cell
+        if cut:
+            yield data[:cut]
+        data = data[cut:] + more
+    yield data
+
+
+def _table(columns: list[Column], layout: Layout, path: Path) -> Table:
+    heading = layout.heading
+    return Table(str(path), heading.names, columns, heading.headed, typed=False, separator=layout.separator)
 
 
 def _parse(data: pa.Buffer, layout: Layout, path: Path) -> Table:
@@ -73,12 +79,9 @@ def _parse(data: pa.Buffer, layout: Layout, path: Path) -> Table:
     head = body[:HEAD_BYTES].to_pybytes()
     if (spaced := f'{layout.separator} "'.encode()) in head and spaced[:1] != b" ":
         body = pa.py_buffer(re.sub(re.escape(spaced) + rb'(?![",;\r\n])', spaced[:1] + b'"', body.to_pybytes()))
-    heading = layout.heading
-    if head.strip():
-        columns = _plain_integers(body, head, layout) or _text_columns(body, head, layout, path)
-    else:
-        columns = [pa.array([], pa.string())] * len(heading.names)
-    return Table(str(path), heading.names, columns, heading.headed, typed=False, separator=layout.separator)
+    if not head.strip():
+        return _table([pa.array([], pa.string())] * len(layout.heading.names), layout, path)
+    return _table(_plain_integers(body, head, layout) or _text_columns(body, head, layout, path), layout, path)
 
 
 def _read_csv(body: pa.Buffer, layout: Layout, kind: pa.DataType, **parsing: Any) -> pa.Table:

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphprobe.data import Adjacency
 from graphprobe.data.blocks import in_blocks
+from graphprobe.io import spilling
 from graphprobe.io.edge_rows import EdgeRows
 from graphprobe.io.raw import STATED
 
@@ -53,8 +54,10 @@ def is_ordered(source: np.ndarray, target: np.ndarray, rank: np.ndarray | None =
 def _has_cycle(source: np.ndarray, target: np.ndarray) -> bool:
     nodes = int(max(source.max(), target.max())) + 1
     run = np.full(nodes, len(source), np.int32 if len(source) < 2**31 else np.int64)  # where a node's rows start
-    starts = np.append(0, np.flatnonzero(source[1:] != source[:-1]) + 1)
-    run[source[starts]] = starts
+    run[source[0]] = 0
+    for rows in spilling.chunks(len(source) - 1):
+        starts = np.flatnonzero(source[1:][rows] != source[:-1][rows]) + rows.start + 1
+        run[source[starts]] = starts
     if is_ordered(source, target, run):  # written node by node, each edge where it is first met
         return False
     from scipy.sparse import csgraph
@@ -69,14 +72,18 @@ def _has_cycle(source: np.ndarray, target: np.ndarray) -> bool:
 
 def is_mirrored(rows: EdgeRows) -> bool:
     """Whether each row has a twin that is the same but back to front: then their hashes have equal sums."""
-    forward, backward = rows.source < rows.target, rows.source > rows.target
-    if np.count_nonzero(forward) != np.count_nonzero(backward):
+    if np.count_nonzero(rows.source < rows.target) != np.count_nonzero(rows.source > rows.target):
         return False
-    ends = [np.minimum(rows.source, rows.target), np.maximum(rows.source, rows.target)]
-    hashes = np.zeros(len(rows), np.uint64)
-    for column in [*ends, *rows.amounts.values(), *([] if rows.times is None else [rows.times])]:
-        hashes ^= column.astype(np.float64).view(np.uint64)
-        for _ in range(2):
-            hashes ^= hashes >> np.uint64(32)
-            hashes *= _MIXER
-    return bool(hashes[forward].sum() == hashes[backward].sum())
+
+    def excess(block: slice) -> int:
+        own = rows.take(block)
+        ends = [np.minimum(own.source, own.target), np.maximum(own.source, own.target)]
+        hashes = np.zeros(len(own), np.uint64)
+        for column in [*ends, *own.amounts.values(), *([] if own.times is None else [own.times])]:
+            hashes ^= column.astype(np.float64).view(np.uint64)
+            for _ in range(2):
+                hashes ^= hashes >> np.uint64(32)
+                hashes *= _MIXER
+        return int(hashes[own.source < own.target].sum()) - int(hashes[own.source > own.target].sum())
+
+    return sum(in_blocks(excess, len(rows))) % 2**64 == 0

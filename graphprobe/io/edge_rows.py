@@ -11,6 +11,7 @@ from graphprobe.data.adjacency import MAX_NODES
 from graphprobe.data.arrays import as_array, comes_from
 from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError, option
+from graphprobe.io import spilling
 
 LINK_PARTS = ("train", "val", "test", "val_negatives", "test_negatives")
 MOST_RELATIONS = 10_000
@@ -33,25 +34,32 @@ class EdgeRows:
     def __len__(self) -> int:
         return len(self.source)
 
-    def take(self, rows: np.ndarray) -> "EdgeRows":
+    def take(self, rows: np.ndarray | slice) -> "EdgeRows":
+        """By a mask, by their numbers, or as a view."""
+
+        def taken(values: np.ndarray) -> np.ndarray:
+            if isinstance(rows, slice):
+                return values[rows]
+            return spilling.in_pieces(lambda at: (values[at] if rows.dtype == bool else values)[rows[at]], len(rows))
+
         per_row = {name: getattr(self, name) for name in ("source", "target", "times", "parts", "relations")}
-        taken: dict[str, Any] = {name: values[rows] for name, values in per_row.items() if values is not None}
-        return replace(self, amounts={name: values[rows] for name, values in self.amounts.items()}, **taken)
+        own: dict[str, Any] = {name: taken(values) for name, values in per_row.items() if values is not None}
+        return replace(self, amounts={name: taken(values) for name, values in self.amounts.items()}, **own)
 
     def in_parts(self, *names: str) -> "EdgeRows":
         parts = np.zeros(1, np.int8) if self.parts is None else self.parts
         wanted = np.isin(LINK_PARTS, names)[parts]
-        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+        return self if wanted.all() else self.take(np.broadcast_to(wanted, len(self)))
 
     def by_relation(self, name: str) -> Iterator[tuple[str, "EdgeRows"]]:
         if self.relations is None or not len(self):
             yield name, self
             return
-        order = np.argsort(self.relations, kind="stable")
-        stops = np.cumsum(np.bincount(self.relations, minlength=len(self.relation_names)))
-        for own, rows in zip(self.relation_names, np.split(order, stops[:-1]), strict=True):
-            if len(rows):
-                yield own, replace(self.take(rows), relations=None)
+        counts = spilling.count_codes(self.relations, len(self.relation_names))
+        ordered = replace(self, relations=None).take(spilling.stable_order(self.relations, counts))
+        for own, count, stop in zip(self.relation_names, counts, np.cumsum(counts), strict=True):
+            if count:
+                yield own, ordered.take(slice(stop - count, stop))
 
     def with_held_out(self, held_out: Mapping[str, "EdgeRows"]) -> "EdgeRows":
         """With the rows of further `LINK_PARTS`. What they do not say of amounts and times is a gap."""
@@ -80,10 +88,13 @@ class EdgeRows:
 
 def as_amounts(values: np.ndarray, name: str, keep_ones: bool = False) -> dict[str, np.ndarray]:
     """A column, or each column of a matrix, as float32. Ones throughout say nothing, and are left out."""
-    with np.errstate(over="ignore"):
-        values = np.asarray(values, np.float32).reshape(len(values), -1 if len(values) else 1)
-    if np.isinf(values).any():
-        values = np.where(np.isinf(values), np.float32(np.nan), values)
+
+    def finite(rows: slice) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            own = np.asarray(values[rows], np.float32)
+        return np.where(np.isinf(own), np.float32(np.nan), own) if np.isinf(own).any() else own
+
+    values = spilling.in_pieces(finite, len(values)).reshape(len(values), -1 if len(values) else 1)
     if not keep_ones and (values[:100] == 1).all() and (values == 1).all():
         return {}
     return {name if values.shape[1] == 1 else f"{name}[{place}]": own for place, own in enumerate(values.T)}

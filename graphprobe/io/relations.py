@@ -56,7 +56,7 @@ def _have_own_targets(rows: EdgeRows, nodes: int) -> bool:
         return False
     relation_of = np.zeros(nodes, rows.relations.dtype)
     relation_of[rows.target] = rows.relations
-    return bool((relation_of[rows.target] == rows.relations).all())
+    return all((relation_of[rows.target[at]] == rows.relations[at]).all() for at in spilling.chunks(len(rows)))
 
 
 def build_relations(raw: RawGraph, nodes: int) -> Relations:
@@ -73,7 +73,7 @@ def build_relations(raw: RawGraph, nodes: int) -> Relations:
             return Relations(nodes, [Relation(simple()[0], name)], simple())
         if not directed and is_mirrored(training):
             is_twin = (rows.source > rows.target) & (True if rows.parts is None else rows.parts == 0)
-            rows = rows.take(np.flatnonzero(~is_twin))
+            rows = rows.take(~is_twin)
             raw.counts["merged_directions"] += 0 if is_whole else int(np.count_nonzero(is_twin))
             if is_whole:
                 simple()  # its counts are of the rows as given
@@ -82,7 +82,8 @@ def build_relations(raw: RawGraph, nodes: int) -> Relations:
         if is_whole and simple.cache_info().currsize:
             return Relations(nodes, relations, simple())
     if spilling.is_active():
-        return Relations(nodes, relations, spilling.simple_adjacency(*joined([r.ends() for r in relations]), nodes))
+        source, target = map(spilling.concatenate, zip(*(relation.ends() for relation in relations), strict=True))
+        return Relations(nodes, relations, spilling.simple_adjacency(source, target, nodes))
     return Relations(nodes, relations)
 
 
@@ -100,12 +101,19 @@ def stored_link_split(raw: RawGraph) -> StoredEdgeSplit | None:
     if all(rows.parts is None for rows in tables):
         return raw.edge_split
     pairs = {}
-    for part in LINK_PARTS:
-        own = [rows.in_parts(part) for rows in tables if rows.parts is not None or part == "train"]
+    for part in LINK_PARTS[1:]:
+        own = [rows.in_parts(part) for rows in tables if rows.parts is not None]
         pairs[part] = np.column_stack(joined([(rows.source, rows.target) for rows in own])).astype(np.int32)
     for part in ("val", "test"):
         proper = pairs[part][pairs[part][:, 0] != pairs[part][:, 1]]
         pairs[part] = proper[np.sort(np.unique(pair_keys(*proper.T), return_index=True)[1])]
     held = np.unique(pair_keys(*np.concatenate([pairs["val"], pairs["test"]]).T))
-    raw.counts["held_out_in_training"] += int(np.isin(held, pair_keys(*pairs.pop("train").T), kind="sort").sum())
+    is_trained = np.zeros(len(held), bool)
+    for rows in tables if len(held) else ():
+        for piece in map(rows.take, spilling.chunks(len(rows))):
+            keys = pair_keys(piece.source, piece.target)
+            keys = np.sort(keys if piece.parts is None else keys[piece.parts == 0])
+            places = np.searchsorted(held, keys).clip(max=len(held) - 1)
+            is_trained[places[held[places] == keys]] = True
+    raw.counts["held_out_in_training"] += int(is_trained.sum())
     return StoredEdgeSplit(**{part: own for part, own in pairs.items() if len(own) or part in _LINKED})

@@ -6,6 +6,7 @@ import numpy as np
 
 from graphprobe.data import NodeKinds
 from graphprobe.errors import InputError, option
+from graphprobe.io import spilling
 from graphprobe.io.direction import is_ordered
 from graphprobe.io.edge_rows import EdgeRows
 
@@ -53,11 +54,7 @@ def numbered_alike(rows: EdgeRows, ids: np.ndarray, has_two_names: bool) -> tupl
     is_suspect = has_two_names or any(map(_are_ratings, list(rows.amounts.values())[:1]))
     if (not ranges_differ and not is_suspect) or is_ordered(rows.source, rows.target):
         return False, "both ends draw on the same ids"
-    keys = np.unique(rows.source.astype(np.int64) * len(ids) + rows.target)
-    source, target = np.divmod(keys, len(ids))
-    expected = np.bincount(source, minlength=len(ids)) @ np.bincount(target, minlength=len(ids)) / len(keys)
-    self_pairs = int(np.count_nonzero(source == target))
-    returns = np.count_nonzero(np.isin(target * len(ids) + source, keys, assume_unique=True)) - self_pairs
+    self_pairs, returns, expected = _count_pairs(rows, len(ids))
     if returns > 2 * expected**2 + 6 * expected + 4:
         return False, "many edges have a return edge"
     if abs(np.sqrt(self_pairs) - np.sqrt(expected)) > 2 + 0.1 * np.sqrt(expected):  # a root's deviation is a half
@@ -67,6 +64,18 @@ def numbered_alike(rows: EdgeRows, ids: np.ndarray, has_two_names: bool) -> tupl
     if ranges_differ and self_pairs:
         return True, "the two ends have different ranges, and share ids only as chance has it"
     return None, ""
+
+
+def _count_pairs(rows: EdgeRows, nodes: int) -> tuple[int, int, float]:
+    """Of the distinct pairs: the self-pairs, those with a return edge, and the self-pairs that chance would give."""
+    loops = occurring(rows.source[rows.source == rows.target], nodes)
+    degrees, returns = np.column_stack([loops, loops]).astype(np.int64), 0  # out and in
+    for keys, start, stop in spilling.key_ranges(rows.source, rows.target, nodes):
+        keys = np.delete(keys, np.flatnonzero(keys[1:] == keys[:-1]))
+        returns += int(np.count_nonzero(keys[1:] ^ keys[:-1] == 1))
+        places = 2 * ((keys >> 32) - start) + (keys & 1)
+        degrees[start:stop] += np.bincount(places, minlength=2 * (stop - start)).reshape(-1, 2)
+    return int(loops.sum()), returns, degrees[:, 0] @ degrees[:, 1] / degrees[:, 0].sum()
 
 
 def _are_ratings(amounts: np.ndarray) -> bool:

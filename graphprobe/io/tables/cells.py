@@ -3,12 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphprobe.data.blocks import in_blocks
 from graphprobe.errors import option
+from graphprobe.io import spilling
 from graphprobe.io.names import vocabulary
 from graphprobe.io.tables.table import Column, Table
 
@@ -91,6 +94,16 @@ def distinct(column: Column) -> tuple[Column, np.ndarray]:
     return encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
 
 
+def distinct_words(column: Column, clean: Callable[[Column], Column] = tidy) -> tuple[Column, np.ndarray]:
+    """`distinct(clean(column))`, with each spelling cleaned once, and no copy of the column."""
+    column = decoded(column)
+    if not is_text(column) and not pa.types.is_integer(column.type):
+        return distinct(clean(column))
+    spellings = pc.unique(column)
+    words, places = distinct(clean(spellings))
+    return words, spilling.in_pieces(lambda rows: places[pc.index_in(column[rows], spellings).to_numpy()], len(column))
+
+
 def count_values(column: Column) -> int:
     column = decoded(column)
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
@@ -100,7 +113,11 @@ def count_values(column: Column) -> int:
 
 
 def is_blank(column: Column) -> np.ndarray:
-    return (tidy(column) if is_text(column) else column).is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
+    def blank(rows: slice) -> np.ndarray:
+        own = tidy(column[rows]) if is_text(column) else column[rows]
+        return own.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
+
+    return spilling.in_pieces(blank, len(column))
 
 
 def blank_rows(table: Table) -> np.ndarray:
@@ -122,14 +139,31 @@ def plain_numbers(column: Column) -> np.ndarray | None:
     elif not all(_is_plain(cell) for cell in column[:3].to_pylist()):  # a failing cast is slow
         return None
     try:
+        return spilling.in_pieces(lambda rows: _as_floats(column[rows]), len(column))
+    except ValueError:
+        return None
+
+
+def _as_floats(column: Column) -> np.ndarray:
+    try:
         return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         text = pc.utf8_lower(without_gaps(tidy(column)))
     truth = pc.index_in(text, pa.array(_TRUTH))
     if truth.null_count == text.null_count:
         return pa.array(_TRUTH.values()).take(truth).to_numpy(zero_copy_only=False)
-    is_numbers = all_match(text, f"{NUMBER}|[-+]?inf(?:inity)?")
-    return text.cast(pa.float64()).to_numpy(zero_copy_only=False) if is_numbers else None
+    if not all_match(text, f"{NUMBER}|[-+]?inf(?:inity)?"):
+        raise ValueError("not all cells are numbers")
+    return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def are_whole(values: np.ndarray) -> bool:
+    """False if there is a gap."""
+
+    def holds(rows: slice) -> bool:
+        return bool((values[rows] == np.rint(values[rows])).all())
+
+    return holds(slice(SAMPLE)) and all(in_blocks(holds, len(values)))
 
 
 def _is_plain(cell: str | None) -> bool:
@@ -171,11 +205,15 @@ def numbers(table: Table, place: int, plain: np.ndarray | None, is_lenient: bool
     if not is_text(column):
         return plain
     if plain is not None:  # but 1.371 is a thousand and more where other columns have decimal commas
-        has_points = table.separator != "," and (plain != np.rint(plain)).any()
+        has_points = table.separator != "," and not are_whole(plain)
         if not has_points or not all_match(column[:SAMPLE], r"(?:-?[1-9]\d{0,2}(?:\.\d{3})*|0)?"):
             return plain
-    text = _without_unit(tidy(column)) if is_lenient else tidy(column)
-    sample = without_gaps(text.drop_null()[: 50 * SAMPLE]).drop_null()[:SAMPLE].to_pylist()
+    unit = _unit(tidy(column[:SAMPLE])) if is_lenient else None
+
+    def clean(cells: Column) -> Column:
+        return pc.replace_substring_regex(tidy(cells), unit, "") if unit else tidy(cells)
+
+    sample = without_gaps(clean(_first_filled(column, 50 * SAMPLE))).drop_null()[:SAMPLE].to_pylist()
     word_cells = [cell for cell in sample if not looks_numeric(cell) and not _DRESSED.fullmatch(cell)]
     is_one_word = len(set(word_cells)) == 1 and len(set(sample)) > FEW_VALUES  # such as `unknown`, however often
     if len(word_cells) > _STRAY_SHARE * len(sample) and not is_one_word:
@@ -184,7 +222,7 @@ def numbers(table: Table, place: int, plain: np.ndarray | None, is_lenient: bool
     mark = _decimal_mark([list(filter(looks_numeric, sample)), *heads], table.separator)
     if plain is not None and mark != ",":
         return plain
-    cells, codes = distinct(text)
+    cells, codes = distinct_words(column, clean)
     values = np.full(len(cells) + 1, np.nan)
     for code, cell in enumerate(map(_undressed, cells.to_pylist())):
         if mark == "," and _COMMA_STYLE.fullmatch(cell):
@@ -195,17 +233,26 @@ def numbers(table: Table, place: int, plain: np.ndarray | None, is_lenient: bool
             doubt = "the comma may mark decimals or thousands" if looks_numeric(cell) else "that is not a plain number"
             way_out = f"Write it like 1234.5, leave it empty, or leave the column out with {option('ignore_columns')}."
             raise table.fault(place, int(np.argmax(codes == code)), f"{doubt}. {way_out}")
-    return values[codes]
+    return spilling.in_pieces(lambda rows: values[codes[rows]], len(codes))
 
 
-def _without_unit(text: Column) -> Column:
-    """`$5` and `5 kg` as `5`, if most cells have that unit."""
-    units = Counter(re.sub(r"[-+\d.,' ]", "", cell) for cell in text[:SAMPLE].drop_null().to_pylist())
+def _first_filled(column: Column, count: int) -> Column:
+    """So many cells that are not empty, or all that there are."""
+    found, step = tidy(column[:count]).drop_null(), 100 * count
+    for start in range(count, len(column), step):
+        if len(found) >= count:
+            break
+        found = pa.concat_arrays([found, tidy(column[start : start + step]).drop_null()])
+    return found[:count]
+
+
+def _unit(head: Column) -> str | None:
+    """A pattern for the `$` of `$5` or the `kg` of `5 kg`, if most cells have that unit."""
+    units = Counter(re.sub(r"[-+\d.,' ]", "", cell) for cell in head.drop_null().to_pylist())
     unit, count = units.most_common(1)[0] if units else ("", 0)
-    if not unit or 2 * count < units.total() or len(unit) > 4:
-        return text
-    at_an_end = rf"\s*{re.escape(unit)}$" + (rf"|{re.escape(unit)}\s*" if unit in "$€£¥" else "")
-    return pc.replace_substring_regex(text, at_an_end, "") if any_match(text[:SAMPLE], r"\d") else text
+    if not unit or 2 * count < units.total() or len(unit) > 4 or not any_match(head, r"\d"):
+        return None
+    return rf"\s*{re.escape(unit)}$" + (rf"|{re.escape(unit)}\s*" if unit in "$€£¥" else "")
 
 
 def shape_of(cell: str) -> str:

@@ -8,12 +8,13 @@ import pyarrow as pa
 from graphprobe.data.arrays import is_binary
 from graphprobe.data.schema import UNUSED
 from graphprobe.errors import InputError, option
-from graphprobe.io import names
+from graphprobe.io import names, spilling
 from graphprobe.io.edge_rows import MOST_RELATIONS, EdgeRows, as_amounts, read_rows
 from graphprobe.io.raw import RawGraph
+from graphprobe.io.sides import occurring
 from graphprobe.io.tables import cells
 from graphprobe.io.tables.edge_ends import MOST_PLAIN_COLUMNS, find_ends, number_ends, refuse_counts
-from graphprobe.io.tables.ids import counts_rows, number_ids
+from graphprobe.io.tables.ids import counts_rows, number_ids, renumber
 from graphprobe.io.tables.lists import vectors
 from graphprobe.io.tables.roles import Roles
 from graphprobe.io.tables.split_columns import holds_split_words, split_masks
@@ -65,14 +66,14 @@ def _take_link_split(roles: Roles) -> np.ndarray | None:
     if not places:
         return None
     masks = split_masks(roles.table, places[0])
-    return (masks["val"] + 2 * masks["test"]).astype(np.int8)
+    return masks["val"] + np.int8(2) * masks["test"]
 
 
 def _take_direction(roles: Roles) -> bool | None:
     """Gephi says Directed or Undirected in each row."""
     table = roles.table
     for place in (place for place in roles.open if names.key(table.names[place]) == "type"):
-        said = {word.lower() for word in cells.distinct(cells.tidy(table.columns[place]))[0].to_pylist()}
+        said = {word.lower() for word in cells.distinct_words(table.columns[place])[0].to_pylist()}
         if said in ({"directed"}, {"undirected"}):
             roles.give([place], "direction", f"every row says {min(said)}")
             return said == {"directed"}
@@ -111,7 +112,7 @@ def _may_mark_non_edges(name: str, values: np.ndarray, rows: EdgeRows, nodes: in
         return bool(zeros and ones and name)
     if len(rows) < _LEAST_PAIRS:
         return False
-    sources, targets = (np.count_nonzero(np.bincount(end, minlength=nodes)) for end in (rows.source, rows.target))
+    sources, targets = (np.count_nonzero(occurring(end, nodes)) for end in (rows.source, rows.target))
     is_grid = 0.45 * sources * targets <= len(rows) <= sources * targets
     return bool(is_grid) or (zeros % ones == 0 and zeros <= 10 * ones)
 
@@ -121,7 +122,7 @@ def _without_non_edges(rows: EdgeRows, is_linked: np.ndarray, raw: RawGraph) -> 
     is_kept = is_linked if rows.parts is None else is_linked | (rows.parts > 0)
     raw.counts["unlinked_rows"] += int(np.count_nonzero(~is_kept))
     parts = None if rows.parts is None else np.where(is_linked, rows.parts, rows.parts + 2)
-    return replace(rows, parts=parts).take(np.flatnonzero(is_kept))
+    return replace(rows, parts=parts).take(is_kept)
 
 
 def _take_relation(roles: Roles, rows: EdgeRows) -> EdgeRows:
@@ -137,15 +138,15 @@ def _take_relation(roles: Roles, rows: EdgeRows) -> EdgeRows:
 
     if not (places := roles.choose("relation", infer)):
         return rows
-    spellings, codes = cells.distinct(cells.tidy(table.columns[places[0]]))
+    spellings, codes = cells.distinct_words(table.columns[places[0]])
     if len(spellings) > MOST_RELATIONS:
         raise InputError(
             f"{table.title(places)} of {table.name} has over {MOST_RELATIONS:,} values: too many relations."
         )
     words = spellings.to_pylist()
-    usual = cells.usual_spellings(words, np.bincount(codes[codes >= 0], minlength=len(words)))
+    usual = cells.usual_spellings(words, spilling.count_codes(codes, len(words)))
     relations, order = np.unique([*(words[place] for place in usual), "(none)"], return_inverse=True)
-    return replace(rows, relations=order.astype(np.int16)[codes], relation_names=relations.tolist())
+    return replace(rows, relations=renumber(codes, order.astype(np.int16)), relation_names=relations.tolist())
 
 
 def _count_words(table: Table, place: int, most: int, may_number: bool = False) -> int:

@@ -30,7 +30,7 @@ class IdSpace:
     start: int = 0  # the number of its first node
 
     def add(self, ids: Column) -> None:
-        if not self.is_fixed and ids is not self.ids:
+        if not self.is_fixed and not ids.equals(self.ids):
             self.ids = union([self.ids, ids])
 
     def nodes(self, ids: Column, codes: np.ndarray, source: str) -> np.ndarray:
@@ -83,7 +83,8 @@ def _lists_both(nodes: Any, edges: EdgeTable) -> bool:
         columns = [cells.plain_numbers(column[int(nodes.headed is None) :]) for column in nodes.columns[:20]]
     else:
         columns = [np.arange(number_of_rows(nodes) or 0)]
-    ends = [edges.ids.to_numpy()[np.unique(end)] for end in (edges.rows.source, edges.rows.target)]
+    ids = edges.ids.to_numpy()
+    ends = [ids[sides.occurring(end, len(ids))] for end in (edges.rows.source, edges.rows.target)]
     return any(own is not None and min(np.isin(end, own).mean() for end in ends) >= 0.8 for own in columns)
 
 

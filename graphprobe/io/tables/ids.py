@@ -11,7 +11,7 @@ from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError, listing
 from graphprobe.io import spilling
 from graphprobe.io.names import is_serial_name
-from graphprobe.io.tables.cells import GROUPED, SAMPLE, all_match, any_match, decoded, is_text, matches, tidy, whole
+from graphprobe.io.tables.cells import GROUPED, all_match, any_match, are_whole, decoded, is_text, matches, tidy, whole
 from graphprobe.io.tables.hashing import hashed_codes
 from graphprobe.io.tables.table import Column, as_column
 
@@ -20,6 +20,7 @@ _EXPONENT = r"-?\d(?:\.\d+[eE][-+]?|[eE]\+)\d\d?"
 _WHOLE = rf"(?:{_INTEGER})(?:\.0*)?|{GROUPED}|{_EXPONENT}"
 _NO_ID = r"(?i:nan|n/a|null|none|-?inf|-|\?)"  # among numbers
 _NEVER_IDS = (r"\N", "<NA>", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!")
+_FIRST_LOOK = 2**16
 _LEAST_COUNTED = 20  # fewer numbers can run on by chance
 _ROUNDED_FROM = 10**11  # spreadsheets write longer numbers with an exponent, and drop digits
 
@@ -44,11 +45,12 @@ def number_ids(columns: list[Column], source: str) -> tuple[Column, list[np.ndar
 
 
 def _arrow_codes(columns: list[Column]) -> tuple[Column, list[np.ndarray]]:
-    kind = pa.large_string() if is_text(columns[0]) else pa.int64()
-    encoded = pa.concat_arrays([whole(column.cast(kind)) for column in columns]).dictionary_encode()
-    return encoded.dictionary, np.split(
-        encoded.indices.fill_null(-1).to_numpy(), np.cumsum(list(map(len, columns)))[:-1]
-    )
+    pieces = [piece for column in columns for piece in getattr(column, "chunks", [column])]
+    encoded = pa.chunked_array(pieces, columns[0].type).dictionary_encode().chunks  # they share one dictionary
+    if not encoded:
+        return whole(columns[0]), [np.empty(0, np.int32) for _ in columns]
+    codes = spilling.concatenate([piece.indices.fill_null(-1).to_numpy() for piece in encoded])
+    return encoded[0].dictionary, np.split(codes, np.cumsum(list(map(len, columns)))[:-1])
 
 
 def _sorted_places(ids: Column) -> np.ndarray:
@@ -205,7 +207,7 @@ def are_row_numbers(ids: Column, rows: int, first: int = 0) -> bool:
 
 def counts_rows(name: str, values: np.ndarray) -> bool:
     """Whether whole numbers tell the rows apart, as ids and counters do, and measure nothing."""
-    if len(values) < 3 or any((part != np.rint(part)).any() for part in (values[:SAMPLE], values)):
+    if len(values) < 3 or not are_whole(values):
         return False
     if is_serial_name(name):
         return len(np.unique(values)) > min(len(values) / 2, max(100, len(values) / 10))
@@ -216,10 +218,14 @@ def counts_rows(name: str, values: np.ndarray) -> bool:
     ):
         return False
     # The rows may have been shuffled since, or a few of them removed, or two tables joined end to end.
+    follow = sum(in_blocks(lambda rows: np.count_nonzero(values[1:][rows] - values[:-1][rows] == 1), len(values) - 1))
+    if follow >= 0.99 * (len(values) - 1):
+        return True
+    if len(np.unique(head := values[:_FIRST_LOOK])) < len(head):  # which spares sorting a column of amounts
+        return False
     steps = np.diff(np.sort(values))
     step = np.median(steps)
-    is_dense = bool(steps.all()) and step in (1, 10, 100) and steps.mean() < 1.5 * step
-    return bool(is_dense or (np.mean(np.diff(values) == 1) >= 0.99))
+    return bool(steps.all() and step in (1, 10, 100) and steps.mean() < 1.5 * step)
 
 
 def as_numpy(ids: Column) -> np.ndarray:

@@ -13,7 +13,7 @@ from graphprobe.io.tables.cells import (
     GAPS,
     SAMPLE,
     decoded,
-    distinct,
+    distinct_words,
     is_blank,
     is_number,
     is_text,
@@ -33,7 +33,7 @@ def _part(cell: str) -> str | None:
 
 
 def split_masks(table: Table, place: int) -> dict[str, np.ndarray]:
-    cells, codes = distinct(tidy(table.columns[place]))
+    cells, codes = distinct_words(table.columns[place])
     found = [_part(cell) for cell in cells.to_pylist()]
     if None in found:
         way_out = (

@@ -3,14 +3,16 @@
 import re
 import warnings
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from graphprobe.data.schema import UNUSED
 from graphprobe.errors import InputError, option
-from graphprobe.io import names
+from graphprobe.io import names, spilling
 from graphprobe.io.tables import cells
+from graphprobe.io.tables.ids import renumber
 from graphprobe.io.tables.roles import NODES, Roles
 from graphprobe.io.tables.table import Column, Table
 
@@ -102,19 +104,31 @@ def read_times(table: Table, place: int) -> np.ndarray:
     """Dates as seconds since 1970, and numbers as they are."""
     column = cells.decoded(table.columns[place])
     if (values := cells.plain_numbers(column)) is not None:
-        return np.where(np.isfinite(values), values, np.nan)
+        return spilling.in_pieces(lambda rows: np.where(np.isfinite(values[rows]), values[rows], np.nan), len(values))
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowException):
-            column[: cells.SAMPLE].cast(kind, safe=False)  # a failing cast of the whole is slow
-            ticks = column.cast(kind, safe=False).cast(pa.int64())
-            return ticks.to_numpy(zero_copy_only=False) / 1e6
-    spellings, codes = cells.distinct(cells.without_gaps(cells.tidy(column)))
+            _seconds(column, kind, slice(cells.SAMPLE))  # a failing cast of the whole is slow
+            return spilling.in_pieces(partial(_seconds, column, kind), len(column))
+    spellings, codes = cells.distinct_words(column, _dates)
     readings = _readings(spellings)
     if not readings or any(not np.array_equal(np.argsort(readings[0]), np.argsort(other)) for other in readings):
         problem = _TWO_WAYS if readings else "the column is not dates of one style"
         way_out = f"Write dates like 2024-12-31, or give {option('time_column', 'none')}."
         raise table.fault(place, int(np.argmax(codes >= 0)), f"{problem}. {way_out}")
-    return np.append(max(readings, key=np.ptp), np.nan)[codes]  # 01/02 and 01/03 are a month apart, not a day
+    return renumber(codes, np.append(max(readings, key=np.ptp), np.nan))  # 01/02 and 01/03 are a month apart, not a day
+
+
+def _dates(column: Column) -> Column:
+    return cells.without_gaps(cells.tidy(column))
+
+
+def _seconds(column: Column, kind: pa.DataType, rows: slice) -> np.ndarray:
+    """Of dates that are stored as such, or written like 2024-12-31."""
+    try:
+        dates = column[rows].cast(kind, safe=False)
+    except pa.ArrowInvalid:
+        dates = _dates(column[rows]).cast(kind, safe=False)
+    return dates.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
 
 
 def _readings(spellings: Column) -> list[np.ndarray]:
