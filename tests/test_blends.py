@@ -159,8 +159,8 @@ def test_what_cannot_be_saved_or_scored_gets_a_message(saved, tmp_path):
         gp.predict(path, edges, nodes=nodes.drop(columns="risk"))
     with pytest.raises(gp.InputError, match=r"lpa cannot be saved.*trees"):
         gp.fit(edges, "trees,lpa", nodes=nodes, save=tmp_path / "model")
-    with pytest.raises(gp.InputError, match="keeps a model of nodes"):
-        gp.fit(edges, task="link", save=tmp_path / "model")
+    with pytest.raises(gp.InputError, match="only auto can be saved"):
+        gp.fit(edges, "netinfof", task="link", save=tmp_path / "model")
     assert not list(tmp_path.iterdir())
     (tmp_path / "cut").write_bytes(path.read_bytes()[:5000])
     with pytest.raises(gp.InputError, match="damaged"):

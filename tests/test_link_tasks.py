@@ -85,7 +85,7 @@ def test_new_and_repeated_links_are_reported_apart():
     assert "come again" in str(result) and "Split by time" in str(result)
 
 
-@pytest.mark.parametrize("model", ["netinfof"])
+@pytest.mark.parametrize("model", ["netinfof", "auto"])
 def test_changing_edges_after_the_cut_changes_no_score_before_it(model):
     edges, random = messages(0), np.random.default_rng(0)
     other = edges.copy()

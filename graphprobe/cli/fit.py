@@ -35,10 +35,13 @@ def fit(
     runs: Annotated[int, typer.Option(help="Runs to average, each with its own seed and split.")] = 1,
     predictions: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write probabilities or scored pairs: .csv, .tsv or .parquet."),
+        typer.Option(metavar="FILE", help="Write probabilities, scored pairs or lists: .csv, .tsv or .parquet."),
     ] = None,
     save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Keep the model, for `predict`.")] = None,
     pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="Link task: candidate links to score.")] = None,
+    top: Annotated[
+        int | None, typer.Option(metavar="K", help="Link task: K new links for each source, by auto.")
+    ] = None,
     components: Annotated[str | None, _netinfof("Only these groups, separated by commas.", metavar="NAMES")] = None,
     matrix: Annotated[str, _netinfof("Link task: H*, H only, or no matrix.", metavar="hstar|h|none")] = "hstar",
     paper: Annotated[bool, _netinfof("The paper's version: the five components and nothing else.", "--paper")] = False,
@@ -62,7 +65,7 @@ def fit(
     device: options.Device = "cpu",
 ) -> Any:
     """What a trained model reaches."""
-    return gp.fit(**dict[str, Any](locals(), model=",".join(model or ["netinfof"])))
+    return gp.fit(**dict[str, Any](locals(), model=",".join(model) if model else None))
 
 
 @command
@@ -72,10 +75,12 @@ def predict(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="The predictions: .csv, .tsv or .parquet.")
     ] = None,
+    top: Annotated[int | None, typer.Option(metavar="K", help="A model of links: K new links for each source.")] = None,
+    pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="A model of links: candidates to score.")] = None,
     threads: options.Threads = None,
     **reading: Any,
 ) -> None:
     """Score new data with a saved model. Without --output, show the first predictions."""
-    result = gp.predict(model, data, output=output, threads=threads, **reading)
+    result = gp.predict(model, data, output=output, top=top, pairs=pairs, threads=threads, **reading)
     if output is None:
         show(result, "table", None)

@@ -27,7 +27,9 @@ Split = Annotated[Any, _split("The split, stored or by time, whose test labels s
 SplitOfRuns = Annotated[Any, _split("A stored split, time, or none to draw one. Runs take stored ones in turn.")]
 Metric = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="accuracy, roc_auc, average_precision, macro_ap, r2, mae, hits@K or mrr."),
+    typer.Option(
+        metavar="NAME", help="accuracy, roc_auc, average_precision, macro_ap, r2, mae, hits@K, mrr, ndcg@K or recall@K."
+    ),
 ]
 Dim = Annotated[int, typer.Option("--dim", "--width", help="Columns in each component.")]
 Steps = Annotated[int, typer.Option(help="Steps of each walk and of propagation.")]
@@ -67,7 +69,7 @@ READING = {
     "target": _reading(str, "classes|number", "What the label is."),
     "multilabel": _reading(str, "yes|no", "Whether a node's repeated rows give it several labels."),
     "unlabelled": _reading(str, "VALUE|none", "The value that marks a missing label; -1 by default."),
-    "relation": _reading(str, "NAME", "Use this relation alone."),
+    "relation": _reading(str, "NAME", "Use this relation alone. For links, predict it from all of them."),
 }
 _FILES = ("nodes", "edges", "labels", "features")
 _COLUMNS = ("link_by", "time_column", "feature_columns", "ignore_columns")

@@ -11,6 +11,7 @@ import numpy as np
 from graphprobe.compute.backend import Backend
 from graphprobe.data import Graph
 from graphprobe.errors import InputError, option, require_choice, require_extra
+from graphprobe.models import auto_links
 from graphprobe.models.context import Context, Fitted, Kept
 from graphprobe.models.options import FitOptions
 
@@ -20,7 +21,7 @@ Predictor: TypeAlias = Callable[[Kept, Graph, Backend], np.ndarray]
 NEURAL = ("mlp", "gcn", "sage", "gat", "h2gcn", "gcn-lpa", "lanc", "corgcn")
 BLENDS = ("trees", "kernel", "auto")
 MODELS = ("netinfof", *BLENDS, "lpa", "deepwalk", *NEURAL)
-NODES_ONLY = (*BLENDS, "lpa", "gcn-lpa", "lanc", "corgcn")
+NODES_ONLY = ("trees", "kernel", "lpa", "gcn-lpa", "lanc", "corgcn")
 SAVABLE = (*BLENDS, "mlp", "gcn", "sage", "gat", "h2gcn")  # those that can score nodes which they have not seen
 
 _NETINFOF_OPTIONS = ("components", "matrix", "paper")
@@ -52,10 +53,8 @@ def model_names(model: str | Sequence[str], task: str, options: FitOptions) -> l
 
 
 def require_savable(names: Sequence[str], task: str) -> None:
-    if task != "node":
-        raise InputError(
-            f"{option('save')} keeps a model of nodes. For links, score candidates with {option('pairs')}."
-        )
+    if task == "link" and list(names) != ["auto"]:
+        raise InputError(f"Of the models of links, only auto can be saved. Use {option('model', 'auto')}.")
     for name in names:
         if name not in SAVABLE:
             raise InputError(
@@ -69,6 +68,9 @@ def load_model(name: str, task: str = "node") -> Model:
     require_choice("model", name, MODELS)
     if name in NEURAL:
         return partial(_neural(name).fit_neural, name)
+    if name == "auto" and task == "link":
+        auto_links.load_libraries()
+        return auto_links.fit_auto_links
     if name in BLENDS:
         blend = import_module("graphprobe.models.blend")
         blend.load_libraries()

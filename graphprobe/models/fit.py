@@ -17,21 +17,24 @@ from graphprobe.features.components import EmbeddingSettings, load_embedding_ker
 from graphprobe.features.later import without_edges
 from graphprobe.files import PathLike, check_output
 from graphprobe.io import ReadOptions, load
+from graphprobe.models.auto_links import FittedLinks
 from graphprobe.models.catalog import Model, load_model, model_names, require_savable
 from graphprobe.models.context import Context, Fitted
 from graphprobe.models.options import FitOptions
 from graphprobe.models.predict import target_record
+from graphprobe.models.recommender import Recommender, link_record, require_link_options, require_room_for_lists
 from graphprobe.models.result import FitResult, ModelResult, ModelRun, best_on_validation
 from graphprobe.models.saving import SavedModel, write_model
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
 from graphprobe.tasks import TASKS, Answers, NodeTask, Task, model_task, prepare_task
 from graphprobe.tasks.link_answers import LinkAnswers
+from graphprobe.tasks.link_sets import Links
 
 
 def fit(
     data: Any,
-    model: str | Sequence[str] = "netinfof",
+    model: str | Sequence[str] | None = None,
     task: str = "node",
     *,
     split: SplitChoice = "auto",
@@ -41,6 +44,7 @@ def fit(
     predictions: PathLike | None = None,
     save: PathLike | None = None,
     pairs: Any = None,
+    top: int | None = None,
     components: Sequence[str] | str | None = None,
     matrix: str = "hstar",
     paper: bool = False,
@@ -70,6 +74,9 @@ def fit(
     table alone. A network chooses its `hidden`, `layers`, `dropout` and `learning_rate` on validation unless they are
     given, from a few settings, or from many with `search="wide"`.
 
+    The model is `netinfof` unless one is named. For links, `top` makes the predictions each source's best new links,
+    from a refit on all the edges. That, and saving a model of links, take the model `auto`, which is then the default.
+
     >>> fit("example:class-diag", model="netinfof,lpa").test > 0.9
     True
     """
@@ -78,9 +85,11 @@ def fit(
     require_count("runs", runs, most=1000)
     options = FitOptions(**{name: given[name] for name in FitOptions.__dataclass_fields__})
     embedding = EmbeddingSettings(dim, steps, walks, seed)
-    names = model_names(model, task, options)
-    if pairs is not None and task != "link":
-        raise InputError(f"{option('pairs')} scores candidate links, so it needs {option('task', 'link')}.")
+    refits = task == "link" and (top is not None or save is not None)
+    names = model_names(("auto" if refits else "netinfof") if model is None else model, task, options)
+    require_link_options(task, pairs, top)
+    if top is not None and "auto" not in names:
+        raise InputError(f"{option('top')} lists links with the model auto. Use {option('model', 'auto')}.")
     if save is not None:
         require_savable(names, task)
     graph = load(data, threads=threads, **reading)
@@ -91,11 +100,13 @@ def fit(
         check_output(save, inputs)
         if predictions is not None and Path(save).resolve() == Path(predictions).resolve():
             raise InputError(f"{option('save')} and {option('predictions')} both name {save}. Give each its own file.")
+    if top is not None:
+        require_room_for_lists(Links.of(graph), top)
     asked = None if pairs is None else io.read_pairs(pairs, graph)
     models = {name: load_model(name, task) for name in names}
 
     done: dict[str, list[ModelRun]] = {name: [] for name in names}
-    columns, saved = {}, {}
+    columns, saved, of_pairs = {}, {}, None
     with open_backend(threads, device) as backend, progress.stage("Models", runs * len(names)) as advance:
         prepare_task(graph, task)
         load_embedding_kernels()
@@ -103,7 +114,7 @@ def fit(
         for run in range(runs):
             first, chosen = run == 0, _split_of_run(graph, split, run)
             posed, answers = model_task(backend, graph, task, chosen, seed + run, asked if first else None, metric)
-            if isinstance(answers, LinkAnswers) and answers.task.length is not None:
+            if isinstance(answers, LinkAnswers) and answers.task.length is not None and names != ["auto"]:
                 posed = answers.task.with_candidates()
                 answers = replace(answers, task=posed)
             if no_graph:
@@ -123,12 +134,21 @@ def fit(
                     columns[name] = answers.columns(fitted.predictions)
                 if first and fitted.kept is not None and isinstance(posed, NodeTask):
                     saved[name] = SavedModel(name, graph.schema, target_record(posed, no_graph), fitted.kept)
+                if first and refits and isinstance(fitted, FittedLinks):
+                    of_pairs = fitted.pair_scorer
                 advance()
+        del posed, answers, context, fitted  # the lists need their room
+        if of_pairs is not None:
+            links = Links.of(graph)
+            recommender = Recommender.fit(links, of_pairs, top, embedding, split not in (None, "none"), threads)
+            saved["auto"] = SavedModel("auto", graph.schema, link_record(graph, links, top), recommender.kept())
+            if top is not None:
+                columns = dict.fromkeys(names, recommender.top(links, top, threads))
 
     results = [ModelResult.of(name, records) for name, records in done.items()]
     best = best_on_validation(results, scored_by)
     settings = {"task": task, "models": names, "runs": runs, "split": best.runs[0].split}
-    settings |= {"pairs": 0 if asked is None else len(asked), **asdict(embedding), **asdict(options)}
+    settings |= {"pairs": 0 if asked is None else len(asked), "top": top, **asdict(embedding), **asdict(options)}
     del settings["threads"]  # it changes no result
     result = FitResult.of(
         best, task=task, metric=scored_by, models=results, predictions=columns[best.model], **clock.record(**settings)
@@ -148,7 +168,10 @@ def run_model(model: Model, task: Task, context: Context, answers: Answers) -> t
     seconds = time.perf_counter() - started
     if not np.isfinite(fitted.predictions).all():
         raise InputError("Training diverged: the predictions are not finite. Check the features for extreme values.")
-    scored = answers.evaluate(fitted.predictions)
+    if isinstance(fitted, FittedLinks) and isinstance(answers, LinkAnswers):
+        scored = answers.evaluate(fitted.predictions, fitted.lists)
+    else:
+        scored = answers.evaluate(fitted.predictions)
     record = ModelRun(
         seed=task.seed,
         split=task.split,

@@ -8,6 +8,8 @@ import numpy as np
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
 from graphprobe.features.components import COMPONENTS, STRUCTURAL, available_components
+from graphprobe.features.links.kernels import row_products
+from graphprobe.features.links.likeness import word_clues
 from graphprobe.features.pairs import Pairs, cosines, count_paths, link_features
 from graphprobe.models.context import Context, Fitted
 from graphprobe.models.linear_links import fit_pairs, stack_evidence
@@ -18,7 +20,7 @@ from graphprobe.tasks import LinkTask, NodeTask
 
 _EDGES_ONLY = (*STRUCTURAL, "degree", "labels", "pairs")
 
-KERNELS = {"link": [count_paths]}
+KERNELS = {"link": [count_paths, row_products]}
 
 
 def fit_netinfof(task: NodeTask | LinkTask, context: Context) -> Fitted:
@@ -51,6 +53,11 @@ def _fit_links(
         pairs = Pairs.of(task.pairs, task.graph.num_nodes)
         for name, embedding in embeddings.items():
             evidence[name] = np.column_stack([parts.pop(name), cosines(backend, backend.rows(embedding), pairs)])
+        for clue in word_clues(task.graph, steps=int("smoothing" in evidence)) if "features" in evidence else ():
+            for name, column in zip(
+                ("features", "smoothing"), clue.at(*np.ascontiguousarray(task.pairs.T)).T, strict=False
+            ):
+                evidence[name] = np.column_stack([evidence[name], column])
     if "pairs" in names:
         evidence["pairs"] = np.vstack(
             [link_features(backend, links, task.pairs[rows]) for links, rows in task.stages()]

@@ -14,6 +14,8 @@ from graphprobe.tasks.link_answers import RANKED, link_metrics_note
 from graphprobe.tasks.metrics import defined_mean, merit, metric_name
 from graphprobe.tasks.node_answers import TOP_PRECISION
 
+_SHOWN_LINKS = 10
+
 
 @dataclass(frozen=True, eq=False)
 class ModelRun:
@@ -194,6 +196,10 @@ class FitResult(Result):
             order = np.argsort(-self.predictions["score"], kind="stable")
             pairs = list(zip(*(column[order].tolist() for column in self.predictions.values()), strict=True))
             tables.append(Table(f"Your pairs, as {self.model} ranks them", tuple(self.predictions), pairs))
+        if self.settings["top"]:
+            first = zip(*(plain(column[:_SHOWN_LINKS]) for column in self.predictions.values()), strict=True)
+            note = f"Of {len(self.predictions['rank']):,}, by auto after a refit on all the edges."
+            tables.append(Table("The first new links", tuple(self.predictions), list(first), note))
         return tables
 
     def _models_table(self) -> Table:

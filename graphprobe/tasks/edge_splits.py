@@ -1,7 +1,8 @@
 """Splitting links into training, validation and test parts: at random, by time, or as the data has them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Literal
 
 import numpy as np
@@ -115,10 +116,25 @@ def held_out_period(links: Links, start: float, stop: float, seed: int, appeared
     return HeldOut(links.until(start), EdgePart.whole(own.simple, seed), own, own.simple, present, left_out)
 
 
+def rehearsals(backend: Backend, links: Links, by_time: bool, seed: int) -> Iterator[HeldOut]:
+    """Tenths of all the links, each hidden in turn: the latest first, or at random."""
+    if by_time and time_cuts(links, CUTS) is not None:
+        appeared, stop = links.graph.node_times(), np.inf
+        for share in (0.9, 0.8, 0.7):
+            start = (time_cuts(links, (share,)) or [stop])[0]
+            if start < stop:
+                yield held_out_period(links, start, stop, seed, appeared)
+            stop = start
+        return
+    for turn in count(1):
+        rest, hidden = random_parts(links.simple, (0.9,), (seed + turn) % 2**62)
+        yield HeldOut(links.keeping(rest.alone(backend).adjacency), hidden, links, links.simple)
+
+
 def _by_time(links: Links, cuts: list[float], seed: int, needed: np.ndarray | None) -> EdgeSplit:
     """Nodes that appear in the test period are left out, so that nothing before it depends on it."""
-    if (count := len(links.relation)) < LEAST_EDGES:
-        raise InputError(f"Too few edges to split: the link task needs {LEAST_EDGES}, and there are {count}.")
+    if (rows := len(links.relation)) < LEAST_EDGES:
+        raise InputError(f"Too few edges to split: the link task needs {LEAST_EDGES}, and there are {rows}.")
     appeared = links.graph.node_times()
     kept = appeared < cuts[1]
     kept[[] if needed is None else needed] = True

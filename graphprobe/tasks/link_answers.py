@@ -106,8 +106,9 @@ def link_metrics_note(settings: Mapping[str, Any]) -> str:
     return " ".join(notes)
 
 
-def pair_columns(graph: Graph, pairs: np.ndarray, **columns: np.ndarray) -> dict[str, np.ndarray]:
+def pair_columns(graph: Graph, pairs: np.ndarray, kinds: bool = True, **columns: np.ndarray) -> dict[str, np.ndarray]:
     """The pairs under the user's ids, then these columns, then the kinds of node if there are several."""
     nodes, ends = id_columns(graph), dict(zip(("source", "target"), pairs.T, strict=True))
     ids = {name: nodes["id"][end] for name, end in ends.items()}
-    return ids | columns | {f"{name}_kind": nodes["kind"][end] for name, end in ends.items() if "kind" in nodes}
+    named = {f"{name}_kind": nodes["kind"][end] for name, end in ends.items() if kinds and "kind" in nodes}
+    return ids | columns | named

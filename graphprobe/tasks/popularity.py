@@ -14,12 +14,12 @@ def ages(times: np.ndarray) -> np.ndarray:
     return (1 - (np.cumsum(counts) - counts / 2) / max(len(times), 1)).astype(np.float32)[places]
 
 
-def popularities(links: Links, seed: int) -> dict[str, np.ndarray]:
+def popularities(links: Links, seed: int, age: np.ndarray | None = None) -> dict[str, np.ndarray]:
     """For each way to count, the logarithm of each node's count as a source and as a target: shape (2, nodes)."""
     nodes, relation = links.graph.num_nodes, links.relation
     counts = {"degree": (links.simple.degrees,) * 2} | ({"direction": links.degrees} if links.directed else {})
     if relation.times is not None:
-        age = ages(relation.times)
+        age = ages(relation.times) if age is None else age
         for name, half_life in HALF_LIVES.items():
             out, into = (np.bincount(end, np.exp2(-age / half_life), nodes) / half_life for end in relation.ends())
             counts[name] = (out + into,) * 2 if links.symmetric else (out, into)
