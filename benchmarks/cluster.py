@@ -1,6 +1,6 @@
 """Peak private memory of three Dask workers on this machine, beside one process that does the same job.
 
-    python benchmarks/cluster.py STORE [node|link]
+    python benchmarks/cluster.py [GRAPH [node|link]]
 
 Private memory is Linux's RssAnon, read every 20 ms; it leaves out the store's pages, which all processes share.
 """
@@ -14,7 +14,8 @@ import time
 from pathlib import Path
 
 from distributed import Client, LocalCluster
-from measure import GRAPHPROBE, header, row
+from inputs import locate, scratch
+from measure import GRAPHPROBE, header, measure, row
 
 
 def watch(command, others=()):
@@ -32,9 +33,11 @@ def watch(command, others=()):
 
 
 if __name__ == "__main__":
+    store = scratch() / "store"
+    measure(*GRAPHPROBE, "convert", locate(sys.argv[1] if sys.argv[1:] else "arxiv"), "--output", store)
     header("task", "one process GiB", "workers GiB", "largest share", "client GiB", "time ratio", "largest difference")
     for task in sys.argv[2:] or ("node", "link"):
-        command = [*GRAPHPROBE, "score", sys.argv[1], "--task", task]
+        command = [*GRAPHPROBE, "score", store, "--task", task]
         alone, whole = watch(command)
         settings = {"n_workers": 3, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with LocalCluster(**settings) as cluster, Client(cluster) as client:

@@ -1,8 +1,8 @@
 """Time and peak memory of every command, at one size and at ten times that size.
 
-    python benchmarks/everything.py shapes              each awkward graph, from Python and an .npz file
-    python benchmarks/everything.py routes              the plain graph, by each interface and input
-    python benchmarks/everything.py peers BASELINE.py   the larger graphs, beside peers.py or the baseline of score.py
+    python benchmarks/everything.py shapes   each awkward graph, from Python and an .npz file
+    python benchmarks/everything.py routes   the plain graph, by each interface and input
+    python benchmarks/everything.py peers    the larger graphs, beside the baselines
 
 `--only` keeps the named shapes or routes, and `--jobs` the named jobs. A cell reads: seconds at the larger size,
 (growth from the smaller), peak GiB; beside peers, it says how many times as fast we are. Times include reading the
@@ -27,12 +27,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import GRAPHPROBE, header, measure, row
+from measure import GRAPHPROBE, PROBE, header, measure, row
 from shapes import SHAPES
 
 import graphprobe as gp
 
-# The command, its options, and its peer: a function of peers.py, or a task of the baseline.
+# The command, its options, and its peer: a function of baselines/commands.py, or a task of baselines/probe.py.
 JOBS = {
     "inspect": ("inspect", {}, "inspect"),
     "convert": ("convert", {"output": "store"}, "convert"),
@@ -93,7 +93,7 @@ def call(command, data, options, as_pyg, printed):
 
 
 def call_peer(name, path):
-    peer = getattr(import_module("peers"), name)
+    peer = getattr(import_module("baselines.commands"), name)
     return timed(lambda: peer(dict(np.load(path))))
 
 
@@ -123,7 +123,7 @@ def peer_seconds(peer, shape):
     """None if it takes longer than the limit. The baseline's time leaves out reading and cleaning."""
     try:
         if peer in ("node", "link"):
-            command = [sys.executable, arguments.baseline, prepare(shape, 10, "simple")[0], peer]
+            command = [*PROBE, prepare(shape, 10, "simple")[0], peer]
             return json.loads(subprocess.check_output(command, timeout=arguments.limit + 3))["seconds"]
         return in_fresh_process(call_peer, peer, prepare(shape, 10, "npz")[0])[0]
     except (subprocess.TimeoutExpired, multiprocessing.TimeoutError):
@@ -149,12 +149,11 @@ def cell(job, column):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sweep", choices=["shapes", "routes", "peers"])
-    parser.add_argument("baseline", nargs="?", type=os.path.abspath)
     parser.add_argument("--only", nargs="+")
     parser.add_argument("--jobs", nargs="+", default=list(JOBS))
     parser.add_argument("--limit", type=int, default=90, help="seconds allowed for one run from Python")
     arguments = parser.parse_args()
-    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent)  # the fork server does not inherit sys.path
+    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)  # the fork server does not inherit it
     multiprocessing.set_forkserver_preload(["warm", "everything"])
 
     columns = arguments.only or (ROUTES if arguments.sweep == "routes" else SHAPES)

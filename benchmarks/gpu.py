@@ -1,6 +1,6 @@
 """The GPU beside the threads of the same machine.
 
-    python benchmarks/gpu.py GRAPH [JOB...]
+    python benchmarks/gpu.py [GRAPH [JOB...]]
 
 Each figure is `seconds`, the time after loading. The first GPU call in a process also loads CUDA's kernels.
 The threads, which are slow, run only the named jobs (node, link, forecast), or all three if none is named.
@@ -9,12 +9,13 @@ The threads, which are slow, run only the named jobs (node, link, forecast), or 
 import sys
 
 import torch
+from inputs import locate
 from measure import header, row
 
 import graphprobe as gp
 from graphprobe.data.blocks import usable_cores
 
-graph = gp.load(sys.argv[1])
+graph = gp.load(locate(sys.argv[1] if sys.argv[1:] else "products"))
 print(f"{graph}\n{torch.cuda.get_device_name()}, {usable_cores()} cores\n")
 header("job", "GPU, first call s", "GPU s", "threads s", "times as fast", "largest difference", "GPU GiB")
 JOBS = {"node": (gp.score, "node"), "link": (gp.score, "link"), "forecast": (gp.forecast, "node")}

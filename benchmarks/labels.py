@@ -1,8 +1,8 @@
 """Time the label diagnostics against their peers, with the graph already loaded.
 
-    python benchmarks/labels.py DATA_FOLDER [GRAPH.npz ...]
+    python benchmarks/labels.py [GRAPH ...]
 
-Takes tolokers from the data folder, and any further graphs. On single-label graphs, the seven homophily measures are
+A graph is as in inputs.py. On single-label graphs, the seven homophily measures are
 set against PyTorch Geometric's three. Every command is also set against one SciPy product of the adjacency matrix with
 the dense label matrix. Each time is the best of a few runs.
 """
@@ -10,9 +10,9 @@ the dense label matrix. Each time is the best of a few runs.
 import argparse
 import timeit
 from functools import partial
-from pathlib import Path
 
 import numpy as np
+from inputs import locate
 
 import graphprobe as gp
 
@@ -37,12 +37,11 @@ def geometric_seconds(graph):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("graphs", type=Path, nargs="*")
+    parser.add_argument("graphs", nargs="*", default=["arxiv", "proteins"])
     arguments = parser.parse_args()
     print("| Graph | Command | Seconds | In SciPy products | Of PyTorch Geometric's time |")
     print("| --- | --- | ---: | ---: | ---: |")
-    for path in [arguments.data / "graphs" / "tolokers.npz", *arguments.graphs]:
+    for path in map(locate, arguments.graphs):
         graph = gp.load(path)
         product = best(partial(graph.simple.matrix.dot, graph.labels.matrix.toarray()))
         for command in ("homophily", "ccns", "labels", "influence"):

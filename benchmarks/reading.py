@@ -1,6 +1,6 @@
-"""Loading a large edge list into a Graph, beside pandas only parsing it; and the published files.
+"""Loading a large edge list into a Graph, beside pandas only parsing it.
 
-    python benchmarks/reading.py [--rows 10000000] [--data FOLDER] [--only NAME,...]
+    python benchmarks/reading.py [--rows 10000000] [--only NAME,...]
 
 Each time is the least of a few runs in one process, with the libraries imported and the file in the page cache.
 """
@@ -18,8 +18,6 @@ import scipy.sparse as sp
 from measure import header, row
 
 import graphprobe as gp
-
-LABEL_OPTIONS = {"Reed98.mat": {"label_column": 1, "unlabelled": 0}, "twitch-ptbr": {"label_column": "mature"}}
 
 
 def seconds(function, *arguments, runs=3, **options):
@@ -62,23 +60,10 @@ def edge_lists(rows, only):
             row(kind, f"{ours:.2f}", f"{parsing:.2f}", f"{ours / parsing:.1f}", f"{whole:.2f}", f"{whole / ours:.1f}")
 
 
-def published(folder):
-    header("path", "nodes", "edges", "load s")
-    for entry in sorted(folder.iterdir()):
-        files = sorted(entry.iterdir())
-        for path in files if all(file.suffix in (".npz", ".mat") for file in files) else [entry]:
-            options = LABEL_OPTIONS.get(path.name, {})
-            graph = gp.load(path, **options)
-            row(path.relative_to(folder), graph.num_nodes, graph.num_edges, f"{seconds(gp.load, path, **options):.3f}")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--data", type=Path, help="the folder of public graphs")
     parser.add_argument("--only", help="kinds of ids")
     given = parser.parse_args()
     print(f"pandas {pd.__version__}, pyarrow {pa.__version__}")
     edge_lists(given.rows, given.only)
-    if given.data:
-        published(given.data / "as-published")

@@ -12,7 +12,7 @@ from graphprobe.cli import app
 def public_data():
     """The folder of public graphs, which is not part of the repository."""
     folder = Path(os.environ.get("GRAPHPROBE_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
+    if not (folder / "as-published").is_dir():  # a folder made for the benchmarks has too little
         pytest.skip("the public graphs are absent; set GRAPHPROBE_DATA to their folder")
     return folder
 
