@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 import graphprobe as gp
 from graphprobe.compute.threads import Threads
 from graphprobe.features.propagation import earlier_labels
+from graphprobe.models import linear_nodes
 from graphprobe.models.lasso import GroupLasso, Layout
 from graphprobe.tasks import model_task
 
@@ -38,6 +39,11 @@ def test_the_model_is_no_worse_on_validation_than_any_of_its_parts():
     graph, _ = later_months(2, 1500)
     whole = gp.fit(graph, **SMALL)
     assert whole.validation >= max(gp.fit(graph, components=name, **SMALL).validation for name in whole.weights)
+
+
+def test_a_costly_fit_still_finds_the_part_that_holds_for_later_nodes(monkeypatch):
+    monkeypatch.setattr(linear_nodes, "_COSTLY_STEP", 0)
+    assert gp.fit(later_months(0)[0], **SMALL).test > 0.85
 
 
 def test_a_training_node_sees_only_earlier_labels():

@@ -24,6 +24,7 @@ _LITTLE_GAIN = 0.005
 # Factors on an even share of the group penalty for each weight: on the way down, then a milder and a harsher one.
 _USUAL_L1, _MILD_L1, _HARSH_L1 = 0.5, 0.05, 2.0
 _EVEN_L1 = 1.0  # the only one in a brief search
+_TOLERANCE, _ROUGH_TOLERANCE = 1e-3, 1.5e-2
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,10 @@ class Linear:
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         free = self.layout.free
-        logits = inputs[:, :free] @ self.values[:free] + self.values[-1]
+        logits = inputs[:, :free] @ self.values[:free]
+        logits += self.values[-1]
         if self.layout.tied:
-            logits += np.einsum("itk,t->ik", self.layout.own(inputs), self.weights[free:, 0])
+            logits += self.weights[free:, 0] @ self.layout.own(inputs)
         return logits
 
     def parts(self, inputs: np.ndarray) -> list[np.ndarray]:
@@ -86,12 +88,15 @@ class Linear:
 
 
 def _probabilities(logits: np.ndarray, layout: Layout) -> np.ndarray:
+    """The logits of classes are spent."""
     if layout.numeric:
         return logits
     if not layout.exclusive:
         return 1 / (1 + np.exp(-logits.clip(min=-60)))
-    odds = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(min=-60))
-    return odds / odds.sum(axis=1, keepdims=True)
+    logits -= logits.max(axis=1, keepdims=True)
+    odds = np.exp(np.maximum(logits, -60, out=logits), out=logits)
+    odds *= 1 / (odds @ np.ones((odds.shape[1], 1), odds.dtype))
+    return odds
 
 
 def _gradient_and_loss(inputs: np.ndarray, targets: np.ndarray, model: Linear) -> np.ndarray:
@@ -108,7 +113,7 @@ def _gradient_and_loss(inputs: np.ndarray, targets: np.ndarray, model: Linear) -
     total = np.empty((len(model.values) + 1, targets.shape[1]), np.float32)
     total[: layout.free] = inputs[:, : layout.free].T @ errors
     if layout.tied:
-        total[layout.free : -2] = np.einsum("itk,ik->t", layout.own(inputs), errors)[:, None] / targets.shape[1]
+        total[layout.free : -2] = (layout.own(inputs) @ errors[:, :, None]).sum(axis=0) / targets.shape[1]
     total[-2], total[-1] = linalg.column_sums(errors), linalg.column_sums(losses)
     return total
 
@@ -142,7 +147,7 @@ class GroupLasso:
         values[:-1] *= kept.astype(np.float32)[self._group_of_row, None]
         return values
 
-    def solve(self, l1: float, group: float, start: Linear | None = None, tolerance: float = 1e-3) -> Linear:
+    def solve(self, l1: float, group: float, start: Linear | None = None, tolerance: float = _TOLERANCE) -> Linear:
         """Stop once the last few steps together have gained less than `tolerance` of the objective."""
 
         def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -175,14 +180,15 @@ class GroupLasso:
     def search(self, score: Callable[[Linear], float], stride: float = 2, brief: bool = False) -> Linear:
         """Divide the penalties by `stride` until `score` stops rising, then try two other L1 penalties there.
 
-        A `brief` search keeps to one L1 penalty, and ends with the first step that gains little.
+        A `brief` search keeps to one L1 penalty, solves roughly, and ends with the first step that gains little.
         """
         groups = (self._largest / stride ** np.arange(1, np.log(_LEAST_GROUP) / -np.log(stride))).tolist()
         tried: list[tuple[float, Linear]] = []
+        tolerance = _ROUGH_TOLERANCE if brief else _TOLERANCE
         with progress.stage("Penalties", len(groups) + 2) as advance:
 
             def attempt(l1_factor: float, group: float, start: Linear | None) -> Linear:
-                model = self.solve(l1_factor * self._even_share * group, group, start)
+                model = self.solve(l1_factor * self._even_share * group, group, start, tolerance)
                 tried.append((score(model), model))
                 advance()
                 return max(tried, key=lambda each: each[0])[1]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphprobe.compute import linalg, solvers
 from graphprobe.compute.backend import Backend
 from graphprobe.features.components import STRUCTURAL
 from graphprobe.models.context import Fitted
@@ -17,6 +18,7 @@ _VALIDATION_NODES = 16_384
 _FINAL_VALUES = 2**27  # and the last fit takes as many as fill this many input values
 _COSTLY_STEP = 2**30  # nodes times weights, past which the search is brief
 _WEIGHED_NODES = 2048
+_GLANCE_PENALTY = 0.01  # of the largest column's sum of squares
 # What is learned from these may hold only near the training nodes.
 _LOCAL = ({"labels"}, {"labels", *STRUCTURAL})
 
@@ -33,11 +35,16 @@ def fit_nodes(
     """The fitted model, and how far each name's groups move the logits.
 
     With `parts`, each name is also fitted alone, and validation chooses. The penalties cannot do that: they keep
-    what fits the training nodes, even if it tells nothing about later ones.
+    what fits the training nodes, even if it tells nothing about later ones. Where fitting is costly, a name
+    is fitted alone only if a glance at it beats the whole.
     """
     search, names = _Search(backend, task, groups), list(dict.fromkeys(group.name for group in groups))
-    subsets = [names] + [[name] for name in names if parts and len(names) > 1]
-    tried = backend.each(search.attempt, subsets, task.graph.num_nodes)
+    alone = [[name] for name in names if parts and len(names) > 1]
+    if search.is_costly(groups):
+        tried = [search.attempt(names)]
+        tried += [search.attempt(subset) for subset in alone if search.glance(subset) >= tried[0].validation]
+    else:
+        tried = backend.each(search.attempt, [names, *alone], task.graph.num_nodes)
     if max(each.validation for each in tried) > tried[0].validation:
         fewer = dict.fromkeys(tuple(name for name in names if name not in local) for local in _LOCAL)
         tried[1:1] = [search.attempt(subset) for subset in fewer if 1 < len(subset) < len(names)]
@@ -47,7 +54,8 @@ def fit_nodes(
     fitted_nodes = min(len(task.train), max(_SEARCH_NODES, _FINAL_VALUES // max(1, width)))
     if fitted_nodes > _SEARCH_NODES:
         shrink = (_SEARCH_NODES / fitted_nodes) ** 0.5  # as the noise in the gradient does
-        model = search.lasso(kept, fitted_nodes).solve(shrink * model.l1, shrink * model.group, model)
+        tolerance = 5e-3 if search.is_costly(kept) else 1e-3
+        model = search.lasso(kept, fitted_nodes).solve(shrink * model.l1, shrink * model.group, model, tolerance)
 
     everyone = backend.rows(np.arange(task.graph.num_nodes))
     outputs = backend.collect(backend.map(lambda nodes: model.probabilities(_take(nodes, kept)), everyone))
@@ -83,6 +91,23 @@ class _Search:
         layout = Layout(widths, len(groups) - len(widths), task.outputs == "classes", task.outputs == "number")
         return GroupLasso(self._backend, self._inputs(groups, task.train[chosen]), task.train_matrix[chosen], layout)
 
+    def is_costly(self, groups: Sequence[Group]) -> bool:
+        weights = sum(group.values.shape[1] for group in groups if not group.tied) * self._truth.shape[1]
+        return min(len(self._order), _SEARCH_NODES) * weights > _COSTLY_STEP
+
+    def glance(self, names: Collection[str]) -> float:
+        """The validation figure of ridge regression, which takes one pass. Tied columns are predictions as they are."""
+        task, chosen, checked = self._task, self._order[:_SEARCH_NODES], self.checked
+        groups = [group for group in self._groups if group.name in names]
+        if tied := [group for group in groups if group.tied]:
+            return checked.score(checked.from_matrix(sum(group.values[checked.val] for group in tied)))
+        backend, targets = self._backend, task.train_matrix[chosen]
+        inputs, means = backend.rows(self._inputs(groups, task.train[chosen])), targets.mean(axis=0)
+        products = backend.sum(linalg.gram, inputs), backend.sum(linalg.cross, inputs, backend.rows(targets - means))
+        weights = solvers.ridge(*products, penalty=1 + _GLANCE_PENALTY * products[0].diagonal().max(initial=0))
+        outputs = backend.map(linalg.times, backend.rows(self._inputs(groups, checked.val)), weights)
+        return checked.score(checked.from_matrix(backend.collect(outputs) + means))
+
     def attempt(self, names: Collection[str]) -> _Candidate:
         backend, checked = self._backend, self.checked
         groups = [group for group in self._groups if group.name in names]
@@ -98,7 +123,6 @@ class _Search:
                 np.mean((given - self._truth) ** 2) / self._guessing
             )
 
-        weights = sum(group.values.shape[1] for group in groups if not group.tied) * self._truth.shape[1]
-        costly = min(len(self._order), _SEARCH_NODES) * weights > _COSTLY_STEP
+        costly = self.is_costly(groups)
         model = self.lasso(groups, _SEARCH_NODES).search(score, stride=3 if costly else 2, brief=costly)
         return _Candidate(groups, model, checked.score(checked.from_matrix(outputs(model))))
