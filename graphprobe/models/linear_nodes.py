@@ -100,7 +100,7 @@ class _Search:
         task, chosen, checked = self._task, self._order[:_SEARCH_NODES], self.checked
         groups = [group for group in self._groups if group.name in names]
         if tied := [group for group in groups if group.tied]:
-            return checked.score(checked.from_matrix(sum(group.values[checked.val] for group in tied)))
+            return checked.score(checked.from_matrix(np.mean([group.values[checked.val] for group in tied], axis=0)))
         backend, targets = self._backend, task.train_matrix[chosen]
         inputs, means = backend.rows(self._inputs(groups, task.train[chosen])), targets.mean(axis=0)
         products = backend.sum(linalg.gram, inputs), backend.sum(linalg.cross, inputs, backend.rows(targets - means))
