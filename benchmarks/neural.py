@@ -1,23 +1,22 @@
-"""Figures for the neural models. A graph is a name in DATA/graphs, or a path.
+"""Figures for the neural models. A graph is a name in the folder that GRAPHPROBE_DATA names, a path, or an example.
 
 epoch    one training step, against the same network with PyTorch Geometric's layers and on torch-sparse
-lip      the time of a fit with LIP and without
+fit      the time and the test figure of a default fit, on one thread and on all
+lip      what LIP changes, from the same splits and seeds
 pairs    whether the influences predict which pairs of labels gain
-effect   what LIP changes, from the file that `models.py --save` wrote for MODEL and MODEL+lip
 """
 
 import argparse
-import json
+import os
 import time
 import warnings
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import torch
 from measure import header, row
-from models import locate
-from scipy import stats
 
 import graphprobe as gp
 from graphprobe.compute.machines import open_backend
@@ -56,7 +55,7 @@ class Geometric(Layer):
 def step_time(backend, task, model, device, edges=None, sparse_tensor=False):
     """The median, in milliseconds, of at least three steps of the plain architecture after one to warm up.
 
-    Ours gets one thread, as in a fit, and PyTorch Geometric gets them all.
+    Ours gets one thread, and PyTorch Geometric gets them all.
     """
     torch.set_num_threads(1 if edges is None else usable_cores())
     options = FitOptions(device=device, sparse_tensor=sparse_tensor)
@@ -92,15 +91,22 @@ def epoch(arguments):
                 row(name, model, f"{ours:.1f}", *(f"{ms:.1f} ({ms / ours:.1f}×)" if ms else "–" for ms in others))
 
 
+def fit(arguments):
+    header("graph", "model", "threads", "seconds", "test")
+    for name, graph in graphs(arguments):
+        for model, threads in product(arguments.models, sorted({1, usable_cores()})):
+            result = gp.fit(graph, model, threads=threads, device=arguments.device)
+            row(name, model, str(threads), f"{result.models[0].seconds:.1f}", f"{100 * result.test:.1f}")
+
+
 def lip(arguments):
-    header("graph", "model", "seconds without", "with LIP", "ratio", "epochs of the chosen architecture")
+    header("graph", "model", "average precision", "with LIP", "ROC-AUC", "with LIP", "weights, times even")
     for name, graph in graphs(arguments):
         for model in arguments.models:
-            gp.fit(graph, model, epochs=1, device=arguments.device)
-            runs = [gp.fit(graph, model, lip=on, device=arguments.device).models[0].runs[0] for on in (False, True)]
-            without, with_lip = (run.seconds for run in runs)
-            epochs = ", ".join(str(run.settings["epochs_run"]) for run in runs)
-            row(name, model, f"{without:.1f}", f"{with_lip:.1f}", f"{with_lip / without:.2f}", epochs)
+            both = [gp.fit(graph, model, lip=on, runs=arguments.runs, device=arguments.device) for on in (False, True)]
+            cells = (f"{100 * each.metrics[metric]:.1f}" for metric in ("macro_ap", "roc_auc") for each in both)
+            weights = both[1].lip["weights"] * len(both[1].lip["weights"])
+            row(name, model, *cells, f"{weights.min():.1f} to {weights.max():.1f}")
 
 
 def pairs(arguments):
@@ -114,34 +120,20 @@ def pairs(arguments):
             row(name, model, *cells, f"{np.mean(gains > 0):.0%}", f"{100 * gains.mean():+.1f}")
 
 
-def effect(arguments):
-    records = [json.loads(line) for line in arguments.saved.read_text().splitlines()]
-    tests = {
-        (record["cell"]["graph"], record["cell"]["model"]): [run["metrics"][record["metric"]] for run in record["runs"]]
-        for record in records
-    }
-    header("graph", "model", "without", "with LIP", "change", "95% interval")
-    for name in arguments.graphs:
-        for model in arguments.models:
-            without, with_lip = (100 * np.array(tests[name, key]) for key in (model, f"{model}+lip"))
-            low, high = stats.ttest_rel(with_lip, without).confidence_interval()
-            means = f"{without.mean():.1f}", f"{with_lip.mean():.1f}", f"{(with_lip - without).mean():+.2f}"
-            row(name, model, *means, f"{low:+.2f} to {high:+.2f}")
-
-
 def graphs(arguments):
-    return ((Path(name).stem, gp.load(locate(arguments.data, name))) for name in arguments.graphs)
+    for name in arguments.graphs:
+        stored = Path(os.environ.get("GRAPHPROBE_DATA", ""), "graphs", f"{name}.npz")
+        yield Path(name).stem, gp.load(stored if stored.exists() else name)
 
 
 def main():
-    parts = {part.__name__: part for part in (epoch, lip, pairs, effect)}
+    parts = {part.__name__: part for part in (epoch, fit, lip, pairs)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("data", type=Path, help="the folder of public graphs")
-    parser.add_argument("--graphs", type=lambda text: text.split(","), required=True)
+    parser.add_argument("--graphs", type=lambda text: text.split(","), default=["example:multilabel"])
     parser.add_argument("--models", type=lambda text: text.split(","), default=["gcn"])
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--saved", type=Path)
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     parts[arguments.part](arguments)
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 import torch
@@ -91,6 +92,23 @@ def test_units_and_sparse_storage_of_features_do_not_matter():
     words = (random.random((300, 200)) < 0.03).astype(np.float32)
     results = [gp.fit(replace(graph, features=x), "gcn", **BRIEF) for x in (words, sp.csr_array(words))]
     np.testing.assert_allclose(*map(probabilities, results), atol=1e-5)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_array, pd.DataFrame])
+def test_features_of_any_size_are_learnt_from_or_refused(container):
+    graph = communities(signal=2.5)
+
+    def fitted(size):
+        x = container(graph.features * np.float64(size))
+        if container is pd.DataFrame:
+            nodes = x.add_prefix("x").assign(id=range(300), label=graph.labels.codes)
+            return gp.fit(pd.DataFrame(graph.edges(), columns=["source", "target"]), "mlp", nodes=nodes, **QUICK)
+        return gp.fit(gp.Graph.from_edges(graph.edges(), x, graph.labels.codes), "mlp", **QUICK)
+
+    assert fitted(1e-34).test > 0.9 and fitted(1e37).test > 0.9
+    for size, words in (1e-50, "too small"), (1e-39, "too small"), (1e50, "beyond 3e38"):
+        with pytest.raises(gp.InputError, match=words):
+            fitted(size)
 
 
 @pytest.mark.parametrize("model", [*ENCODERS, *LABEL_AWARE])

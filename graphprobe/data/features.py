@@ -16,6 +16,8 @@ Features: TypeAlias = np.ndarray | sp.csr_array
 # Storage follows the contents, not the container, so that a sparse and a dense copy give the same results.
 SPARSE_BELOW = 0.1
 _BYTES_PER_COLUMN = 512  # every component holds 128 numbers for each column
+_LEAST = 1e-35
+TOO_SMALL = "every number is closer to zero than 1e-35, which is too small to compute with. Scale the column up."
 
 
 def float_matrix(values: Any) -> Any:
@@ -35,7 +37,20 @@ def float_matrix(values: Any) -> Any:
         matrix = matrix.reshape(-1, 1)
     if matrix.ndim != 2:
         raise InputError(f"Features must have shape (nodes, features), not {matrix.shape}.")
+    if getattr(values, "dtype", None) == np.float64 and len(faint := too_small(values.reshape(matrix.shape))):
+        raise InputError(f"In feature column {faint[0]}, {TOO_SMALL}")
     return matrix
+
+
+def too_small(matrix: Any) -> np.ndarray:
+    """The columns that vary, and that float32 would turn into zeros or nearly so."""
+    if sp.issparse(matrix):
+        entries = matrix.tocoo()
+        sizes = np.abs(entries.data)
+        faint = entries.col[(sizes > 0) & (sizes < _LEAST)]
+        return np.setdiff1d(faint, entries.col[sizes >= _LEAST]) if len(faint) else faint
+    low, high = (extreme.reduce(matrix, axis=0, initial=np.nan) for extreme in (np.fmin, np.fmax))
+    return np.flatnonzero((low < high) & (low > -_LEAST) & (high < _LEAST))
 
 
 @dataclass(frozen=True, eq=False)

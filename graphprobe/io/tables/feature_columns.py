@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from graphprobe.data.features import TOO_SMALL, too_small
 from graphprobe.data.memory import require_memory
 from graphprobe.data.schema import ASKED, UNUSED
 from graphprobe.errors import InputError, option
@@ -101,6 +102,8 @@ def _encode(table: Table, place: int, wanted: str = "") -> Block | str:
     if (too_large := np.abs(values) > np.finfo(np.float32).max).any():
         problem = "features cannot be infinite, or beyond 3e38. Write a finite number, or leave the cell empty."
         raise table.fault(place, int(too_large.argmax()), problem)
+    if not wanted and len(too_small(values[:, None])):
+        raise table.fault(place, int(np.nanargmax(np.abs(values))), TOO_SMALL)
     return Block(values.astype(np.float32)[:, None], [name])
 
 
