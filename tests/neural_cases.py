@@ -10,7 +10,7 @@ from graphprobe.features.components import EmbeddingSettings
 from graphprobe.models.context import Context
 from graphprobe.models.neural import architectures
 from graphprobe.models.neural.fitting import NetworkFactory
-from graphprobe.models.neural.training import Schedule, train
+from graphprobe.models.neural.training import Schedule, Training
 from graphprobe.models.options import FitOptions
 from graphprobe.tasks import model_task
 
@@ -54,7 +54,7 @@ def factory(graph, model, kind="node", **options):
 def trained(graph, model, epochs, architecture=PLAIN, **options):
     """The network after exactly this many epochs."""
     network = factory(graph, model, **options).network(architecture)
-    return train(network, Schedule(epochs, epochs, epochs), "").network
+    return Training(network, Schedule(epochs, epochs, epochs), "").finish().network
 
 
 def probabilities(result):

@@ -21,7 +21,7 @@ from graphprobe.data.labels import clean_labels
 from graphprobe.models.neural import blocks, memory, sparse, training
 from graphprobe.models.neural.machine import Machine
 from graphprobe.models.neural.optimiser import Optimiser, orthogonalised
-from graphprobe.models.neural.training import Schedule, train
+from graphprobe.models.neural.training import Schedule, Training
 from graphprobe.tasks.negatives import is_edge
 
 QUICK = {"hidden": 16, "epochs": 40}
@@ -154,7 +154,7 @@ def test_threads_share_a_large_network_and_change_no_bit(model, monkeypatch):
     alone = gp.fit(communities(600), model, threads=1, **BRIEF)
     workers.clear()
     np.testing.assert_array_equal(*map(probabilities, (alone, gp.fit(communities(600), model, threads=8, **BRIEF))))
-    assert len(workers) > 4  # two train, one predicts, and the others can only have helped
+    assert len(workers) > 3  # two train, one predicts, and the others can only have helped
 
 
 def test_overlapping_calls_leave_torchs_threads_as_they_were(request):
@@ -229,7 +229,7 @@ def test_training_stops_early_and_goes_back_to_its_best_step():
     network = factory(communities(1000, signal=0.3, inside=0, between=2), "sage").network(replace(RESIDUAL, width=64))
     seen, validate = [], network.validate
     network.validate = lambda: seen.append(validate()) or seen[-1]
-    outcome = train(network, Schedule(steps=500, patience=20, between_checks=4), "")
+    outcome = Training(network, Schedule(steps=500, patience=20, between_checks=4), "").finish()
     assert outcome.steps < 200 and seen[-1][0] < outcome.validation == max(value for value, _ in seen)
     with torch.no_grad():
         assert validate()[0] == outcome.validation

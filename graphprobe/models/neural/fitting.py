@@ -24,7 +24,7 @@ from graphprobe.models.neural.memory import choose_batch_size, memory_explained,
 from graphprobe.models.neural.objectives import LinkNetwork, Network, NodeNetwork, link_folds
 from graphprobe.models.neural.saving import keep, require_features
 from graphprobe.models.neural.tables import lip_tables, pair_tables
-from graphprobe.models.neural.training import Schedule, Trained, train
+from graphprobe.models.neural.training import Schedule, Training
 from graphprobe.models.options import FitOptions
 from graphprobe.tasks import LabelTask, LinkTask, NodeTask
 from graphprobe.tasks.nodes import require_classes
@@ -89,16 +89,16 @@ def fit_neural(name: str, task: NodeTask | LinkTask, context: Context) -> Fitted
 
 def _best_architecture(
     factory: NetworkFactory, options: FitOptions, hook: Callable[[Any, int], Callable[[int], None]] | None = None
-) -> Trained:
+) -> Training:
     """`hook(network, steps)` gives what is called before each step."""
 
-    def attempt(architecture: Architecture) -> Trained:
+    def attempt(architecture: Architecture) -> Training:
         network = factory.network(architecture)
         schedule = Schedule.of(network, options.epochs)
         before_step = None if hook is None else hook(network, schedule.steps)
-        return train(network, schedule, f"Training {factory.name}, {architecture.name}", before_step)
+        return Training(network, schedule, f"Training {factory.name}, {architecture.name}", before_step).audition()
 
-    def best_of(choices: list[Architecture], *earlier: Trained) -> Trained:
+    def best_of(choices: list[Architecture], *earlier: Training) -> Training:
         at_once = side_by_side(factory.name, factory.task, factory.choices)
         for start in range(0, len(choices), at_once):
             done = factory.feeder.machine.each(attempt, choices[start : start + at_once])
@@ -106,10 +106,11 @@ def _best_architecture(
         return earlier[0]
 
     best = best_of(factory.choices)
-    return best_of(refinements(factory.name, best.network.kit.architecture, options), best)
+    best = best_of(refinements(factory.name, best.network.kit.architecture, options), best)
+    return factory.feeder.machine.run(best.finish)
 
 
-def _fitted(factory: NetworkFactory, best: Trained, saving: bool) -> Fitted:
+def _fitted(factory: NetworkFactory, best: Training, saving: bool) -> Fitted:
     per_epoch, architecture = best.network.steps_per_epoch, best.network.kit.architecture
     settings = {
         "form": architecture.name,

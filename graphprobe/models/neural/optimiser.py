@@ -6,7 +6,7 @@ from torch.optim.adam import adam
 
 from graphprobe.models.neural.objectives import Network
 
-_BOLDER = 2  # the length of an orthogonal step, in Adam's
+_BOLDER = 3  # the length of an orthogonal step, in Adam's
 _LOOK_AHEAD = 0.2  # the latest gradient's share of its direction, beside the momentum
 _FAINT = 1e-6  # a direction with less than this share of the strongest one's energy is not raised to its size
 

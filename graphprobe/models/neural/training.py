@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from graphprobe.models.neural.optimiser import Optimiser
 _LEAST_GAIN = 1e-3  # a smaller gain on validation is kept, but buys no more steps
 _NEGLIGIBLE_ERROR = 1e-5
 _LARGE = 15_000  # nodes, from which a full batch is costly enough, and its gradient exact enough, for orthogonal steps
+_PLATEAU = 8  # orthogonal steps without a gain
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Schedule:
             between = min(max(network.steps_per_epoch, 4), 25)
             return cls(steps or 2000, slow * max(48, 6 * between), between)
         if slow == 1 and isinstance(network, NodeNetwork) and network.feeder.adjacency.num_nodes >= _LARGE:
-            return cls(steps or 500, 28, 4, orthogonal=True)
+            return cls(steps or 500, 24, 4, orthogonal=True)
         return cls(steps or slow * 500, slow * 48, 4)
 
     def checks_at(self, step: int) -> bool:
@@ -42,43 +44,57 @@ class Schedule:
         return step == self.steps or step % max(1, self.between_checks // (1 + early)) == 0
 
 
-@dataclass(frozen=True)
-class Trained:
-    network: Network  # with the weights of its best step
-    validation: float
-    best_step: int
-    steps: int
+class Training:
+    """Goes on until neither the metric nor the error improves on validation, and remembers the metric's best step."""
 
+    def __init__(
+        self, network: Network, schedule: Schedule, description: str, before_step: Callable[[int], None] | None = None
+    ) -> None:
+        self.network, self._schedule, self._description, self._before_step = network, schedule, description, before_step
+        self.validation, self.best_step, self.steps = -np.inf, 0, 0
+        self._optimiser, self._state = Optimiser(network, schedule.orthogonal), _copied_state(network)
+        self._value_to_beat, self._error_to_beat, self._last_gain = -np.inf, np.inf, 0.0
 
-def train(
-    network: Network, schedule: Schedule, description: str, before_step: Callable[[int], None] | None = None
-) -> Trained:
-    """Train until neither the metric nor the error improves on validation, and go back to the metric's best step."""
-    optimiser, state = Optimiser(network, schedule.orthogonal), _copied_state(network)
-    best, best_step, step = -np.inf, 0, 0
-    value_to_beat, error_to_beat, last_gain = -np.inf, np.inf, 0
-    with progress.stage(description, schedule.steps) as advance:
-        while step < min(schedule.steps, last_gain + schedule.patience):
-            if before_step is not None:
-                before_step(step)
-            optimiser.step()
-            step += 1
-            advance()
-            if not schedule.checks_at(step):
-                continue
-            with torch.no_grad():
-                value, error = network.eval().validate()
-            if not np.isfinite(error):
-                break
-            if value >= best:
-                best, best_step, state = value, step, _copied_state(network)
-            if value > value_to_beat:
-                value_to_beat, last_gain = value + _LEAST_GAIN, step
-            if error < error_to_beat:
-                error_to_beat, last_gain = error * (1 - _LEAST_GAIN) - _NEGLIGIBLE_ERROR, step
-            optimiser.orthogonal &= last_gain == step  # from the first plateau on, Adam's own steps end higher
-    network.eval().load_state_dict(state)
-    return Trained(network, best, best_step, step)
+    def audition(self) -> Self:
+        """Far enough to compare architectures: orthogonal steps to their first plateau, and Adam's to the end."""
+        self._run(_PLATEAU if self._schedule.orthogonal else self._schedule.patience)
+        return self
+
+    def finish(self) -> Self:
+        """From a plateau on, Adam's own steps end higher. The network is left with the weights of its best step."""
+        self._optimiser.orthogonal = False
+        self._run(self._schedule.patience)
+        self.network.eval().load_state_dict(self._state)
+        return self
+
+    def _run(self, patience: int) -> None:
+        def goes_on() -> bool:
+            return self.steps < min(self._schedule.steps, self._last_gain + patience)
+
+        if not goes_on():
+            return
+        with progress.stage(self._description, self._schedule.steps - self.steps) as advance:
+            while goes_on():
+                if self._before_step is not None:
+                    self._before_step(self.steps)
+                self._optimiser.step()
+                self.steps += 1
+                advance()
+                if self._schedule.checks_at(self.steps):
+                    self._check()
+
+    @torch.no_grad()
+    def _check(self) -> None:
+        value, error = self.network.eval().validate()
+        if not np.isfinite(error):
+            self._last_gain = -np.inf  # no patience would help
+            return
+        if value >= self.validation:
+            self.validation, self.best_step, self._state = value, self.steps, _copied_state(self.network)
+        if value > self._value_to_beat:
+            self._value_to_beat, self._last_gain = value + _LEAST_GAIN, self.steps
+        if error < self._error_to_beat:
+            self._error_to_beat, self._last_gain = error * (1 - _LEAST_GAIN) - _NEGLIGIBLE_ERROR, self.steps
 
 
 def _copied_state(network: Network) -> dict[str, Tensor]:
