@@ -1,60 +1,29 @@
-"""Write the graphs on which the forecast is developed: public graphs perturbed or relabelled, and generated ones.
+"""The data sets on which the forecast is judged: generated ones, and public ones if GRAPHPROBE_DATA names their folder.
 
-python benchmarks/forecast_graphs.py DATA OUT
+Those of `SET_ASIDE` play no part in choosing the method. They are for one look at the end.
 """
 
-import argparse
+import os
 import zlib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import scipy.io
-import scipy.sparse as sp
-from scipy.sparse.csgraph import breadth_first_order
 
-SPLITS = 6
+import graphprobe as gp
 
-
-def public(data, name):
-    arrays = np.load(data / "graphs" / f"{name}.npz")
-    edges = arrays["edge_index"].T
-    return {"edges": edges[edges[:, 0] < edges[:, 1]], "x": arrays.get("x"), "y": arrays["y"]}
-
-
-def adjacency(edges, nodes):
-    half = sp.csr_array((np.ones(len(edges)), edges.T), shape=(nodes, nodes))
-    return half + half.T
-
-
-def induced(graph, kept):
-    place = np.full(len(graph["y"]), -1)
-    place[kept] = np.arange(len(kept))
-    edges = place[graph["edges"]]
-    return {"edges": edges[(edges >= 0).all(axis=1)], "x": graph["x"][kept], "y": graph["y"][kept]}
-
-
-def crawled(graph, size, random):
-    """What a crawl from a random node finds first."""
-    matrix, found = adjacency(graph["edges"], len(graph["y"])), []
-    while len(found) < size:
-        found = breadth_first_order(matrix, random.integers(matrix.shape[0]), return_predecessors=False)
-    return induced(graph, found[:size])
-
-
-def sampled(graph, size, random):
-    return induced(graph, random.choice(len(graph["y"]), size, replace=False))
-
-
-def rewired(graph, share, random):
-    edges = graph["edges"].copy()
-    moved = random.random(len(edges)) < share
-    edges[moved] = random.integers(len(graph["y"]), size=(moved.sum(), 2))
-    return graph | {"edges": edges}
-
-
-def thinned(graph, share, random):
-    return graph | {"x": graph["x"][:, random.random(graph["x"].shape[1]) < share]}
+SET_ASIDE = ("amazon_photo", "citeseer", "films", "pcg", "reviewers", "squirrel", "squirrel_filtered")
+SET_ASIDE += ("campus", "payments_faint")
+GRAPHS = ["cora", "chameleon", "twitch_ptbr", "humloc", "actor", "minesweeper", "blogcatalog_words", "tolokers", "dblp"]
+GRAPHS += ["blogcatalog", "citeseer", "pcg", "squirrel_filtered", "squirrel", "amazon_photo"]
+TABLES = {
+    "counties": {"label_column": "margin"},
+    "twitch_ptbr_views": {"label_column": "log_views"},
+    "chameleon_directed": {"label_column": "label"},
+    "acm": {"label_column": "label"},
+    "reviewers": {"label_column": "spammer"},
+    "films": {"label_column": "rating", "link_by": "director,lead_actor"},
+}
 
 
 def blocks(groups, degree, inside, random, weights=None):
@@ -84,7 +53,9 @@ def social(nodes, width, degree, classes, by_group, by_degree, by_taste, random)
     odds = by_group * random.normal(size=(30, classes))[groups] + by_taste * random.normal(size=(12, classes))[tastes]
     odds += by_degree * np.outer(np.log(weights), np.linspace(-0.5, 0.5, classes))
     y = (odds + random.gumbel(size=odds.shape)).argmax(axis=1)
-    return {"edges": blocks(groups, degree, 0.5, random, weights), "x": words(tastes, width, 20, 0.4, random), "y": y}
+    return gp.Graph.from_edges(
+        blocks(groups, degree, 0.5, random, weights), words(tastes, width, 20, 0.4, random), y, directed=False
+    )
 
 
 def campus(nodes, degree, by_dorm, random):
@@ -95,14 +66,9 @@ def campus(nodes, degree, by_dorm, random):
     weights = random.gamma(2, size=nodes)
     ties = [(columns[0], 0.6), (columns[1], 0.8), (random.integers(nodes // 40, size=nodes) * 2 + y, 0.25)]
     edges = np.concatenate([blocks(groups, degree / 3, inside, random, weights) for groups, inside in ties])
-    return {"edges": edges, "x": np.hstack([np.eye(c.max() + 1, dtype=np.uint8)[c] for c in columns]), "y": y}
-
-
-def web(nodes, focus, inside, random):
-    """A small site: wordy pages, a few hubs, and links that mostly join unlike pages."""
-    y = random.choice(5, nodes, p=[0.45, 0.22, 0.15, 0.12, 0.06])
-    edges = blocks(y, 3.4, inside, random, (random.pareto(1.2, nodes) + 0.2) * (1 + 3 * (y == 2)))
-    return {"edges": edges, "x": words(y, 1700, 90, focus, random), "y": y}
+    return gp.Graph.from_edges(
+        edges, np.hstack([np.eye(c.max() + 1, dtype=np.uint8)[c] for c in columns]), y, directed=False
+    )
 
 
 def gaussian(nodes, width, classes, degree, inside, signal, modes, random):
@@ -110,115 +76,52 @@ def gaussian(nodes, width, classes, degree, inside, signal, modes, random):
     y = random.integers(classes, size=nodes)
     centres = random.normal(size=(classes, modes, width)) * signal / np.sqrt(width)
     x = centres[y, random.integers(modes, size=nodes)] + random.normal(size=(nodes, width))
-    return {"edges": blocks(y, degree, inside, random), "x": (x / x.std(axis=0)).astype(np.float16), "y": y}
+    return gp.Graph.from_edges(blocks(y, degree, inside, random), x, y)
 
 
-def commonest(values, count):
-    """The `count` commonest values as classes; 0 and the rest are unlabelled."""
-    kept = pd.Series(values[values > 0]).value_counts().index[:count]
-    return kept.get_indexer(values)
+def payments(nodes, rows, strength, random):
+    """Accounts with skewed columns. Fraud shows in shared devices, in large payments, and in who pays whom."""
+    y = (random.random(nodes) < 0.1).astype(int)
+    table = pd.DataFrame(random.normal(size=(nodes, 8))).add_prefix("f")
+    table = table.assign(age=np.exp(random.normal(size=nodes) - 0.6 * y), logins=random.poisson(3 + 2 * y), label=y)
+    table.loc[random.random(nodes) < 0.1 + 0.2 * y, "f0"] = np.nan
+    fame = random.pareto(2, nodes) + 1
+    payer, payee = random.choice(nodes, (2, rows), p=fame / fame.sum())
+    turned = (y[payer] > y[payee]) & (random.random(rows) < 0.4 * strength)
+    paid = {"source": np.where(turned, payee, payer), "target": np.where(turned, payer, payee)}
+    paid["amount"] = np.exp(random.normal(3 + 0.5 * strength * y[paid["target"]])).round(2)
+    shared = {"device": blocks(y, 2, 0.3 * strength, random), "address": blocks(y, 3, 0, random)}
+    further = {name: pd.DataFrame(ends, columns=["source", "target"]) for name, ends in shared.items()}
+    return gp.load(pd.DataFrame(paid), edges=further, nodes=table.rename_axis("id").reset_index())
 
 
-def facebook(data, column, count):
-    arrays = scipy.io.loadmat(data / "as-published" / "mat" / "Reed98.mat")
-    info = arrays["local_info"].astype(int)
-    others = [np.unique(info[:, c], return_inverse=True)[1] for c in range(info.shape[1]) if c != column]
-    x = np.hstack([np.eye(c.max() + 1, dtype=np.uint8)[c] for c in others])
-    return {"edges": np.column_stack(sp.triu(arrays["A"]).nonzero()), "x": x, "y": commonest(info[:, column], count)}
+def regions(nodes, random):
+    """A number that follows a node's own columns, in steps and products, and its region."""
+    region, x = random.integers(nodes // 60, size=nodes), random.normal(size=(nodes, 12))
+    y = x[:, 0] * x[:, 1] + 2 * (x[:, 2] > 0.5) + np.sin(2 * x[:, 3]) + 0.8 * random.normal(size=nodes)[region]
+    return gp.Graph.from_edges(blocks(region, 8, 0.6, random), x, y + 0.7 * random.normal(size=nodes), directed=False)
 
 
-def twitch(data, column, count):
-    table = pd.read_csv(next((data / "as-published" / "twitch-ptbr").glob("*target*"))).sort_values("new_id")
-    return public(data, "twitch_ptbr") | {"y": pd.qcut(table[column], count, labels=False).to_numpy()}
+GENERATED = {
+    "payments": (payments, 8000, 40_000, 1),
+    "blobs": (gaussian, 3000, 16, 2, 8, 0.0, 2.5, 4),
+    "social": (social, 3000, 2000, 15, 4, 1.5, 0.3, 1.2),
+    "regions": (regions, 30_000),
+    "campus": (campus, 2400, 30, 2.0),
+    "payments_faint": (payments, 20_000, 60_000, 0.4),
+}
 
 
-def one_label(graph, rank):
-    return graph | {"y": graph["y"][:, np.argsort(-graph["y"].sum(axis=0))[rank]].astype(int)}
+def names(set_aside=False):
+    public = [*TABLES, *GRAPHS] if "GRAPHPROBE_DATA" in os.environ else []
+    return [name for name in [*GENERATED, *public] if (name in SET_ASIDE) == set_aside]
 
 
-def recipes(data):
-    """(name, function, arguments). The part of a name before the first dash is the family."""
-    changes = {
-        "cora": "crawled 200, crawled 800, rewired .3, rewired .6, rewired 1, thinned .1, train .05, train .2",
-        "citeseer": "crawled 250, sampled 2000, rewired .4, thinned .15, train .04",
-        "actor": "crawled 200, crawled 2500, train .1",
-        "chameleon": "crawled 250, sampled 1200, rewired .4, train .15",
-        "chameleon_filtered": "rewired 1, sampled 400",
-        "squirrel": "sampled 2200, train .1",
-        "squirrel_filtered": "sampled 1000, rewired .5",
-        "texas": "train .6, rewired 1, rewired .4, thinned .3, sampled 150",
-        "twitch_ptbr": "sampled 900, rewired .5, rewired 1, train .15",
-        "reed98": "rewired .5, train .6",
-        "minesweeper": "crawled 2500, rewired .5, train .05",
-        "tolokers": "sampled 3000, sampled 6000, train .1",
-    }
-    perturb = {"crawled": crawled, "sampled": sampled, "rewired": rewired, "thinned": thinned}
-    perturb["train"] = lambda graph, share, random: graph | {"train": share}
-    for name, listed in changes.items():
-        graph = public(data, name)
-        for kind, amount in (change.split() for change in listed.split(", ")):
-            yield f"{name}-{kind}{amount}", perturb[kind], (graph, float(amount) if float(amount) <= 1 else int(amount))
-    relabelled = {
-        "reed98-year": facebook(data, 5, 6),
-        "reed98-dorm": facebook(data, 4, 8),
-        "reed98-major": facebook(data, 2, 6),
-        "twitch_ptbr-views": twitch(data, "views", 2),
-        "twitch_ptbr-days": twitch(data, "days", 2),
-        "twitch_ptbr-days4": twitch(data, "days", 4),
-        **{f"{name}-label{rank}": one_label(public(data, name), rank) for name in ("humloc", "pcg") for rank in (0, 1)},
-    }
-    for name, graph in relabelled.items():
-        yield name, lambda graph, random: graph, (graph,)
-    generated = {
-        social: [
-            (4400, 2200, 17, 2, 0.15, 0.15, 0.1),
-            (4600, 2100, 25, 2, 0.3, 0.6, 0.3),
-            (7000, 2500, 10, 2, 0.3, 0.3, 0.5),
-            (2500, 2500, 30, 2, 0.1, 0.0, 0.8),
-            (3000, 4000, 15, 2, 1.0, 0.3, 0.5),
-            (7600, 6000, 8, 12, 2.5, 0.0, 1.5),
-            (2200, 3000, 12, 4, 2.0, 0.5, 2.0),
-            (12000, 4000, 15, 4, 3.0, 0.0, 2.0),
-        ],
-        campus: [(2200, 80, 1.0), (5000, 70, 0.7), (2400, 30, 2.0), (1200, 50, 0.5)],
-        web: [(183, 0.3, 0.0), (250, 0.4, 0.0), (200, 0.2, 0.0), (250, 0.25, 0.5), (180, 0.5, 0.2)],
-        gaussian: [
-            (3000, 32, 4, 10, 0.5, 1.2, 1),
-            (3000, 16, 2, 8, 0.0, 2.5, 4),
-            (8000, 16, 3, 6, 0.3, 3.0, 6),
-            (10000, 128, 20, 14, 0.5, 2.3, 1),
-            (2000, 500, 5, 6, 0.3, 2.5, 1),
-            (6000, 64, 5, 20, 0.0, 2.0, 1),
-            (300, 8, 3, 6, 0.6, 1.5, 2),
-            (5000, 50, 2, 30, 0.15, 0.6, 1),
-        ],
-    }
-    for function, cases in generated.items():
-        for number, arguments in enumerate(cases):
-            yield f"{function.__name__}-{number}", function, arguments
-
-
-def save(path, graph, random):
-    y, train = graph["y"], graph.get("train", 0.6)
-    ranks = np.argsort(random.random((len(y), SPLITS)), axis=0) / len(y)
-    known, edges = (y >= 0)[:, None], graph["edges"]
-    np.savez_compressed(
-        path,
-        edge_index=edges[edges[:, 0] != edges[:, 1]].T.astype(np.int32),
-        x=graph["x"],
-        y=y,
-        train_mask=known & (ranks < train),
-        val_mask=known & (ranks >= train) & (ranks < train + 0.2),
-        test_mask=known & (ranks >= train + 0.2),
-    )
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("out", type=Path)
-    given = parser.parse_args()
-    given.out.mkdir(parents=True, exist_ok=True)
-    for name, function, arguments in recipes(given.data):
-        random = np.random.default_rng(zlib.crc32(name.encode()))
-        save(given.out / f"{name}.npz", function(*arguments, random), random)
+def data_set(name):
+    if name in GENERATED:
+        make, *arguments = GENERATED[name]
+        return make(*arguments, np.random.default_rng(zlib.crc32(name.encode())))
+    folder = Path(os.environ["GRAPHPROBE_DATA"])
+    if name in TABLES:
+        return gp.load(folder / "tables" / name, **TABLES[name])
+    return gp.load(folder / "graphs" / f"{name}.npz")

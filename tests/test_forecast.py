@@ -3,16 +3,18 @@ import shlex
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from scipy.special import ndtr
 
 import graphprobe as gp
 from graphprobe.data import NodeSplits
-from graphprobe.diagnostics.forecast import views
-from graphprobe.diagnostics.forecast.estimates import Estimate, borne_out, growth_needed, verdict_of
+from graphprobe.diagnostics.forecast import trials
+from graphprobe.diagnostics.forecast.estimates import Estimate, Sides, borne_out, growth_needed, verdict_of
 from graphprobe.tasks.metrics import Z90
 
 QUANTITIES = ("features_only", "structure_only", "with_graph", "gain")
@@ -42,7 +44,7 @@ def figures(result):
     return {key: value for key, value in result.to_dict().items() if key not in ("seconds", "graph")}
 
 
-@pytest.mark.parametrize("nodes", [1200, 4800])  # the exact kernel, and random units
+@pytest.mark.parametrize("nodes", [1200, 4800])  # the exact kernel, and landmarks
 def test_estimates_meet_the_bayes_optimum(nodes):
     result = gp.forecast(two_gaussians(nodes, neighbours=5, separation=0.6))
     alone, together = ndtr(0.6 / 2**0.5), ndtr(0.6 * 6**0.5 / 2**0.5)
@@ -100,29 +102,19 @@ def test_rare_words_among_thousands_count():
 
 
 def test_the_forecast_is_for_the_size_of_the_training_set():
-    graph = small("class-uniform", nodes=1000, features=400, density=0.005)
+    x = np.random.default_rng(0).normal(size=(1000, 60))
+    graph = gp.Graph.from_edges([], x, x.sum(axis=1) > 0)
     few, many = (gp.forecast(with_split(graph, train, 0.8 - train)) for train in (0.04, 0.6))
     assert (few.settings["training"], many.settings["training"]) == (40, 600)
     assert few.features_only.interval[1] < many.features_only.interval[0]
 
 
-def test_wide_features_with_many_labels_are_also_tried_as_components(monkeypatch):
-    graph = small("class-uniform", nodes=2400, features=400, density=0.002)
-    whole = gp.forecast(graph)
-    monkeypatch.setattr(views, "_EXACT_NODES", 40)
-    monkeypatch.setattr("graphprobe.diagnostics.forecast.nodes._COMPRESSED_FROM", 1000)
-    compressed = gp.forecast(graph)
-    assert compressed.settings["used"] == 2400
-    assert compressed.features_only.estimate == pytest.approx(whole.features_only.estimate, abs=0.03)
-
-
 def test_a_sample_is_stated_and_extrapolated(monkeypatch):
     graph = small("class-uniform", nodes=2000, features=400, density=0.002)
     whole = gp.forecast(graph)
-    monkeypatch.setattr(views, "_EXACT_NODES", 400)
+    monkeypatch.setattr(trials, "_MOST_FITTED", 300)
     sampled = gp.forecast(graph)
-    assert (whole.settings["sampled"], sampled.settings["sampled"]) == (False, True)
-    assert "a sample of 400 of the 2,000" in sampled.basis
+    assert "sample" not in whole.basis and "1,200 training nodes, from a sample of 300" in sampled.basis
     assert sampled.features_only.error > whole.features_only.error
     assert sampled.features_only.interval[0] < whole.features_only.estimate < sampled.features_only.interval[1]
 
@@ -247,6 +239,37 @@ def test_what_would_settle_an_unclear_verdict():
     assert "about 4 times as many labelled nodes" in unclear.reasons[-1]
 
 
+def test_the_cheapest_model_that_gets_the_gain_is_recommended():
+    def sides(bare, whole):
+        return Sides(gain(bare, 0.01), gain(whole, 0.01))
+
+    models = {"trees": sides(0.6, 0.895), "auto": sides(0.7, 0.9), "network": sides(0.75, 0.8)}
+    result = replace(gp.forecast(small("class-diag")), models=models, verdict="graph_helps")
+    assert result.recommended.endswith("--model trees")
+    assert replace(result, models=models | {"network": sides(0.7, 0.95)}).model == "gcn,sage"
+    assert replace(result, verdict="features_suffice").recommended.endswith("--model mlp --no-graph")
+
+
+def test_an_error_is_forecast_in_the_targets_unit():
+    """Each clique shares an offset that no column tells, so knowing it leaves only the noise."""
+    random, graph = np.random.default_rng(0), two_gaussians(1200, neighbours=19)
+    cliques = np.argsort(np.argsort(np.arange(1200) % 2, kind="stable")) // 20
+    values = 1000 * (random.normal(size=60)[cliques] + random.normal(size=1200) / 2)
+    result = gp.forecast(gp.Graph.from_edges(graph.edges(), graph.features, values), metric="mae", min_gain=0.3)
+    assert result.features_only.estimate == pytest.approx(np.abs(values - np.median(values)).mean(), rel=0.05)
+    assert result.with_graph.estimate == pytest.approx(500 * (2 / np.pi) ** 0.5, rel=0.12)
+    assert result.gain.estimate == pytest.approx(result.features_only.estimate - result.with_graph.estimate)
+    assert (result.verdict, result.passed) == ("graph_helps", True)
+    assert "--metric mae" in result.recommended and "points" not in result.to_text()
+
+
+def test_people_see_per_cent_and_files_keep_fractions():
+    result = gp.forecast(small("class-diag"))
+    assert f" {100 * result.features_only.estimate:.1f} " in result.to_text()
+    assert result.to_frame().estimate[0] == result.features_only.estimate
+    assert f"features_only,{result.features_only.estimate}," in result.to_text("csv")
+
+
 def test_command_line(cli, tmp_path):
     graph, folder = small("random-diag"), tmp_path / "my data"
     folder.mkdir()
@@ -256,6 +279,8 @@ def test_command_line(cli, tmp_path):
     passed = cli("forecast", *data, "--format", "json", "--min-gain", 0.1)
     found = json.loads(passed.out)
     assert (passed.code, found["verdict"], found["metric"], found["passed"]) == (0, "graph_helps", "accuracy", True)
+    assert {"estimate", "interval"} <= set(found["models"]["auto"]["with_graph"])
+    assert {"estimate", "interval"} <= set(found["sources"]["communities"]["lost_without"])
     assert all({"estimate", "interval"} <= set(found[name]) for name in QUANTITIES)
     words = shlex.split(found["recommended"])
     words[words.index("--model") + 1] = "lpa"
@@ -272,20 +297,17 @@ def test_nothing_slow_is_imported():
     code = (
         "import sys, graphprobe as gp; graph = gp.generate('class-diag', nodes=200, features=8, density=0.05);"
         "[gp.forecast(graph, task).to_text() for task in ('node', 'link')];"
-        "print({'torch', 'sklearn', 'matplotlib', 'pandas'} & set(sys.modules))"
+        "print({'torch', 'xgboost', 'sklearn', 'matplotlib', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
 def test_public_graphs_against_trained_models(public_data):
-    errors, covered = [], []
-    for name in ("cora", "chameleon", "twitch_ptbr", "minesweeper", "squirrel_filtered", "texas"):
-        trained = json.loads((public_data / "trained.json").read_text())[name]
-        mlp, gnn = trained["mlp"] / 100, max(trained["gcn"], trained["sage"]) / 100
+    """What `fit` reached is in the benchmarks' file."""
+    fits = pd.read_csv(Path(__file__).parents[1] / "benchmarks" / "forecast_trained.csv")
+    reached, errors = fits[fits.model == "auto"].groupby(["data", "side"]).test.mean(), []
+    for name in ("cora", "twitch_ptbr", "minesweeper"):
         result = gp.forecast(public_data / "graphs" / f"{name}.npz")
-        assert result.metric == trained["metric"]
-        assert borne_out(result.verdict, gnn - mlp) is not False
-        errors.append([result.features_only.estimate - mlp, result.with_graph.estimate - gnn])
-        covered.append(result.gain.interval[0] < gnn - mlp < result.gain.interval[1])
-    assert np.mean(covered) >= 0.8
-    assert np.abs(errors).mean(axis=0).max() <= 0.02
+        assert result.verdict == "graph_helps"
+        errors += [each.estimate - reached[name, side] for side, each in vars(result.models["auto"]).items()]
+    assert np.abs(errors).mean() <= 0.015

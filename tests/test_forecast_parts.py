@@ -2,20 +2,18 @@
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import accuracy_score, average_precision_score, roc_auc_score
-from sklearn.preprocessing import KernelCenterer
+from sklearn.metrics import accuracy_score, average_precision_score, r2_score, roc_auc_score
 
 import graphprobe as gp
 from graphprobe.compute.machines import open_backend
-from graphprobe.data import Labels
-from graphprobe.diagnostics.forecast import ridge
-from graphprobe.features import aggregates
+from graphprobe.diagnostics.forecast.likeness import liken
 from graphprobe.features.stacking import stack
+from graphprobe.learners import quick
+from graphprobe.learners.problem import Problem
+from graphprobe.learners.trees import fit_trees
 from graphprobe.tasks import metrics, standard_errors
-from graphprobe.tasks.folds import Fold, Sample
+from graphprobe.tasks.folds import Fold, cross_folds
 
 
 def labelled(metric, count, random):
@@ -55,29 +53,47 @@ def test_error_of_hits_matches_its_spread():
     assert np.mean([each.error for each in found]) == pytest.approx(np.std([each.value for each in found]), rel=0.2)
 
 
-def test_kernel_is_the_tangent_kernel():
-    cosines = np.linspace(-1, 1, 201)
-    exact = 2 * cosines * (1 - np.arccos(cosines) / np.pi) + np.sqrt(1 - cosines**2) / np.pi
-    assert np.abs(ridge.tangent_kernel(3 * cosines, np.full(201, 3.0)) / 3 - exact).max() < 0.02
+def test_influence_on_r2_is_the_derivative_by_a_nodes_weight():
+    truth, noise = np.random.default_rng(0).normal(size=(2, 60))
+    found = standard_errors.explained(noise**2 / 4, (truth - truth.mean()) ** 2)
+    assert found.value == pytest.approx(r2_score(truth, truth + noise / 2))
+    for node in range(0, 60, 7):
+        nudged = r2_score(truth, truth + noise / 2, sample_weight=1 + 1e-5 * (np.arange(60) == node))
+        assert found.influence[node] == pytest.approx((nudged - found.value) / 1e-5, abs=1e-5)
 
 
-def test_solvers_match_scikit_learn():
+def test_ridge_steps_end_at_ridge_regression():
     random = np.random.default_rng(0)
-    x, y = random.standard_normal((90, 10), np.float32), random.standard_normal((90, 3), np.float32)
-    *pieces, held = np.split(random.permutation(90), [25, 60])
-    fold, truth = Fold(pieces, held), y
-    y = truth[fold.fit] - truth[fold.fit].mean(axis=0)
-    lengths = np.linalg.norm(x, axis=1)
-    kernel = KernelCenterer().fit_transform(ridge.tangent_kernel(x @ x.T, np.outer(lengths, lengths)))
-    kernel /= np.diag(kernel).mean()
-    peer = KernelRidge(alpha=0.5, kernel="precomputed").fit(kernel[np.ix_(fold.fit, fold.fit)], y)
-    ours = ridge.KernelRidge([part @ part.T for part in np.hsplit(x, 2)]).path(fold, truth)(0.5)
-    np.testing.assert_allclose(ours, peer.predict(kernel[np.ix_(fold.held, fold.fit)]), atol=2e-3)
-    with open_backend() as backend:
-        ours = ridge.FeatureRidge(backend.local, x, 0, 0).path(fold, truth)(0.5)
-    np.testing.assert_allclose(
-        ours, Ridge(0.5, fit_intercept=False).fit(x[fold.fit], y).predict(x[fold.held]), atol=1e-4
-    )
+    x, y = random.standard_normal((90, 10), np.float32) / 3, random.standard_normal((60, 3), np.float32)
+    *_, last = quick.ridge_steps(lambda weights: x @ (x[:60].T @ weights), y, "labels")
+    np.testing.assert_allclose(last, Ridge(0.02).fit(x[:60], y).predict(x[60:]), atol=2e-3)
+
+
+@pytest.mark.parametrize("objective", ["number", "classes", "labels"])
+def test_quick_trees_come_close_to_xgboost(objective):
+    random = np.random.default_rng(0)
+    x = random.standard_normal((3000, 6), np.float32)
+    x[random.random(3000) < 0.3, 3] = np.nan
+    scores = np.column_stack([x[:, 0] * x[:, 1], np.abs(x[:, 2]) - 0.6, np.isnan(x[:, 3]) - 0.5, x[:, 4], -x[:, 4]])
+    scores += random.normal(size=scores.shape) / 4
+    choices = {
+        "number": scores[:, :3].sum(1, keepdims=True),
+        "classes": np.eye(5)[scores.argmax(1)],
+        "labels": scores > 0,
+    }
+    y, truth = np.split(choices[objective].astype(np.float32), [2000])
+    bins = np.column_stack([quick.binned(column, 64) for column in x.T])
+    ours = quick.stopped_early([quick.boosting(bins, y, objective, random)], truth)
+    peer = fit_trees(Problem(objective, y, truth, None), x[:2000], x[2000:]).predict(x[2000:])
+    assert r2_score(truth, ours) == pytest.approx(r2_score(truth, peer), abs=0.03)
+
+
+def test_normal_scores_ignore_the_scale_and_outliers():
+    column = np.random.default_rng(0).standard_normal(2000, np.float32)
+    skewed = np.exp(5 * column)
+    skewed[0] = np.nan
+    scores = quick.normal_scores(quick.binned(skewed, 64))
+    assert scores[0] == 0 and np.corrcoef(scores[1:], column[1:])[0, 1] > 0.995
 
 
 def test_stacking_matches_scikit_learn():
@@ -100,42 +116,23 @@ def test_stacking_ranks_pairs_that_one_column_separates():
     assert scores[linked].min() > 0 > scores[~linked].max()
 
 
-def test_hops_match_dense_algebra():
-    random = np.random.default_rng(0)
-    x = sp.csr_array((random.random((80, 700)) < 0.05).astype(np.float32))
-    graph, nodes = gp.Graph.from_edges(random.integers(80, size=(150, 2)), x), np.arange(0, 80, 3)
-    a, degrees = graph.simple.matrix.toarray(), graph.degrees
-    smooth, mean = (a + np.eye(80)) / np.sqrt(np.outer(degrees + 1, degrees + 1)), a / np.maximum(degrees, 1)[:, None]
-    expected = {"own": x.toarray(), "smooth2": smooth @ smooth @ x, "mean1": mean @ x}
-    with open_backend() as backend:
-        found = aggregates.sample_hops(backend, graph, graph.features, nodes, list(expected), 0)
-    for name, rows in expected.items():
-        np.testing.assert_allclose(found[name] @ found[name].T, rows[nodes] @ rows[nodes].T, atol=1e-4)
+@pytest.mark.parametrize(("size", "training"), [(20, 12), (800, 600), (800, 790), (3000, 30)])
+def test_folds_hold_out_what_they_do_not_train_on(size, training):
+    nodes = np.arange(size) * 2
+    folds = cross_folds(nodes, (nodes % 10 == 0).astype(int), training, np.random.default_rng(0))
+    assert set(np.concatenate([fold.held for fold in folds])) == set(nodes)
+    for train, held in folds:
+        assert len(set(train) - set(held)) == len(train) == min(training, size * 4 // 5)
+        assert abs(np.sum(train % 10 == 0) - len(train) / 5) < 2.5
 
 
-@pytest.mark.parametrize(
-    ("nodes", "training", "most"), [(20, 12, 99), (800, 600, 4000), (800, 800, 4000), (9000, 30, 500)]
-)
-def test_folds_hold_out_what_they_do_not_fit(nodes, training, most):
-    codes = (np.arange(nodes) % 10 < 2).astype(int)
-    sample = Sample.draw(Labels.from_codes(codes, np.arange(2)), training, most, 0)
-    assert len(sample.nodes) == min(nodes, most)
-    assert sample.fit_size == min(training, 7 * len(sample.nodes) // 8)
-    for folds in sample.rounds:
-        assert sorted(np.concatenate([fold.held for fold in folds])) == list(range(len(sample.nodes)))
-    for fold, half in zip(sample.folds, sample.halves, strict=True):
-        assert len(set(fold.fit) - set(fold.held)) == len(fold.fit) == sample.fit_size
-        assert abs(sample.truth[fold.fit, 1].sum() - len(fold.fit) * sample.truth[:, 1].mean()) < 2.5
-        assert (list(half.fit), list(half.held)) == (list(fold.fit[: sample.fit_size // 2]), list(fold.held))
-
-
-def test_own_vectors_spread_the_fitted_labels_four_steps():
-    random = np.random.default_rng(0)
-    graph, nodes = gp.Graph.from_edges(random.integers(80, size=(150, 2)), num_nodes=80), np.arange(0, 80, 2)
-    smooth = (graph.simple.matrix.toarray() + np.eye(80)) / np.sqrt(np.outer(graph.degrees + 1, graph.degrees + 1))
-    fit, held = np.split(random.permutation(40), [30])
-    fold, truth = Fold([fit], held), random.standard_normal((40, 130), np.float32)
-    with open_backend() as backend:
-        found = ridge.OwnVectors(backend, graph.simple, nodes).path(fold, truth)(1)
-    kernel = np.linalg.matrix_power(smooth, 4)[np.ix_(nodes[fold.held], nodes[fold.fit])]
-    np.testing.assert_allclose(found, kernel @ (truth[fit] - truth[fit].mean(axis=0)), atol=1e-5)
+def test_held_nodes_get_the_degrees_of_the_test_nodes():
+    random, nodes = np.random.default_rng(0), np.arange(3000)
+    edges = np.vstack([random.integers(2400, size=(15_000, 2)), random.integers((2400, 0), (3000, 2400), (1200, 2))])
+    graph, fold = gp.Graph.from_edges(edges, num_nodes=3000), Fold(nodes[:1800], nodes[1800:2400])
+    with open_backend(1) as backend:
+        found = liken(backend, graph, fold, fold.train, fold.train, nodes[2400:], 0)
+        alike = liken(backend, graph, fold, fold.train, fold.train, fold.held, 0)
+    ours, theirs = np.sort(found.graph.degrees[fold.held[found.scored]]), np.sort(graph.degrees[2400:])
+    assert np.abs(ours - theirs).mean() < 0.3 < 8 < graph.degrees[fold.held].mean()
+    assert alike.graph is alike.label_graph is None

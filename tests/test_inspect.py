@@ -23,7 +23,7 @@ def kinds(graph, split=None):
 def test_structure_matches_networkx(seed, monkeypatch):
     monkeypatch.setattr("graphprobe.diagnostics.inspect.run._BLOCK_EDGES", 16)
     monkeypatch.setattr("graphprobe.diagnostics.marks._BLOCK_ENTRIES", 16)
-    monkeypatch.setattr("graphprobe.diagnostics.inspect.problems._BLOCK_ENTRIES", 16)
+    monkeypatch.setattr("graphprobe.diagnostics.inspect.giveaways._BLOCK_ENTRIES", 16)
     peer = nx.bipartite.random_graph(70, 3 + 8 * seed, 0.4 / (1 + 4 * seed), seed=seed)
     labels = np.random.default_rng(seed).integers(2, size=len(peer))
     result = gp.inspect(peer, labels=labels)
@@ -57,7 +57,7 @@ def test_copied_and_constant_features(copy, padding):
 
 def test_a_copy_of_one_of_several_labels():
     labels = (NOISE > 0).astype(int)
-    assert kinds(gp.Graph.from_edges(RING, np.column_stack([NOISE, 1 - labels[:, 2]]), labels)) == {
+    assert kinds(gp.Graph.from_edges(RING, np.column_stack([NOISE[::-1], 1 - labels[:, 2]]), labels)) == {
         "feature_copies_label": 1
     }
 

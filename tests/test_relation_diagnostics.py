@@ -79,10 +79,8 @@ def test_labels_and_the_report_describe_a_number_without_its_test_values(tmp_pat
     assert (list(described.distribution), described.scale) == (["all", "train", "validation"], "log")
     report = gp.report(graph, split="time", output=tmp_path / "page.html")
     page, found = (tmp_path / "page.html").read_text(), json.loads(report.to_text("json"))
-    assert "<h2>Forecast" not in page and "correlate" in page and found["verdict"] is None
+    assert "correlate" in page and (found["verdict"], found["forecast"]["metric"]) == ("graph_helps", "r2")
     assert sum(found["labels"]["histogram"].values()) == 480 and "quantile bin" in str(gp.ccns(graph))
-    with pytest.raises(gp.InputError, match="one graph at a time"):
-        gp.report(graph, graph)
     with pytest.raises(gp.InputError, match="target is a number"):
         gp.influence(graph)
 

@@ -23,8 +23,8 @@ HOSTILE = [
     "</style></svg>{{ 7*7 }} $\\frac{$ | [a](b) \x1b[31m\x00\uffff",
     "日本語のクラス" + "W" * 3000,
 ]
-SECTIONS = ["Forecast", "Where the information is", "What connects to what", "Neighbourhoods", "Homophily by class"]
-SECTIONS += ["Labels", "Problems", "Settings"]
+SECTIONS = ["Models side by side", "Sources of the gain", "Why", "Where the information is", "What connects to what"]
+SECTIONS += ["Neighbourhoods", "Homophily by class", "Labels", "Problems", "Settings"]
 
 
 def small(scenario, **given):
@@ -60,7 +60,7 @@ def test_sections_equal_the_commands_from_one_pass(task, monkeypatch):
         ours, theirs = getattr(report, name).to_dict(), result.to_dict()
         assert without(ours, "seconds", "settings") == without(theirs, "seconds", "settings")
     page = report.to_text("html")
-    assert titles(page) == SECTIONS
+    assert titles(page) == [each for each in SECTIONS if report.forecast.sources or "Sources" not in each]
     assert page.index(html.escape(report.headline())) < page.index("<h2>")
     assert not re.search(r"""(src|href)=["'](?!data:)|url\(|@import|<script""", page)
 
@@ -88,7 +88,7 @@ def test_no_section_reads_test_labels():
 def test_links_need_no_labels():
     report = gp.report(replace(small("random-offdiag"), labels=None, features=None), task="link")
     assert report.homophily is report.ccns is report.labels is None
-    assert titles(report.to_text("html")) == [*SECTIONS[:3], "Problems", "Settings"]
+    assert titles(report.to_text("html"))[-4:] == [*SECTIONS[3:5], "Problems", "Settings"]
     assert "Problems" in report.to_text("markdown")
 
 
@@ -137,6 +137,15 @@ def test_graphs_in_a_list_or_by_name():
         gp.report(good, replace(bad, labels=None))
 
 
+def test_unrelated_data_sets_get_no_winner():
+    good, bad = small("random-diag"), small("random-uniform")
+    assert "promises most" in gp.report(replace(bad, labels=good.labels), good).headline()
+    for other in (small("random-uniform", nodes=200), bad):
+        result = gp.report({"other": other, "good": good})
+        assert not result.comparable and result.headline().endswith("do not compare. The graph helps in: good.")
+        assert "rank" not in result.tables()[0].columns and "promises" not in result.to_text("html")
+
+
 def test_notebooks_show_the_same_figures(hostile):
     report = gp.report(hostile)
     pictures = re.findall('base64,(.*?)"', report.to_text("html"))
@@ -169,4 +178,4 @@ def test_hostile_names_in_a_browser(hostile, tmp_path):
     command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path}/profile", (tmp_path / "frames.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=180, check=True).stdout
     seen = json.loads(re.search("<body>(.*)</body>", dom, re.DOTALL)[1])
-    assert seen == [{"overflow": 0, "planted": 0, "drawn": [True] * count, "text": True} for count in (6, 6, 13, 13)]
+    assert seen == [{"overflow": 0, "planted": 0, "drawn": [True] * count, "text": True} for count in (7, 7, 15, 15)]

@@ -107,13 +107,10 @@ def test_equal_validation_numbers_still_rank_predictions(graph):
 
 
 @pytest.mark.parametrize("command", ["score", "forecast", "fit", "validate", "report"])
-def test_a_number_is_not_forecast_and_does_not_change_the_link_task(graph, numeric, command):
+def test_a_number_does_not_change_the_link_task(graph, numeric, command):
     if command == "validate":
         pytest.importorskip("torch")
     run = getattr(gp, command)
-    if command in ("forecast", "validate"):
-        with pytest.raises(gp.InputError, match=r'The target is a number.*task="link"'):
-            run(numeric)
     quick = {"runs": 1, "epochs": 1} if command == "validate" else {}
     assert run(numeric, task="link", **quick).headline() == run(graph, task="link", **quick).headline()
 

@@ -12,14 +12,15 @@ pytest.importorskip("torch")
 
 
 def small(scenario):
-    return gp.generate(scenario, nodes=400, features=64, density=0.08)
+    return gp.generate(scenario, nodes=300, features=12, density=0.08)
 
 
 def test_figures_are_those_of_fit_and_the_verdict_is_confirmed():
     graph = small("random-diag")
     result = gp.validate(graph, runs=2, epochs=12)
-    assert result.with_graph.reached == gp.fit(graph, "gcn,sage", runs=2, epochs=12).test
-    assert result.gain.reached == result.with_graph.reached - result.models["mlp"]
+    assert result.families["network"]["with_graph"].reached == gp.fit(graph, "gcn,sage", runs=2, epochs=12).test
+    assert result.families["trees"]["without_graph"].reached == gp.fit(graph, "trees", runs=2, no_graph=True).test
+    assert result.gain.reached == result.models[result.with_graph.model] - result.models[result.features_only.model]
     assert (result.verdict, result.confirmed) == ("graph_helps", True)
     parts = result.components
     assert parts["features"].reached < 0.4 < 0.9 < parts["smoothing"].reached
@@ -28,13 +29,8 @@ def test_figures_are_those_of_fit_and_the_verdict_is_confirmed():
         pearsonr(*zip(*((c.score, c.reached) for c in parts.values()), strict=True))[0]
     )
     assert "is confirmed" in result.headline()
-    assert "<img" in result._repr_html_()
-
-
-def test_untrained_networks_do_not_confirm_it():
-    result = gp.validate(small("class-uniform"), runs=1, epochs=1)
-    assert not result.features_only.covered
     assert "is not confirmed" in replace(result, confirmed=False).headline()
+    assert "<img" in result._repr_html_()
 
 
 def test_the_forecast_does_not_read_a_drawn_test_part():
@@ -57,9 +53,10 @@ def test_links_without_features_on_the_command_line(cli, tmp_path):
 
 
 def test_the_forecast_and_the_models_share_a_chosen_metric():
-    graph = small("class-diag")
-    result = gp.validate(graph, metric="macro_ap", runs=1, epochs=3)
+    graph = small("random-diag")
+    result = gp.validate(graph, metric="macro_ap", runs=1, epochs=1)
+    assert not result.families["network"]["with_graph"].covered and result.families["auto"]["with_graph"].covered
     assert result.metric == result.forecast.metric == "macro_ap"
-    assert result.with_graph.reached == gp.fit(graph, "gcn,sage", metric="macro_ap", epochs=3).test
+    assert result.models["trees"] == gp.fit(graph, "trees", metric="macro_ap").test
     with pytest.raises(gp.InputError, match="hits@K only"):
         gp.validate(graph, "link", metric="mrr")

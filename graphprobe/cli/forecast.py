@@ -24,7 +24,7 @@ def forecast(
     threads: options.Threads = None,
     device: options.Device = "cpu",
 ) -> Any:
-    """Will a GNN beat a model without the graph, and by how much?"""
+    """Will the graph help, by how much, and through which part of the edges?"""
     return gp.forecast(**locals())
 
 

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from graphprobe.compute.backend import Backend
-from graphprobe.data import Graph
 from graphprobe.data.blocks import in_blocks, in_threads
 from graphprobe.features import summary_kernels
 from graphprobe.features.graph_columns import Column, Quantity
@@ -15,13 +14,14 @@ from graphprobe.features.known import Known
 from graphprobe.features.paths import Path, Step, Walker
 
 _ROWS_AT_ONCE = 2**15
+_VOTES_AT_ONCE = 24
 
 
 def column_values(
-    backend: Backend, graph: Graph, columns: Sequence[Column], table: np.ndarray, known: Known | None, rows: np.ndarray
+    walker: Walker, columns: Sequence[Column], table: np.ndarray, known: Known | None, rows: np.ndarray
 ) -> np.ndarray:
     """A float32 row for each of `rows`, with NaN where there is nothing to summarise. `table` has one for each node."""
-    rows, walker = np.ascontiguousarray(rows, np.int64), Walker(backend, graph)
+    rows = np.ascontiguousarray(rows, np.int64)
     out = np.empty((len(rows), len(columns)), np.float32)
     quantities = _Quantities(walker, table, [column.quantity for column in columns])
     own = []
@@ -49,7 +49,7 @@ def column_values(
         out[:, _run(places)] = _extremes(walker, path[0], values.take(taken, axis=1), rows).take(order, axis=1)
     if labels:
         assert known is not None
-        _fill_labels(out, walker, columns, labels, known, rows, graph.num_nodes)
+        _fill_labels(out, walker, columns, labels, known, rows, len(table))
     return out
 
 
@@ -75,12 +75,17 @@ def _fill_labels(
     rows: np.ndarray,
     count: int,
 ) -> None:
-    counter = known.values.shape[1]
-    wanted = {path: [*(columns[place].quantity.place for place in each), counter] for path, each in places.items()}
-    for chosen, seen in known.passes(rows, count):
-        for path, arrived in walker.means(seen, wanted, rows[chosen]):
+    """Several folds' votes go along the edges side by side, since a narrow product costs as much as a wide one."""
+    width, passes = known.values.shape[1] + 1, known.passes(rows, count)
+    while batch := list(islice(passes, max(1, _VOTES_AT_ONCE // width))):
+        starts, within = range(0, width * len(batch), width), np.concatenate([chosen for chosen, _ in batch])
+        own = {path: [*(columns[place].quantity.place for place in each), width - 1] for path, each in places.items()}
+        wanted = {path: [start + place for start in starts for place in each] for path, each in own.items()}
+        fold = np.repeat(np.arange(len(batch)), [len(chosen) for chosen, _ in batch])
+        for path, arrived in walker.means(np.hstack([seen for _, seen in batch]), wanted, rows[within]):
+            arrived = arrived.reshape(len(within), len(batch), -1)[np.arange(len(within)), fold]
             with np.errstate(invalid="ignore", divide="ignore"):
-                out[chosen[:, None], places[path]] = arrived[:, :-1] / arrived[:, -1:]
+                out[within[:, None], places[path]] = arrived[:, :-1] / arrived[:, -1:]
 
 
 class _Quantities:

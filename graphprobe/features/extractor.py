@@ -15,6 +15,7 @@ from graphprobe.features.column_values import column_values
 from graphprobe.features.graph_columns import Column, graph_columns, kinds_of, own_columns
 from graphprobe.features.known import Known
 from graphprobe.features.node_table import NodeTable, TableEncoder
+from graphprobe.features.paths import Walker
 
 _FULL_WIDTH_UP_TO = 200_000  # nodes; a larger graph gives a model fewer columns, so that they fit in memory
 
@@ -40,7 +41,7 @@ class Extractor:
     ) -> np.ndarray:
         """A row for each of `rows`. `table` spares encoding the graph's features again."""
         table = table or self.encoder.transform(graph)
-        return column_values(backend, graph, self.columns, table.values, known, rows)
+        return column_values(Walker(backend, graph), self.columns, table.values, known, rows)
 
     @classmethod
     def from_saved(cls, columns: Sequence[Any], state: Mapping[str, np.ndarray]) -> "Extractor":

@@ -11,6 +11,7 @@ from graphprobe.data import Adjacency, Graph
 from graphprobe.features.node_table import NodeTable
 from graphprobe.features.paths import (
     ANY,
+    COUNTED_RELATIONS,
     MOST_AMOUNTS,
     MOST_RELATIONS,
     Path,
@@ -23,7 +24,6 @@ from graphprobe.features.paths import (
 
 AMOUNT_STATISTICS = ("sum", "mean", "log_mean", "std", "min", "max")
 _TIME_STATISTICS = ("span", "std")  # dates themselves would mean something else next month
-_COUNTED_RELATIONS = 32
 _MOST_EXTREMES = 16
 _SIDE_COMPONENTS = 32  # of wide features, along the paths of single relations
 _FEATURE_COLUMNS = 768
@@ -94,7 +94,7 @@ def graph_columns(
     Paths get neighbours' features and labels in turn while there is room, of which `share` allows a part.
     """
     found: list[tuple[str, Quantity, Path, str]] = []
-    found += [(name, quantity, (), "mean") for name, quantity in _edge_quantities(graph, kinds, _COUNTED_RELATIONS)]
+    found += [(name, quantity, (), "mean") for name, quantity in _edge_quantities(graph, kinds, COUNTED_RELATIONS)]
     feature_room, label_room = share * _FEATURE_COLUMNS, share * _LABEL_COLUMNS
     paths = choose_paths(graph, kinds)
     for path in paths:
@@ -122,7 +122,7 @@ def graph_columns(
             each,
             path,
             summary,
-            _sources(each, path, several),
+            sources_of(each, path, several),
             table.rank(each.place) if each.kind == "table" else -1,
         )
         for name, each, path, summary in found
@@ -166,7 +166,7 @@ def _far_quantities(graph: Graph, kinds: frozenset[str], path: Path) -> dict[str
     return found
 
 
-def _sources(quantity: Quantity, path: Path, several_relations: bool) -> tuple[str, ...]:
+def sources_of(quantity: Quantity, path: Path, several_relations: bool) -> tuple[str, ...]:
     by_kind: Mapping[str, list[str]] = {
         "table": ["neighbor_features"],
         "label": ["neighbor_labels"],

@@ -11,7 +11,8 @@ from graphprobe.compute.backend import Backend, Matrix, Sparse
 from graphprobe.data import Adjacency, Graph, Relation
 from graphprobe.features import summary_kernels
 
-MOST_RELATIONS = 8  # the largest get paths of their own; the others still count among all neighbours
+MOST_RELATIONS = 8  # the largest are followed in each direction, and further than one step
+COUNTED_RELATIONS = 64  # these are followed for one step; any others still count among all neighbours
 MOST_AMOUNTS = 6
 _MOST_WEIGHTED_STEPS = 4
 _MOST_PATHS = 40
@@ -78,7 +79,9 @@ def choose_paths(graph: Graph, kinds: frozenset[str]) -> list[Path]:
     paths += [(step, step.back) for step in leaving + steps]
     paths += [(step, step) for step in steps]
     paths += [(first, second) for first in leaving for second in steps if first.amount is None]
-    return [path for path in dict.fromkeys(paths) if kinds_reached(graph, kinds, path)][:_MOST_PATHS]
+    paths = [path for path in dict.fromkeys(paths) if kinds_reached(graph, kinds, path)][:_MOST_PATHS]
+    smaller = [each for each in largest_relations(graph, COUNTED_RELATIONS) if each not in relations]
+    return paths + [(Step(each.name),) for each in smaller if kinds & set(each.kinds)]
 
 
 class Walker:

@@ -28,7 +28,7 @@ class Kernel:
 
         def scores(rows: slice) -> np.ndarray:
             points = _scaled(x[rows].take(state["used"], axis=1), state) * state["weights"]
-            return _similarities(_squared_distances(points, state["landmarks"])) @ state["coefficients"]
+            return similarities(squared_distances(points, state["landmarks"])) @ state["coefficients"]
 
         return _calibrated(np.vstack(in_blocks(scores, len(x), _ROWS_AT_ONCE)), state)
 
@@ -60,7 +60,7 @@ def fit_kernel(
     points, val_points = (each[:, used] * weights[used] for each in (points, val_points))
     count = len(x) if len(x) <= _EXACT_UP_TO else 512 if large else int((_LANDMARK_WORK / len(x)) ** 0.5)
     landmarks = points[:count]
-    solve, near = _solver(points, y, landmarks), _similarities(_squared_distances(val_points, landmarks))
+    solve, near = _solver(points, y, landmarks), similarities(squared_distances(val_points, landmarks))
     coefficients = min(
         in_threads(solve, [penalty / 3, penalty, penalty * 3]), key=lambda each: _loss(near @ each, val_y)
     )
@@ -102,14 +102,14 @@ def _correlations(points: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.linalg.norm(points.T @ y, axis=1) / len(y) / points.var(axis=0).clip(min=0.1)
 
 
-def _squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     squares = points @ (-2 * others).T
     squares += np.einsum("ij,ij->i", points, points)[:, None]
     squares += np.einsum("ij,ij->i", others, others)
     return squares
 
 
-def _similarities(squares: np.ndarray) -> np.ndarray:
+def similarities(squares: np.ndarray) -> np.ndarray:
     """In place. The floor rounds off the kernel's tip, where rounding errors would be magnified."""
     np.sqrt(np.add(squares.clip(min=0, out=squares), np.float32(0.01), out=squares), out=squares)
     return np.exp(np.negative(squares, out=squares), out=squares)
@@ -127,12 +127,12 @@ def _search(
 
     def distances(share: np.ndarray) -> np.ndarray:
         scaled = both[:, share > 0] * np.sqrt(share[share > 0])
-        return _squared_distances(scaled, scaled[: len(points)])
+        return squared_distances(scaled, scaled[: len(points)])
 
     squares = np.array(in_threads(distances, list(shares)))
 
     def error(settings: np.ndarray) -> float:
-        near = _similarities(np.tensordot(settings[:-1].astype(np.float32), squares, 1))
+        near = similarities(np.tensordot(settings[:-1].astype(np.float32), squares, 1))
         return _loss(near[len(y) :] @ solvers.ridge(near[: len(y)], y, settings[-1], single=True), val_y)
 
     settings = np.append(np.full(len(shares), 1 / len(shares)), 0.2)
@@ -151,12 +151,12 @@ def _search(
 
 def _solver(points: np.ndarray, y: np.ndarray, landmarks: np.ndarray) -> Callable[[float], np.ndarray]:
     """From a penalty to the landmarks' coefficients."""
-    among = _similarities(_squared_distances(landmarks, landmarks))
+    among = similarities(squared_distances(landmarks, landmarks))
     if len(landmarks) == len(points):
         return lambda penalty: solvers.ridge(among.copy(), y, max(penalty, 0.01), single=True)
 
     def moments(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        near = _similarities(_squared_distances(points[rows], landmarks)).astype(np.float64)
+        near = similarities(squared_distances(points[rows], landmarks)).astype(np.float64)
         return near.T @ near, near.T @ y[rows]
 
     products, right = (np.sum(each, axis=0) for each in zip(*in_blocks(moments, len(points), 4096), strict=True))

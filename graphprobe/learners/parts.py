@@ -88,7 +88,7 @@ class Parts:
             strongest = np.argsort(-gains, kind="stable")[:_KERNEL_COLUMNS].tolist()
             view = [place for place in view if place in strongest or self.columns[place].component >= 0]
         columns = np.array(view, int)
-        groups = np.array([_group(self.columns[place]) for place in view] or [1])
+        groups = np.array([group_of(self.columns[place]) for place in view] or [1])
         x, val_x = _take(self._x, columns), _take(self._val_x, columns)
         return Part(fit_kernel(self.problem, x, val_x, groups, gains[columns] if view else None), columns)
 
@@ -97,7 +97,7 @@ def _trees_of(name: str) -> str:
     return name.replace("kernel", "trees")
 
 
-def _group(column: Column) -> int:
+def group_of(column: Column) -> int:
     """Features by their distance, then labels, then what the edges themselves hold. Components are negative."""
     kind = column.quantity.kind
     group = 1 + min(len(column.path), 2) if kind == "table" else 4 if kind == "label" else 5

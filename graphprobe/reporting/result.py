@@ -13,7 +13,7 @@ from graphprobe.diagnostics.labels.homophily_result import HomophilyResult
 from graphprobe.diagnostics.labels.number_statistics import NumbersResult
 from graphprobe.diagnostics.labels.statistics_result import LabelsResult
 from graphprobe.diagnostics.score.result import ScoreResult
-from graphprobe.errors import flag
+from graphprobe.errors import flag, listing
 from graphprobe.render.table import Table
 from graphprobe.reporting.page import render
 from graphprobe.results import NOT_IN_JSON, Result
@@ -38,14 +38,11 @@ class _Paged(Result):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Report(_Paged):
-    """The sections on labels are None where there are no labels. None of them has read a test label.
-
-    A numeric target has no forecast, and so no verdict.
-    """
+    """The sections on labels are None where there are no labels. None of them has read a test label."""
 
     name: str
     source: str = field(metadata=NOT_IN_JSON)
-    forecast: ForecastResult | None
+    forecast: ForecastResult
     score: ScoreResult
     compatibility: Mapping[str, np.ndarray] = field(metadata=NOT_IN_JSON)
     homophily: HomophilyResult | None
@@ -54,17 +51,17 @@ class Report(_Paged):
     problems: Sequence[Problem]
 
     @property
-    def verdict(self) -> str | None:
-        return None if self.forecast is None else self.forecast.verdict
+    def verdict(self) -> str:
+        return self.forecast.verdict
 
     def headline(self) -> str:
-        return (self.forecast or self.score).headline()
+        return self.forecast.headline()
 
     def settings_table(self) -> Table:
         return self._settings_table(self.source)
 
     def tables(self) -> list[Table]:
-        tables = [] if self.forecast is None else self.forecast.tables()
+        tables = self.forecast.tables()
         for section, count in (
             (self.score, 2 + bool(self.score.by_relation)),
             (self.ccns, 1),
@@ -78,14 +75,18 @@ class Report(_Paged):
         return [*tables, Table("Problems", ("problem", "what it means"), problems), self.settings_table()]
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"verdict": self.verdict, "forecast": self.forecast and self.forecast.to_dict()}
+        return super().to_dict() | {"verdict": self.verdict, "forecast": self.forecast.to_dict()}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Comparison(_Paged):
-    """`reports` are ranked by the forecast gain, best first, and `graph` is the best one's."""
+    """`reports` are in order of their forecast gain, the largest first, and `graph` is the first one's.
+
+    Unless they are `comparable`, in having the same nodes, labels and features, that order names no winner.
+    """
 
     reports: Sequence[Report]
+    comparable: bool
     source: str
 
     @property
@@ -94,17 +95,23 @@ class Comparison(_Paged):
 
     @property
     def forecasts(self) -> list[ForecastResult]:
-        return [each.forecast for each in self.reports if each.forecast is not None]
+        return [each.forecast for each in self.reports]
 
     def headline(self) -> str:
         (best, second), names, count = self.forecasts[:2], self.ranking, len(self.reports)
         if all(each.verdict == "no_signal" for each in self.reports):
             return f"None of the {count} graphs has a signal."
+        if not self.comparable:
+            helped = [each.name for each in self.reports if each.verdict == "graph_helps"]
+            return (
+                f"The {count} data sets differ in their nodes, labels or features, so their gains do not compare. "
+                + (f"The graph helps in: {listing(helped)}." if helped else "In none does the graph surely help.")
+            )
         lead = best.gain.estimate - second.gain.estimate
         clear = best.gain.interval[0] > second.gain.estimate
         return (
             f"Of {count} graphs, {names[0]} promises most: {best.scale.gain_in_metric(best.gain.estimate)} "
-            f"({best.verdict}), {100 * lead:.1f} ahead of {names[1]}"
+            f"({best.verdict}), {best.scale.number(lead)} ahead of {names[1]}"
             f"{'' if clear else ', which is too close to call'}."
         )
 
@@ -113,15 +120,16 @@ class Comparison(_Paged):
 
     def ranking_table(self) -> Table:
         rows = [
-            (rank, each.name, f.verdict, f.gain.estimate, *f.gain.interval, f.with_graph.estimate, each.graph.edges)
-            for rank, (each, f) in enumerate(zip(self.reports, self.forecasts, strict=True), 1)
+            (each.name, f.verdict, *f.scale.cells(f.gain), f.scale.cell(f.with_graph.estimate), each.graph.edges)
+            for each, f in zip(self.reports, self.forecasts, strict=True)
         ]
-        alike = len({(each.graph.nodes, each.graph.features, each.metric) for each in self.forecasts}) == 1
-        caveat = (
-            "" if alike else " The graphs differ in nodes, features or metric, so their gains have different bases."
-        )
-        columns = ("rank", "graph", "verdict", "gain", "low", "high", "with_graph", "edges")
-        return Table("Ranking", columns, rows, f"Low to high is a 90% interval.{caveat}", screen_rows=len(rows))
+        columns = ("graph", "verdict", "gain", "low", "high", "with_graph", "edges")
+        note = "Figures are in per cent, and low to high is a 90% interval."
+        if self.comparable:
+            ranked = [(rank, *row) for rank, row in enumerate(rows, 1)]
+            return Table("Ranking", ("rank", *columns), ranked, note, screen_rows=len(rows))
+        apart = [(*row, each.metric) for row, each in zip(rows, self.forecasts, strict=True)]
+        return Table("Side by side", (*columns, "metric"), apart, note, screen_rows=len(rows))
 
     def tables(self) -> list[Table]:
         named = [replace(t, title=f"{each.name}: {t.title}") for each in self.reports for t in each.tables()[:-1]]

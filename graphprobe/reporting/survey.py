@@ -5,7 +5,7 @@ from typing import Any
 
 from graphprobe.compute.backend import Backend, Rows
 from graphprobe.compute.linalg import columns
-from graphprobe.data import Graph, Labels, NodeSplits, SplitChoice
+from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.data.labels import as_classes
 from graphprobe.diagnostics.forecast import links
 from graphprobe.diagnostics.forecast.result import ForecastResult
@@ -25,7 +25,7 @@ from graphprobe.features.components import Embedder, EmbeddingSettings
 from graphprobe.render.figures import H_COLUMNS
 from graphprobe.reporting.result import Report
 from graphprobe.results import Run
-from graphprobe.tasks import NumberTask, diagnostic_task
+from graphprobe.tasks import diagnostic_task
 
 
 def survey(
@@ -35,15 +35,15 @@ def survey(
     run, seed = Run(graph), settings.seed
     # Each gets the sample of pairs that its own command reads, so the figures are the same as there.
     posed = diagnostic_task(backend, graph, task, split, seed, probes.PAIR_SAMPLE)
-    forecaster = None
-    if not isinstance(posed, NumberTask):
-        forecaster = forecaster_for(backend, diagnostic_task(backend, graph, task, split, seed, links.PAIR_SAMPLE))
+    forecaster = forecaster_for(
+        backend, graph, diagnostic_task(backend, graph, task, split, seed, links.PAIR_SAMPLE), split
+    )
     probe = probes.probe_for(backend, posed)
     edges = FitEdges.of(graph.simple, seed) if isinstance(probe, probes.NodeProbe) and graph.num_edges else None
     matrices = {}
 
     def use(component_name: str, component: Rows) -> ComponentScore:
-        if forecaster is not None and component_name in forecaster.components:
+        if component_name in forecaster.components:
             forecaster.use(component_name, component)
         if edges is not None:  # the node probe has no H* of its own
             leading = LinkRows(backend, backend.map(columns, component, 0, H_COLUMNS))
@@ -51,9 +51,9 @@ def survey(
         return probe.score(component_name, component)
 
     scores = Embedder(backend, posed.graph, settings).each(use)
-    forecast, common = None, {"task": task, **asdict(settings)}
-    if forecaster is not None:
-        forecast = ForecastResult.of(forecaster.findings(), graph.source, **run.record(**common, **forecaster.settings))
+    common, problems = {"task": task, **asdict(settings)}, find_problems(graph, split)
+    findings, spoiling = forecaster.findings(), problems if task == "node" else []
+    forecast = ForecastResult.of(findings, graph.source, spoiling, **run.record(**common, **forecaster.settings))
     score = ScoreResult.of(task, probe, scores, run, **asdict(settings))
     return Report(
         name=name,
@@ -62,15 +62,9 @@ def survey(
         score=score,
         compatibility=score.compatibility or {each: matrices[each] for each in scores if each in matrices},
         **_label_sections(backend, graph, split, seed),
-        problems=find_problems(*_as_stored(graph, split)),
+        problems=problems,
         **run.record(**common, split=split),
     )
-
-
-def _as_stored(graph: Graph, split: SplitChoice) -> tuple[Graph, SplitChoice]:
-    if split != "time" or (parts := graph.node_split(split)) is None:
-        return graph, split
-    return replace(graph, splits=NodeSplits(*(mask[None] for mask in parts))), 0
 
 
 def _label_sections(backend: Backend, graph: Graph, split: SplitChoice, seed: int) -> dict[str, Any]:

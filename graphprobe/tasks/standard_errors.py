@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +21,13 @@ class Measured:
         return cls(float(values.mean()), (values - values.mean()) / len(values))
 
     @classmethod
-    def pooled(cls, parts: Iterable[tuple[np.ndarray | slice, "Measured"]], items: int) -> "Measured":
+    def pooled(cls, parts: Iterable[tuple[Any, "Measured"]], items: int) -> "Measured":
         """The mean over overlapping subsets of the items, less those where it is undefined."""
         values, influence = [], np.zeros(items)
         for rows, part in parts:
             if not np.isnan(part.value):
                 values.append(part.value)
-                influence[rows] += part.influence
+                np.add.at(influence, rows, part.influence)
         return cls(metrics.defined_mean(np.array(values)), influence / max(1, len(values)))
 
     @property
@@ -44,6 +45,14 @@ def node_measure(metric: str, truth: np.ndarray, scores: np.ndarray, positive: i
     labels = np.flatnonzero(truth.any(axis=0)) if positive is None or metric == "macro_ap" else [positive]
     measure = roc_auc if metric == "roc_auc" else _average_precision
     return Measured.pooled(((slice(None), measure(truth[:, at] > 0, scores[:, at])) for at in labels), len(truth))
+
+
+def explained(errors: np.ndarray, spreads: np.ndarray) -> Measured:
+    """R², from each item's squared error and its squared distance from the mean."""
+    if not (total := float(spreads.sum())):
+        return Measured(np.nan, np.zeros(len(errors)))
+    left = float(errors.sum()) / total
+    return Measured(1 - left, (left * spreads - errors) / total)
 
 
 def roc_auc(positive: np.ndarray, scores: np.ndarray) -> Measured:

@@ -1,226 +1,208 @@
-"""The forecast for node labels: cross-validated ridge regression, read off its learning curve."""
+"""The forecast for nodes: quick models with and without the graph, on the same held-out nodes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphprobe.compute import linalg
-from graphprobe.compute.backend import Backend, Rows
-from graphprobe.diagnostics.forecast import ridge, views
-from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings, Sides
+from graphprobe.compute.backend import Backend
+from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings, Sides, Source
 from graphprobe.diagnostics.forecast.evaluator import Evaluator
+from graphprobe.diagnostics.forecast.sources import Additive, source_gains, undirected_twins
+from graphprobe.diagnostics.forecast.surrogates import Surrogates
+from graphprobe.diagnostics.forecast.trials import Trial, Trials
 from graphprobe.errors import InputError
-from graphprobe.features.aggregates import NARROW_COLUMNS, sample_hops
 from graphprobe.features.components import STRUCTURAL
-from graphprobe.features.encoding import encoded_features
-from graphprobe.features.scaling import Scaler, evened, rescale, standardised
-from graphprobe.tasks import LabelTask
-from graphprobe.tasks.folds import Sample
+from graphprobe.features.extractor import Extractor
+from graphprobe.features.known import label_values
+from graphprobe.tasks import LabelTask, NodeTask
 from graphprobe.tasks.node_splits import require_parts
 from graphprobe.tasks.standard_errors import Measured
 
 LEAST_LABELS, MOST_CLASSES = 20, 2000
-_EXACT_UP_TO = 2000  # labelled nodes; with more, only wide features need the exact kernel
-_COMPRESSED_FROM = 20_000  # training nodes; with so many, the leading components of wide features may do better
-
-# One network gets less than the best ensemble of the surrogates, and with few labels no more than the best one.
-_ENSEMBLE_SHARE, _ENSEMBLE_LABELS = 2 / 3, 1000
-
-# Cross-validation has up to twice its nominal variance, since nodes predict each other; a test part adds its own.
-_VARIANCES = 3
-# Standard errors of a surrogate against a trained network, and of the luck of training, times the root of the labels.
-_MODEL_ERROR, _GAIN_ERROR, _LUCK = 0.012, 0.009, 0.25
 
 
-@dataclass(frozen=True, eq=False)
-class _Level:
-    """A surrogate's figure, of which `growth` was extrapolated."""
+class Family(NamedTuple):
+    """The surrogates whose blend stands for some models, and the standard error of doing so."""
 
+    bare: tuple[str, ...]
+    further: tuple[str, ...]  # join those where there is the graph
+    error: float
+
+
+_TREES = Family(("trees_without_graph",), ("trees", "trees_without_labels"), 0.01)
+_FAMILIES = {
+    "trees": _TREES,
+    "auto": Family(
+        (*_TREES.bare, "kernel_without_graph", "additive_without_graph"),
+        (*_TREES.further, "kernel", "kernel_of_hops", "additive", "added", "structure"),
+        0.007,
+    ),
+    "network": Family(("kernel_without_graph", "linear_without_graph"), ("kernel_of_hops", "linear_of_hops"), 0.018),
+}
+_TUNING = 0.008  # what the full models' searches add to a figure half way from chance to perfect
+_GAIN_ERROR, _GAIN_SHARE = 0.004, 0.03  # the surrogates' standard error in a gain: a least one, and a share of it
+_CONTINUED_FROM = 1.5  # times the sampled training nodes
+
+
+class Level(NamedTuple):
+    """A blend's predictions and its figure, of which `growth` was extrapolated."""
+
+    predictions: np.ndarray
     measured: Measured
     growth: float = 0
-    significance: float = 0
-
-    def beats(self, chance: Measured) -> bool:
-        return self.significance > SIGNIFICANT and self.measured.value > chance.value
-
-
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    """The surrogates for an MLP and for a GNN, on one sample."""
-
-    sample: Sample
-    mlp: _Level
-    gnn: _Level
-    chance: Measured
-    surrogates: Mapping[str, float]
 
 
 class NodeForecaster:
-    """Give `use` each of `components`, then call `findings`."""
+    """Give `use` each of `components`, then call `findings`. `test` has the nodes that a split holds out."""
 
-    def __init__(self, backend: Backend, task: LabelTask) -> None:
-        graph, labelled, classes = task.graph, len(task.train) + len(task.val), len(task.classes)
-        if labelled < LEAST_LABELS:
-            raise InputError(f"A forecast needs {LEAST_LABELS} labelled nodes outside the test part, not {labelled}.")
-        if classes > MOST_CLASSES:
-            raise InputError(
-                f"A forecast is limited to {MOST_CLASSES:,} classes, and the data has {classes:,}. "
-                "Check that the label column holds classes and not ids, or merge the rare classes."
-            )
-        require_parts(task.train, task.val, task.split)
-        self._task, self._graph, self._backend, self._training = task, graph, backend, len(task.train)
-        self._few = labelled <= _EXACT_UP_TO
-        self._wide = graph.features is not None and graph.features.shape[1] > NARROW_COLUMNS
-        self._recipe, self._exact = views.WIDE if self._wide else views.NARROW, self._wide or self._few
-        self._sample = self._feature_sample = self._draw(self._training, exact=False)
-        if graph.features is not None and self._exact:
-            self._feature_sample = self._draw(self._recipe.mlp_sample_factor * self._training, exact=True)
-
-        # The components that go through the hops in place of the features.
-        compressed = ("features",) if self._wide and self._training >= _COMPRESSED_FROM else ()
-        self._inputs = STRUCTURAL if graph.features is None else compressed
-        self.components = (*STRUCTURAL, *compressed)
-        self._directions: dict[Sample, dict[str, np.ndarray]] = {self._sample: {}, self._feature_sample: {}}
-        self._from_structure: dict[Sample, ridge.Predicted | None] = {}
-        self._hops: dict[str, dict[str, np.ndarray]] = {}
-        self.settings: dict[str, Any] = {"split": task.split, "training": self._training, "available": labelled}
-
-    def _draw(self, fit: float, exact: bool) -> Sample:
-        most = views.most_nodes(exact, len(self._task.classes))
-        return Sample.draw(self._task.labels, max(1, round(fit)), most, self._task.seed)
-
-    def _evaluator(self, sample: Sample) -> Evaluator:
-        task = self._task
-        positive = task.rarest if len(task.classes) == 2 and not task.multilabel else None
-        return Evaluator(sample, task.metric, task.test_size, positive)
-
-    def _through_hops(self, rows: Any, sample: Sample, recipe: views.Recipe) -> dict[str, np.ndarray]:
-        return sample_hops(self._backend, self._graph, rows, sample.nodes, recipe.hops, self._task.seed)
-
-    def use(self, name: str, component: Rows) -> None:
-        backend = self._backend
-        for sample, kept in self._directions.items() if name in STRUCTURAL else ():
-            kept[name] = linalg.unit_rows(backend.local.collect(backend.take(component, sample.nodes)))
-        if name in self._inputs and component.shape[1]:
-            if name in STRUCTURAL:  # as `fit` gives them to a network
-                scaler = Scaler.fit(self._directions[self._sample][name], least_spread=1e-3)
-                component = backend.map(_standard_directions, component, *scaler)
-            self._hops[name] = self._through_hops(component, self._sample, views.SPECTRAL)
+    def __init__(self, backend: Backend, task: NodeTask, test: np.ndarray) -> None:
+        _require_enough(task)
+        graph, labelled = task.graph, np.concatenate([task.train, task.val])
+        classes = task.classes.tolist() if isinstance(task, LabelTask) else None
+        names = label_values(task.matrix_of(labelled[:1]), classes, task.outputs == "labels")[1]
+        extractor, table = Extractor.fit(graph, labelled, names, edges=graph.num_edges > 0)
+        self._columns = [*extractor.columns, *undirected_twins(extractor.columns, len(graph.relations) > 1)]
+        folds = Trials(backend, task, test, self._columns, table.values)
+        self._task, self._trials, self._why_validation = task, folds.draw(), folds.why_validation
+        self._surrogates = Surrogates(backend, task, extractor, self._trials, bool(self._why_validation))
+        self._evaluator = Evaluator(task, self._trials)
+        self._chance = self._evaluator.measure(self._evaluator.guess)
+        self.components, self.use = STRUCTURAL if graph.num_edges else (), self._surrogates.use
+        used = len(np.unique(np.concatenate([trial.nodes for trial in self._trials])))
+        self.settings: dict[str, Any] = {
+            "split": task.split,
+            "training": len(task.train),
+            "available": len(labelled),
+            "used": used,
+            "held_out": len(self._evaluator.nodes),
+            "fitted": self._trials[0].fit,
+            "folds": len(self._trials),
+            "sampled": used < len(labelled),
+        }
 
     def findings(self) -> Findings:
-        self._from_structure = {sample: self._predict_from_structure(sample) for sample in self._directions}
-        trials = [self._on_components()] if self._inputs else []
-        trials += [] if self._graph.features is None else [self._on_features()]
-        trial = max(trials, key=lambda each: each.mlp.measured.value + each.gnn.measured.value)
-        mlp, gnn = _Level(trial.chance) if self._graph.features is None else trial.mlp, trial.gnn
-        structure, structure_chance = self._on_structure()
-
-        def estimate(
-            measured: Measured, growth: float, model_error: float = _MODEL_ERROR, least: float = 0
-        ) -> Estimate:
-            noise = (_VARIANCES * measured.error**2 + _LUCK**2 / self._training) ** 0.5
-            return Estimate.of(measured, noise, model_error, growth / 2, least=least)
-
-        sample = trial.sample
-        self.settings |= {"used": len(sample.nodes), "fitted": sample.fit_size, "folds": len(sample.folds)}
-        self.settings["sampled"] = len(sample.nodes) < self.settings["available"]
-        sides = Sides(
-            estimate(mlp.measured, mlp.growth, 0 if self._graph.features is None else _MODEL_ERROR),
-            estimate(gnn.measured, gnn.growth),
-        )
-        used = f"a sample of {len(sample.nodes):,} of the " * self.settings["sampled"]
+        task, evaluator, edges = self._task, self._evaluator, self._task.graph.num_edges > 0
+        predicted, additive = self._predict(self._trials)
+        halves = None
+        if len(task.train) > _CONTINUED_FROM * self._trials[0].fit:
+            halves = self._predict([trial.halved() for trial in self._trials])[0]
+        levels = {name: self._sides(family, predicted, halves) for name, family in self._families().items()}
+        models = {
+            name: Sides(*(self._estimate(each, _FAMILIES[name].error) for each in sides))
+            for name, sides in levels.items()
+        }
+        first, second = (max(levels, key=lambda name: levels[name][side].measured.value) for side in (0, 1))
+        bare, whole, structure = levels[first][0], levels[second][1], self._level(["structure"], predicted, halves)
+        gain = whole.measured.plus(bare.measured, -1)
+        compared = {"features_only": bare, "structure_only": structure, "with_graph": whole}
+        gains = source_gains(evaluator, self._columns, additive, bare.predictions, predicted) if edges else {}
         return Findings(
-            task=self._task.kind,
-            metric=self._task.metric,
-            chance=trial.chance.value,
-            features_only=sides.without_graph,
-            structure_only=estimate(structure.measured, structure.growth),
-            with_graph=sides.with_graph,
-            gain=estimate(gnn.measured.plus(mlp.measured, -1), gnn.growth - mlp.growth, _GAIN_ERROR, least=-1),
-            beats_chance={
-                "features_only": mlp.beats(trial.chance),
-                "structure_only": structure.beats(structure_chance),
-                "with_graph": gnn.beats(trial.chance),
+            task=task.kind,
+            metric=task.metric,
+            chance=self._plain(self._chance.value),
+            features_only=models[first].without_graph,
+            structure_only=self._estimate(structure, _FAMILIES["network"].error),
+            with_graph=models[second].with_graph,
+            gain=self._gain(gain, _GAIN_ERROR * edges, (whole.growth - bare.growth) / 2),
+            beats_chance={name: self._beats_chance(each) for name, each in compared.items()},
+            models=models,
+            sources={name: Source(*map(self._gain, each)) for name, each in gains.items()},
+            forms={
+                name: self._plain(evaluator.measure(each).value) for name, each in predicted.items() if name != "added"
             },
-            models={"network": sides},
-            forms=trial.surrogates,
-            baseline="chance" if self._graph.features is None else "the best model without the graph",
-            basis=f"Cross-validated on {used}{self.settings['available']:,} labelled nodes.",
+            baseline="chance" if task.graph.features is None else "the best model without the graph",
+            basis=self._basis(),
+            remarks=self._remarks(),
         )
 
-    def _on_features(self) -> _Trial:
-        features = encoded_features(self._backend, self._graph)
-        if not isinstance(features, Rows) and not self._wide and features.shape[1] > NARROW_COLUMNS:  # by their flags
-            features = self._backend.rows(features.toarray())
-        hops = self._through_hops(features, self._feature_sample, self._recipe)
-        return self._trial(self._feature_sample, hops, self._recipe, self._exact)
+    def _predict(self, trials: Sequence[Trial]) -> tuple[dict[str, np.ndarray], Additive]:
+        predicted, additive = self._surrogates.predict(trials), Additive(trials, self._columns, self._task.outputs)
+        if self._task.graph.features is not None:
+            predicted["additive_without_graph"] = additive.predict(())
+        if self._task.graph.num_edges:
+            predicted["additive"] = additive.predict(tuple(range(len(self._columns))))
+            predicted["added"] = self._evaluator.centre + predicted["additive"] - additive.predict(())
+        return predicted, additive
 
-    def _on_components(self) -> _Trial:
-        sample, degrees = self._sample, np.log1p(self._graph.degrees, dtype=np.float32)[:, None]
-        parts = [self._hops.pop(name) for name in self._inputs if name in self._hops]
-        if self._graph.features is None or not parts:
-            standard = standardised(degrees, least_spread=1e-3)
-            parts.append(self._through_hops(self._backend.rows(standard), sample, views.SPECTRAL))
-        hops = {hop: np.hstack([part.pop(hop) for part in parts]) for hop in views.SPECTRAL.hops}
-        return self._trial(sample, hops, views.SPECTRAL, self._few)
+    def _families(self) -> Mapping[str, Family]:
+        if self._task.graph.features is not None:
+            return _FAMILIES
+        # A network is then given the structural components, and learns a vector for each node, as labels would spread.
+        return _FAMILIES | {"network": Family((), ("kernel_of_hops", "structure", "additive"), 0)}
 
-    def _trial(self, sample: Sample, hops: dict[str, np.ndarray], recipe: views.Recipe, exact: bool) -> _Trial:
-        evaluator = self._evaluator(sample)
-        steps = _steps_ahead(sample, recipe.gnn_sample_factor * self._training)
-        predicted = views.predict_views(self._backend, sample, hops, recipe, exact, steps > 0, self._task.seed)
-        if self._graph.features is None:
-            vectors = ridge.OwnVectors(self._backend, self._graph.simple, sample.nodes)
-            predicted["own_vectors"] = ridge.cross_predict(vectors, sample, recipe.least_penalty, steps > 0)
-        each, mlp_steps = self._backend.each, _steps_ahead(sample, recipe.mlp_sample_factor * self._training)
-        values = each(lambda one: evaluator.measure(evaluator.combine([one.full])).value, list(predicted.values()), 0)
-        surrogates = dict(zip(predicted, values, strict=True))
-        best = max((name for name in surrogates if name != "mlp"), key=surrogates.__getitem__)
-        jobs = [(list(predicted.values()), steps), ([predicted[best]], steps), ([predicted["mlp"]], mlp_steps)]
-        ensemble, single, mlp = each(lambda job: _level(evaluator, *job), jobs, 0)
-        if self._graph.features is not None and (structure := self._from_structure[sample]) is not None:
-            surrogates["features_and_structure"] = evaluator.measure(
-                evaluator.combine([predicted["mlp"].full, structure.full])
-            ).value
-        share = min(_ENSEMBLE_SHARE, self._training / _ENSEMBLE_LABELS)
-        measured = single.measured.plus(ensemble.measured.plus(single.measured, -1), share)
-        gnn = _Level(measured, ensemble.growth, ensemble.significance)
-        return _Trial(sample, mlp, gnn, evaluator.chance(), surrogates)
+    def _sides(
+        self, family: Family, predicted: Mapping[str, np.ndarray], halves: Mapping[str, np.ndarray] | None
+    ) -> tuple[Level, Level]:
+        """A node that has lost all its edges is scored without the graph, as `fit` would."""
+        bare = self._level(family.bare, predicted, halves)
+        if not self._task.graph.num_edges:
+            return bare, bare
+        if (isolated := np.concatenate([trial.likeness.isolated for trial in self._trials])).any():
+            lone = isolated[:, None]
+            predicted = {name: np.where(lone, bare.predictions, each) for name, each in predicted.items()}
+            halves = halves and {name: np.where(lone, bare.predictions, each) for name, each in halves.items()}
+        if isolated.all():
+            return bare, bare
+        return bare, self._level(family.bare + family.further, predicted, halves)
 
-    def _predict_from_structure(self, sample: Sample) -> ridge.Predicted | None:
-        inputs = np.hstack([evened(self._directions[sample].pop(name), averaged=True)[0] for name in STRUCTURAL])
-        if not inputs.any():
-            return None
-        model = ridge.FeatureRidge(self._backend.local, inputs * 0.5**0.5, 0, self._task.seed)
-        halves = sample is self._sample and _steps_ahead(sample, self._training) > 0
-        return ridge.cross_predict(model, sample, views.SPECTRAL.least_penalty, halves)
+    def _level(
+        self, names: Sequence[str], predicted: Mapping[str, np.ndarray], halves: Mapping[str, np.ndarray] | None
+    ) -> Level:
+        """The blend of those of `names` that were fitted, carried on to all the training nodes and to tuned models."""
+        evaluator, names = self._evaluator, [name for name in names if name in predicted]
+        predictions = evaluator.blend([predicted[name] for name in names])
+        measured, growth = evaluator.measure(predictions), 0.0
+        if halves is not None and names:
+            doubling = measured.value - evaluator.measure(evaluator.blend([halves[name] for name in names])).value
+            ahead = max(0, doubling) * (1 - (self._trials[0].fit / len(self._task.train)) ** 0.5) / (2**0.5 - 1)
+            growth = ahead * (1 - measured.value) / (1 - measured.value + ahead + 1e-12)  # errors fall as 1 / √labels
+        skill = np.clip((measured.value - self._chance.value) / (1 - self._chance.value + 1e-12), 0, 1)
+        tuning = min(2 * _TUNING * np.sqrt(skill * (1 - skill)), (1 - measured.value) / 4)
+        return Level(predictions, Measured(float(measured.value + growth + tuning), measured.influence), growth)
 
-    def _on_structure(self) -> tuple[_Level, Measured]:
-        evaluator, predicted = self._evaluator(self._sample), self._from_structure[self._sample]
-        if predicted is None:
-            return _Level(evaluator.chance()), evaluator.chance()
-        return _level(evaluator, [predicted], _steps_ahead(self._sample, self._training)), evaluator.chance()
+    def _beats_chance(self, level: Level) -> bool:
+        return self._evaluator.significance(level.predictions) > SIGNIFICANT
+
+    def _noise(self, measured: Measured) -> float:
+        """A test part errs too, but a very small one says little about whether the graph helps."""
+        return measured.error * (1 + min(len(self._evaluator.nodes) / max(1, self._task.test_size), 4) / 2) ** 0.5
+
+    def _estimate(self, level: Level, model_error: float) -> Estimate:
+        measured, least = level.measured, -np.inf if self._task.outputs == "number" else 0
+        found = Estimate.of(measured, self._noise(measured), model_error, level.growth / 2, least=least)
+        return found.scaled(self._plain(1) - self._plain(0), self._plain(0))
+
+    def _gain(self, measured: Measured, *model_errors: float) -> Estimate:
+        least = -np.inf if self._task.outputs == "number" else -1
+        found = Estimate.of(measured, self._noise(measured), *model_errors, _GAIN_SHARE * measured.value, least=least)
+        return found.scaled(abs(self._plain(1) - self._plain(0)))
+
+    def _plain(self, merit: float) -> float:
+        """In the metric's own unit."""
+        return (1 - merit) * self._evaluator.guessing_error if self._task.metric == "mae" else merit
+
+    def _basis(self) -> str:
+        settings = self.settings
+        sample = f", from a sample of {settings['fitted']:,}" * (
+            settings["fitted"] * _CONTINUED_FROM < settings["training"]
+        )
+        where = "" if settings["split"] is None else f", none in the test part of split {settings['split']}"
+        measured = f"measured on {settings['held_out']:,} held-out nodes{where}"
+        return f"For {settings['training']:,} training nodes{sample}; {measured}."
+
+    def _remarks(self) -> list[str]:
+        why = self._why_validation and f"Only the validation nodes were held out, since {self._why_validation}."
+        none = "" if self._task.graph.num_edges else "The graph has no edges."
+        return [each for each in (none, why, self._trials[0].likeness.remark) if each]
 
 
-def _standard_directions(block: Any, shift: Any, scale: Any) -> Any:
-    return rescale(linalg.unit_rows(block), shift, scale)
-
-
-def _steps_ahead(sample: Sample, labels: float) -> float:
-    """What going on to this many labels adds, in units of what the last doubling added: errors fall as 1 / √labels."""
-    ratio = labels / sample.fit_size
-    return (1 - ratio**-0.5) / (2**0.5 - 1) if ratio > 1.1 else 0
-
-
-def _level(evaluator: Evaluator, predicted: Sequence[ridge.Predicted], steps: float) -> _Level:
-    full = evaluator.measure(evaluator.combine([each.full for each in predicted]))
-    significance = max(evaluator.significance(each.full) for each in predicted)
-    halves = [each.half for each in predicted if each.half is not None]
-    if not steps or significance < SIGNIFICANT:
-        return _Level(full, 0, significance)
-    doubling = full.plus(evaluator.measure(evaluator.combine(halves)), -1)
-    if doubling.value <= 0:  # more labels do no harm
-        return _Level(full, 0, significance)
-    steps *= (1 - full.value) / (1 - full.value + steps * doubling.value)  # and never make a model perfect
-    return _Level(full.plus(doubling, steps), steps * doubling.value, significance)
+def _require_enough(task: NodeTask) -> None:
+    if (labelled := len(task.train) + len(task.val)) < LEAST_LABELS:
+        raise InputError(f"A forecast needs {LEAST_LABELS} labelled nodes outside the test part, not {labelled}.")
+    if isinstance(task, LabelTask) and len(task.classes) > MOST_CLASSES:
+        raise InputError(
+            f"A forecast is limited to {MOST_CLASSES:,} classes, and the data has {len(task.classes):,}. "
+            "Check that the label column holds classes and not ids, or merge the rare classes."
+        )
+    require_parts(task.train, task.val, task.split)

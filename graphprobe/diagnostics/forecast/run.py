@@ -1,4 +1,4 @@
-"""`forecast`: will a GNN beat a model without the graph, and by how much?"""
+"""`forecast`: what does the best model reach without the graph, and with it?"""
 
 from dataclasses import asdict
 from typing import Any, Unpack
@@ -7,28 +7,37 @@ from graphprobe import progress
 from graphprobe.compute.backend import Backend
 from graphprobe.compute.machines import open_backend
 from graphprobe.compute.solvers import cholesky
-from graphprobe.data import SplitChoice
+from graphprobe.data import Graph, SplitChoice
 from graphprobe.diagnostics.forecast.links import PAIR_SAMPLE, LinkForecaster
 from graphprobe.diagnostics.forecast.nodes import NodeForecaster
 from graphprobe.diagnostics.forecast.result import ForecastResult
+from graphprobe.diagnostics.inspect.problems import find_problems
 from graphprobe.errors import InputError, option, require_choice
 from graphprobe.features.components import Embedder, EmbeddingSettings, load_embedding_kernels
+from graphprobe.features.extractor import load_feature_kernels, rows_of_kinds
+from graphprobe.features.graph_columns import kinds_of
 from graphprobe.io import ReadOptions, load
+from graphprobe.learners.tree_kernel import add_tree
 from graphprobe.results import Run
-from graphprobe.tasks import TASKS, LabelTask, LinkTask, Task, diagnostic_task, prepare_task
+from graphprobe.tasks import TASKS, LinkTask, NodeTask, Task, diagnostic_task, prepare_task
 
 
-def forecaster_for(backend: Backend, task: Task) -> NodeForecaster | LinkForecaster:
+def load_forecast_kernels() -> None:
+    load_embedding_kernels()
+    load_feature_kernels()
+    add_tree.load()
+    cholesky.load()
+
+
+def forecaster_for(backend: Backend, graph: Graph, task: Task, split: SplitChoice) -> NodeForecaster | LinkForecaster:
+    """`task` was posed on `graph` with `split`."""
     if isinstance(task, LinkTask):
         if not task.metric.startswith("hits"):
             raise InputError(f"Links are forecast in hits@K only. For {task.metric}, use `fit`.")
         return LinkForecaster(backend, task)
-    if not isinstance(task, LabelTask):
-        raise InputError(
-            "The target is a number, and the forecast needs classes. Use `score` or `fit`, which take numbers, "
-            f"or {option('task', 'link')}."
-        )
-    return NodeForecaster(backend, task)
+    assert isinstance(task, NodeTask)
+    parts, rows = graph.node_split(split), rows_of_kinds(graph, kinds_of(graph, task.train))
+    return NodeForecaster(backend, task, rows[:0] if parts is None else rows[parts.test[rows]])
 
 
 def forecast(
@@ -43,11 +52,26 @@ def forecast(
     device: str = "cpu",
     **reading: Unpack[ReadOptions],
 ) -> ForecastResult:
-    """What an MLP, a model of the edges alone and a GNN would reach, with 90% intervals, and a verdict on the gain.
+    """Forecast what models reach without the graph and with it, and which part of the edges the gain comes from.
 
-    Nothing is trained by gradients, and no test label is read. `passed` says whether the gain reaches `min_gain`,
-    a fraction.
+    No test label is read, and torch is not needed.
 
+    Parameters
+    ----------
+    data
+        Anything that `load` reads, with its `reading` options.
+    task, split, metric
+        As for `fit`, whose test figures are forecast.
+    min_gain
+        A fraction, which for `mae` is of the error of guessing. `passed` then says whether the gain reaches it.
+
+    Returns
+    -------
+    ForecastResult
+        With the `verdict`, the `gain`, `models` and `sources`. Every figure has a 90% interval.
+
+    Examples
+    --------
     >>> forecast("example:random-diag").verdict
     'graph_helps'
     """
@@ -58,13 +82,14 @@ def forecast(
     graph = load(data, threads=threads, **reading)
     with open_backend(threads, device) as backend:
         prepare_task(graph, task)
-        load_embedding_kernels()
-        cholesky.load()
+        load_forecast_kernels()
         run = Run(graph)
         posed = diagnostic_task(backend, graph, task, split, seed, PAIR_SAMPLE, metric)
-        forecaster = forecaster_for(backend, posed)
-        Embedder(backend, posed.graph, settings).each(forecaster.use, forecaster.components)
+        forecaster = forecaster_for(backend, graph, posed, split)
+        if forecaster.components:
+            Embedder(backend, posed.graph, settings).each(forecaster.use, forecaster.components)
         with progress.stage("Forecast", 1):
             findings = forecaster.findings()
+        problems = find_problems(graph, split) if task == "node" else []
     record = run.record(task=task, **asdict(settings), **forecaster.settings, metric=metric, min_gain=min_gain)
-    return ForecastResult.of(findings, graph.source, **record)
+    return ForecastResult.of(findings, graph.source, problems, **record)

@@ -7,20 +7,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from graphprobe.compute.linalg import column_squares, column_sums
-from graphprobe.data import Graph, Labels, SplitChoice
+from graphprobe.data import Graph, Labels, Numbers, SplitChoice
 from graphprobe.data.adjacency import pair_keys
 from graphprobe.data.summary import counted
+from graphprobe.diagnostics.inspect.giveaways import giveaways
 from graphprobe.diagnostics.marks import row_marks
 from graphprobe.errors import listing, option
 
 # Some duplicates come by chance, such as the leaves of a hub.
 DUPLICATE_SHARE = 0.1
-# The share of a feature's variance that the label explains, above which it counts as a copy.
-COPY_FROM = 0.95
-_LEAST_CLASS = 5
+_CONSTANT_SHARE = 0.1  # fewer constant columns do no harm, and are no sign of a misread table
 _MISSING_WORDS = {"na", "n/a", "#n/a", "null", "none", "unknown", "unlabeled", "unlabelled", "missing", "?", "-"}
-_BLOCK_ENTRIES = 2**19
 _ROWS_AT_ONCE = 4096
 
 
@@ -41,7 +38,7 @@ def find_problems(graph: Graph, split: SplitChoice = None, duplicates: tuple[int
     labels = readable_labels(graph, split)
     return [
         *_split_problems(graph, None if split == "time" else graph.split_number(split)),
-        *_feature_problems(graph, labels),
+        *_feature_problems(graph, graph.visible_target(split) if graph.numbers else labels),
         *_node_problems(graph, labels, *(duplicates or count_duplicates(graph, labels))),
         *(() if labels is None else _label_problems(labels)),
     ]
@@ -76,21 +73,21 @@ def _split_problems(graph: Graph, number: int | None) -> Iterator[Problem]:
             )
 
 
-def _feature_problems(graph: Graph, labels: Labels | None) -> Iterator[Problem]:
+def _feature_problems(graph: Graph, target: Labels | Numbers | None) -> Iterator[Problem]:
     if (features := graph.features) is None:
         return
 
     def names(columns: np.ndarray) -> str:
         return listing((graph.feature_names[c] if graph.feature_names else f"column {c}" for c in columns), most=5)
 
-    if labels is not None and (copies := label_copies(features, labels)).size:
+    if target is not None and (copies := giveaways(graph, target)):
         yield Problem(
             "feature_copies_label",
             len(copies),
-            f"The label is copied, or nearly so, by {counted(len(copies), 'feature')}: {names(copies)}. "
+            f"The label is given away, or nearly so, by {counted(len(copies), 'column')}: {listing(copies, most=5)}. "
             f"Unless that is known at prediction time, leave it out ({option('ignore_columns')}, in a table).",
         )
-    if (constant := constant_columns(features)).size:
+    if len(constant := constant_columns(features)) > _CONSTANT_SHARE * features.shape[1]:
         yield Problem(
             "constant_features",
             len(constant),
@@ -109,46 +106,6 @@ def constant_columns(features: Any) -> np.ndarray:
     for start in range(0, len(features), _ROWS_AT_ONCE):
         columns = columns[(features[start : start + _ROWS_AT_ONCE, columns] == features[0, columns]).all(axis=0)]
     return columns
-
-
-def label_copies(features: Any, labels: Labels) -> np.ndarray:
-    """The columns that the class fixes, or that one label fixes."""
-    nodes = np.flatnonzero(labels.known)
-    members, counts = labels.matrix[nodes].astype(np.float64), labels.counts
-    is_sparse = sp.issparse(features)
-    if is_sparse:
-        block = (features if len(nodes) == features.shape[0] else features[nodes]).astype(np.float64)
-        total, squares, support = (
-            np.bincount(block.indices, each, block.shape[1]) for each in (block.data, block.data**2, block.data != 0)
-        )
-        sums = members.T.tocsr() @ block
-    else:
-        total, squares, sums = _dense_sums(features, nodes, members)
-        support = np.full(len(total), len(nodes))
-    mean = total / len(nodes)
-    variance = squares - total * mean
-    by_class, by_label = np.zeros_like(mean), np.zeros_like(mean)
-    for label, count in enumerate(counts.tolist()):
-        if 0 < count < len(nodes):
-            excess = ((sums[[label]].toarray()[0] if is_sparse else sums[label]) - count * mean) ** 2
-            by_class += excess / count
-            if min(count, len(nodes) - count) >= _LEAST_CLASS:
-                by_label = np.maximum(by_label, excess / (count * (1 - count / len(nodes))))
-    if not labels.multilabel and len(nodes) >= 2 * len(counts):
-        # A column that is set on a few nodes matches a tiny class by chance.
-        by_label = np.maximum(by_label, by_class * (support >= _LEAST_CLASS))
-    return np.flatnonzero((variance > 1e-12 * squares) & (by_label >= COPY_FROM * variance))
-
-
-def _dense_sums(features: np.ndarray, nodes: np.ndarray, members: sp.csr_array) -> list[np.ndarray]:
-    """Of each column, its squares, and each class's rows: all less one row, so that a large mean drowns none."""
-    # Each block adds a row of sums for every class, so it has at least that many rows.
-    step, totals = max(1, members.shape[1], _BLOCK_ENTRIES // features.shape[1]), [np.zeros(1)] * 3
-    for start in range(0, len(nodes), step):
-        block = np.subtract(features.take(nodes[start : start + step], axis=0), features[nodes[0]], dtype=np.float64)
-        sums = column_sums(block), column_squares(block), members[start : start + step].T @ block
-        totals = [total + more for total, more in zip(totals, sums, strict=True)]
-    return totals
 
 
 def count_duplicates(graph: Graph, labels: Labels | None) -> tuple[int, int]:
