@@ -177,6 +177,6 @@ def test_the_one_line_form():
     graph = gp.Graph.from_edges([(0, 1), (1, 0), (1, 1), (1, 2), (1, 2), (1, 2)], [1, np.nan, 2], [0, 1, -1])
     assert str(graph.summary()) == (
         "3 nodes, 2 edges (directed), 1 feature, 2 classes on 2 nodes (-1 taken as unlabelled); "
-        "measured without 1 self-loop, 2 repeated edges, 1 reverse edge; filled 1 missing feature value"
+        "the simple graph leaves out 1 self-loop, 2 repeated edges, 1 reverse edge; filled 1 missing feature value"
     )
     assert str(gp.Graph.from_edges([(0, 1)]).summary()) == "2 nodes, 1 edge (two-sided), no features, no labels"

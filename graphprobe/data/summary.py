@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 # The keys of `Graph.dropped`: what was done, and to what, in the singular and the plural.
 CLEANING = {
-    "self_loops": ("measured without", "self-loop", "self-loops"),
-    "repeated_edges": ("measured without", "repeated edge", "repeated edges"),
-    "weights": ("measured without", "edge weight", "edge weights"),
+    "self_loops": ("the simple graph leaves out", "self-loop", "self-loops"),
+    "repeated_edges": ("the simple graph leaves out", "repeated edge", "repeated edges"),
+    "weights": ("the simple graph leaves out", "edge weight", "edge weights"),
     "repeated_rows": ("dropped", "repeated node row", "repeated node rows"),
     "total_rows": ("dropped", "row of totals", "rows of totals"),
     "unread_amounts": ("left empty", "amount that is not a number", "amounts that are not numbers"),
     "unlinked_rows": ("dropped", "row that is no edge", "rows that are no edges"),
-    "merged_directions": ("measured without", "reverse edge", "reverse edges"),
+    "merged_directions": ("the simple graph leaves out", "reverse edge", "reverse edges"),
     "filled_values": ("filled", "missing feature value", "missing feature values"),
     "absent_nodes": ("kept", "node that no table lists", "nodes that no table lists"),
     "test_label_sets": ("left unlabelled", "test node with several labels", "test nodes with several labels"),

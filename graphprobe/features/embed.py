@@ -43,7 +43,41 @@ def embed(
     device: str = "cpu",
     **reading: Unpack[ReadOptions],
 ) -> Embedding:
-    """Compute the components from every edge, and save them with the node ids if `output` names an .npz file."""
+    """Compute NetInfoF's five components from every edge.
+
+    Parameters
+    ----------
+    data
+        A `Graph`, or anything that `load` reads.
+    output
+        An .npz file for the components and the node ids.
+    components
+        Only these of structure, neighborhood, features, propagation and smoothing.
+    dim
+        Columns in each component.
+    steps
+        Steps of each random walk, and of propagation.
+    walks
+        Random walks from each node.
+    seed
+        The same seed gives the same result, whatever `threads` is.
+    threads
+        How many cores to use; all by default.
+    device
+        "cpu", or "cuda" for a GPU.
+    **reading
+        The options of `load`.
+
+    Returns
+    -------
+    Embedding
+        `components` has a float32 array for each, with a row for each of `ids`.
+
+    Examples
+    --------
+    >>> embed("example:class-diag", dim=8).components["structure"].shape
+    (4000, 8)
+    """
     settings = EmbeddingSettings(dim, steps, walks, seed)
     graph = load(data, threads=threads, **reading)
     if output is not None:

@@ -90,9 +90,26 @@ class Inspection(Result):
 
 
 def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptions]) -> Inspection:
-    """Say what was read from `data`, what cleaning it took, and what would spoil a benchmark on it.
+    """Say what was read from the data, what cleaning it took, and what would spoil a benchmark on it.
 
-    All labels are looked at, unless `split` names a stored split whose test labels should stay unread.
+    Parameters
+    ----------
+    data
+        A `Graph`, or anything that `load` reads.
+    split
+        By default all labels are described. A stored split's number, or "time", leaves that split's test labels unread.
+    **reading
+        The options of `load`.
+
+    Returns
+    -------
+    Inspection
+        `schema` has the role of each column and the reason, and `problems` what looks wrong.
+
+    Examples
+    --------
+    >>> inspect([("ann", "bob"), ("bob", "eve")]).graph.edges
+    2
     """
     graph = load(data, **reading)
     run = Run(graph)

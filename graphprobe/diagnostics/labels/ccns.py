@@ -106,10 +106,32 @@ def ccns(
     scheduler: Any = None,
     **reading: Unpack[io.ReadOptions],
 ) -> CcnsResult:
-    """Cross-class neighbourhood similarity, in the form of Zhao et al. (TMLR 2023), which also covers label sets.
+    """Can classes be told apart by their neighbourhoods? Cross-class neighbourhood similarity (Zhao et al., 2023).
 
-    A numeric target's quartiles are its classes. Nothing is random, so `seed` changes nothing.
+    A numeric target's quartiles are its classes.
 
+    Parameters
+    ----------
+    data
+        A `Graph`, or anything that `load` reads.
+    split
+        By default all labels are described. A stored split's number, or "time", leaves that split's test labels unread.
+    seed
+        Changes nothing, since nothing is random.
+    threads
+        How many cores to use; all by default.
+    scheduler
+        A Dask client, or the address of a scheduler, to spread the work over.
+    **reading
+        The options of `load`.
+
+    Returns
+    -------
+    CcnsResult
+        The `matrix` over `classes`, its means `within` and `between` classes, and the `hardest_pairs`.
+
+    Examples
+    --------
     >>> from graphprobe import Graph
     >>> ccns(Graph.from_edges([(0, 1), (1, 2), (2, 3), (3, 0)], labels=[0, 1, 0, 1])).matrix.tolist()
     [[0.5, 0.0], [0.0, 0.5]]

@@ -54,13 +54,36 @@ def homophily(
     scheduler: Any = None,
     **reading: Unpack[io.ReadOptions],
 ) -> HomophilyResult:
-    """Seven measures of homophily (Platonov et al., 2023; Zhao et al., 2023), each beside its chance level.
+    """Do linked nodes share labels? Seven measures (Platonov et al., 2023; Zhao et al., 2023), beside chance.
 
-    Only edges with two labelled ends count. `per_node` names a .csv, .tsv or .parquet file for each node's degree and
-    local homophily. `seed` draws the shuffles that check a finding on a small graph or one of hubs, and the samples
-    where label sets or two-step neighbours are too many. Those are used where no edge joins labelled nodes. A numeric
+    Only edges with two labelled ends count. Where there is none, nodes that share a neighbour are compared. A numeric
     target gets its assortativity, and the other measures on its quartiles.
 
+    Parameters
+    ----------
+    data
+        A `Graph`, or anything that `load` reads.
+    split
+        By default all labels are described. A stored split's number, or "time", leaves that split's test labels unread.
+    per_node
+        A .csv, .tsv or .parquet file for each node's degree and local homophily.
+    seed
+        Draws the shuffles that check a finding on a small graph or one of hubs, and any samples.
+    threads
+        How many cores to use; all by default.
+    scheduler
+        A Dask client, or the address of a scheduler, to spread the work over.
+    **reading
+        The options of `load`.
+
+    Returns
+    -------
+    HomophilyResult
+        `measures` and `chance` by name, a `verdict`, and figures `per_class`, `per_label`, `per_node` and
+        `by_relation`.
+
+    Examples
+    --------
     >>> result = homophily("example:class-offdiag")
     >>> result.measures["edge"], result.verdict
     (0.0, 'heterophilous_informative')

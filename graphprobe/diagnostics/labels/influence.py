@@ -85,9 +85,26 @@ def influence(
 ) -> InfluenceResult:
     """Which labels drown each other under propagation (Label Influence Propagation, ICLR 2025), with no training.
 
-    `matrix[a, b]` says how well b stays apart from a; it does not say that a helps b. Nothing is random, so `seed`
-    changes nothing.
+    Parameters
+    ----------
+    data
+        A `Graph`, or anything that `load` reads.
+    split
+        By default all labels are described. A stored split's number, or "time", leaves that split's test labels unread.
+    seed
+        Changes nothing, since nothing is random.
+    threads
+        How many cores to use; all by default.
+    **reading
+        The options of `load`.
 
+    Returns
+    -------
+    InfluenceResult
+        `matrix[a, b]` says how well b stays apart from a. It does not say that a helps b.
+
+    Examples
+    --------
     >>> from graphprobe import Graph
     >>> influence(Graph.from_edges([(0, 1), (2, 3)], labels=[0, 0, 1, 1])).matrix.round(3).tolist()
     [[0.0, 1.0], [1.0, 0.0]]

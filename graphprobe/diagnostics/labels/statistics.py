@@ -134,8 +134,28 @@ def labels(
 ) -> LabelsResult | NumbersResult:
     """Labels per node and nodes per label, co-occurrence, gaps in the stored splits, and the metric to use.
 
-    A numeric target gets its distribution. Nothing is random, so `seed` changes nothing.
+    Parameters
+    ----------
+    data
+        A `Graph`, or anything that `load` reads.
+    split
+        By default all labels are described. A stored split's number, or "time", leaves that split's test labels unread.
+    seed
+        Changes nothing, since nothing is random.
+    threads
+        How many cores to use; all by default.
+    scheduler
+        A Dask client, or the address of a scheduler, to spread the work over.
+    **reading
+        The options of `load`.
 
+    Returns
+    -------
+    LabelsResult or NumbersResult
+        `per_node`, `per_label`, and the `metric` with its `chance` level. A numeric target gets its `distribution`.
+
+    Examples
+    --------
     >>> from graphprobe import Graph
     >>> result = labels(Graph.from_edges([(0, 1)], labels=[[1, 1], [1, 0], [0, 0], [0, 0]]))
     >>> result.metric, result.chance["average_precision"], result.empty_nodes
