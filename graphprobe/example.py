@@ -9,18 +9,20 @@ from graphprobe import progress
 from graphprobe.errors import InputError, require_count
 from graphprobe.files import PathLike, writing
 
-_FRAUD_SHARE, _NEW_SHARE = 0.1, 0.1
+_FRAUD_SHARE, _NEW_SHARE = 0.08, 0.1
 _PAYMENTS = 10  # for each account
 _RING, _HOUSEHOLD = 6, 3  # accounts that use one device in a ring, and that live at one address
+_TOWN, _LOCAL_SHARE = 50, 0.6  # accounts in a town, and the payments that stay there
 _START, _DAYS, _NEXT_MONTH = np.datetime64("2025-01-01T00:00:00"), 181, 31
 _DAY = 86_400
 
 
 def example_tables(output: PathLike | None = None, *, accounts: int = 5000, seed: int = 0) -> dict[str, pd.DataFrame]:
-    """Accounts, one in ten of them fraudulent, and their payments. All of it is made up.
+    """Accounts, one in twelve of them fraudulent, and their payments. All of it is made up.
 
     Fraud shows a little in an account's own columns, and more in the graph: rings share devices, and fraudulent
-    accounts receive small amounts and send large ones. Addresses tell nothing.
+    accounts receive small amounts and send large ones. Addresses tell nothing. Most payments stay in a town, so links
+    can be predicted too.
 
     Parameters
     ----------
@@ -84,6 +86,8 @@ def _transactions(fraud: np.ndarray, old: int, random: np.random.Generator) -> p
     count, rows = len(fraud), _PAYMENTS * len(fraud)
     fame = random.pareto(2.5, count) + 1
     payer, payee = random.integers(count, size=rows), random.choice(count, rows, p=fame / fame.sum())
+    towns = count // _TOWN
+    payee = np.where(random.random(rows) < _LOCAL_SHARE, payer % towns + towns * (payee % _TOWN), payee)
     amount = random.lognormal(3.5 + 0.3 * fraud[payer] - 0.3 * fraud[payee], 1).round(2)
     is_new = np.maximum(payer, payee) >= old
     seconds = np.where(
