@@ -139,9 +139,8 @@ def test_multilabel_gain_follows_homophily():
     assert low.features_only == high.features_only
 
 
-@pytest.mark.parametrize("task", ["node", "link"])
-def test_without_features_the_gain_is_over_chance(task):
-    result = gp.forecast(replace(small("random-diag"), features=None), task)
+def test_without_features_the_gain_is_over_chance():
+    result = gp.forecast(replace(small("random-diag"), features=None))
     assert result.features_only.estimate == result.chance
     assert result.gain.estimate == pytest.approx(result.with_graph.estimate - result.chance)
     assert result.verdict == "graph_helps"
@@ -150,21 +149,10 @@ def test_without_features_the_gain_is_over_chance(task):
 
 def test_links_use_the_metric_of_fit():
     graph = small("random-diag")
-    result, fitted = gp.forecast(graph, "link"), gp.fit(graph, task="link", components="structure,neighborhood")
+    result, fitted = gp.forecast(graph, "link"), gp.fit(graph, task="link", components="structure,neighborhood,pairs")
     assert (result.metric, result.chance) == (fitted.metric, pytest.approx(fitted.chance, abs=0.002))
     assert result.structure_only.interval[0] < fitted.test < result.structure_only.interval[1]
     assert "--task link" in result.recommended
-
-
-def test_an_mlp_remembers_links_only_where_features_tell_nodes_apart():
-    graph = small("class-diag")
-    distinct, coarse, noise = (
-        gp.forecast(replace(graph, features=x), "link")
-        for x in (graph.features, np.eye(4, dtype=np.float32)[graph.labels.codes], small("random-diag").features)
-    )
-    assert distinct.features_only.estimate > distinct.forms["features"] + 0.2
-    assert coarse.features_only.estimate == pytest.approx(coarse.forms["features"], abs=0.01)
-    assert noise.features_only.estimate == noise.forms["features"]
 
 
 @pytest.mark.parametrize("task", ["node", "link"])

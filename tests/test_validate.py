@@ -48,7 +48,10 @@ def test_links_without_features_on_the_command_line(cli, tmp_path):
     np.savez(tmp_path / "g.npz", edge_index=small("random-diag").edges().T)
     outcome = cli("validate", tmp_path / "g.npz", "--task", "link", "--runs", 1, "--epochs", 20, "--format", "json")
     found = json.loads(outcome.out)
-    assert (found["features_only"]["model"], found["features_only"]["reached"]) == ("chance", found["chance"])
+    assert (found["features_only"]["model"], found["features_only"]["reached"]) == (
+        "popularity",
+        found["models"]["popularity"],
+    )
     assert (list(found["components"]), found["confirmed"]) == (["structure", "neighborhood"], True)
 
 
@@ -58,5 +61,3 @@ def test_the_forecast_and_the_models_share_a_chosen_metric():
     assert not result.families["network"]["with_graph"].covered and result.families["auto"]["with_graph"].covered
     assert result.metric == result.forecast.metric == "macro_ap"
     assert result.models["trees"] == gp.fit(graph, "trees", metric="macro_ap").test
-    with pytest.raises(gp.InputError, match="hits@K only"):
-        gp.validate(graph, "link", metric="mrr")

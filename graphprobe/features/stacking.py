@@ -19,8 +19,8 @@ class Stacked(NamedTuple):
     held_out: np.ndarray
 
 
-def stack(evidence: np.ndarray, linked: np.ndarray) -> Stacked:
-    """The penalty is half the squared weights of the standardised columns."""
+def stack(evidence: np.ndarray, linked: np.ndarray, groups: np.ndarray | None = None) -> Stacked:
+    """The penalty is half the squared weights of the standardised columns. Pairs of one group share a fold."""
     columns = np.ones((evidence.shape[1] + 1, len(linked)), np.float32)
     columns[:-1] = evidence.T
     scaler = Scaler.fit(columns[:-1].T)
@@ -30,8 +30,8 @@ def stack(evidence: np.ndarray, linked: np.ndarray) -> Stacked:
     whole = logistic_regression(columns, linked, np.zeros(len(columns), np.float32))
     held_out = np.zeros(len(linked), np.float32)
     for fold in range(_FOLDS if scaler.scale.any() else 0):  # else the folds' biases alone would rank the pairs
-        kept = np.arange(len(linked)) % _FOLDS != fold
+        kept = (np.arange(len(linked)) if groups is None else groups) % _FOLDS != fold
         weights = logistic_regression(columns.compress(kept, axis=1), linked[kept], whole)
-        held_out[~kept] = weights @ columns[:, fold::_FOLDS]
+        held_out[~kept] = weights @ columns.compress(~kept, axis=1)
     weights = whole[:-1] * scaler.scale
     return Stacked(weights, float(whole[-1] - scaler.shift @ weights), held_out)

@@ -11,7 +11,7 @@ from graphprobe.features.components import EmbeddingSettings
 from graphprobe.features.links import kernels
 from graphprobe.features.links.evidence import Evidence, Recipe
 from graphprobe.learners.links.lists import Examples, as_lists, candidates_of, fit_list_scorer
-from graphprobe.learners.links.pairs import PairScorer, by_source, fit_pair_scorer
+from graphprobe.learners.links.pairs import PairScorer, by_source, fit_pair_scorer, pair_groups
 from graphprobe.learners.links.scales import Scales
 from graphprobe.models.context import Context, Fitted
 from graphprobe.tasks import LinkTask
@@ -43,7 +43,7 @@ def _fit(backend: Backend, task: LinkTask, settings: EmbeddingSettings) -> Fitte
 
     values = by_source(early, task.val_pairs, early.at)
     scales = Scales.of(early, values[:, task.val_linked])
-    of_pairs, held_out = fit_pair_scorer(scales, scales(early, values), task.val_linked)
+    of_pairs, held_out = fit_pair_scorer(scales, scales(early, values), task.val_linked, pair_groups(task))
     predictions = np.zeros(len(task.pairs), np.float32)  # the lists stand in for the pairs of all candidates
     others = slice(
         len(held_out), len(task.pairs) - task.has_candidates * (task.val_queries.size + task.test_queries.size)

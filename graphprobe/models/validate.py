@@ -49,7 +49,8 @@ def validate(
     require_count("runs", runs, most=1000)
     require_count("epochs", epochs)
     require_count("seed", seed, least=0)
-    require_extra("torch", "fit", "validate")
+    if task == "node":
+        require_extra("torch", "fit", "validate")
     graph = load(data, threads=threads, **reading)
     run, common = Run(graph), dict[str, Any](task=task, seed=seed, threads=threads, device=device)
     visible, first = as_models_see(graph, task, split, seed)
@@ -57,11 +58,16 @@ def validate(
     scores = score(visible, split=first, **common).components
 
     train = partial(fit, graph, split=split, metric=metric, runs=runs, **common)
-    structure = train(components=STRUCTURAL)
+    structure = train(components=[*STRUCTURAL, *["pairs"] * (task == "link")])
     if np.isnan(structure.test):
         way_out = f"Use {option('split', 'none')}."
         raise InputError(f"The test part is empty or has one class, so nothing can be confirmed. {way_out}")
-    fitted = {name: {side: _train(train, expected, name, side, epochs) for side in SIDES} for name in expected.models}
+    if task == "link":
+        fitted = {"auto": _train_links(train, structure)}
+    else:
+        fitted = {
+            name: {side: _train(train, expected, name, side, epochs) for side in SIDES} for name in expected.models
+        }
     reached = {
         name: {side: _best(each, structure.chance) for side, each in own.items()} for name, own in fitted.items()
     }
@@ -111,6 +117,16 @@ def _train(
         _Reached(each.model + ending, each.test, merit(forecast.metric, each.validation))
         for each in train(**options).models
     ]
+
+
+def _train_links(train: Callable[..., FitResult], structure: FitResult) -> dict[str, list[_Reached]]:
+    """Without the graph stands the better, in the test, of popularity and a linear model on the features."""
+    auto = train(model="auto")
+    floors = {"popularity": auto.popularity or 0.0}
+    if structure.graph.features:
+        floors["features"] = train(components="features").test
+    bare = [_Reached(name, test, test) for name, test in floors.items()]
+    return dict(zip(SIDES, (bare, [_Reached("auto", auto.test)]), strict=True))
 
 
 def _best(models: Sequence[_Reached], chance: float) -> _Reached:

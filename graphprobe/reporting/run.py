@@ -70,7 +70,7 @@ def report(
         for name, graph in named:
             with naming(name if len(named) > 1 else ""):
                 prepare_task(graph, task)
-                load_forecast_kernels()
+                load_forecast_kernels(task)
                 reports.append(survey(backend, graph, name, task, split, settings))
     result: Report | Comparison = reports[0]
     if len(reports) > 1:

@@ -72,20 +72,25 @@ class EdgeSplit:
 
 
 def split_edges(
-    backend: Backend, graph: Graph, seed: int, split: SplitChoice = "auto", needed: np.ndarray | None = None
+    backend: Backend,
+    graph: Graph,
+    seed: int,
+    split: SplitChoice = "auto",
+    needed: np.ndarray | None = None,
+    shares: tuple[float, float] = CUTS,
 ) -> EdgeSplit:
     """The stored split, or else by time, or else 70/10/20 at random. The nodes in `needed` are never left out."""
     links, drawn = Links.of(graph), split in (None, "none")
     if graph.edge_split is not None and not drawn and split != "time":
         return _as_stored(backend, links, graph.edge_split, seed)
-    if not drawn and (cuts := time_cuts(links, CUTS)) is not None:
+    if not drawn and (cuts := time_cuts(links, shares)) is not None:
         return _by_time(links, cuts, seed, needed)
     if split == "time":
         raise InputError(
             f"{option('split', 'time')} needs links at 3 or more different times. "
             f"Name the times with {option('time_column')}, or use {option('split', 'none')}."
         )
-    train, val, test = random_parts(links.simple, CUTS, seed)
+    train, val, test = random_parts(links.simple, shares, seed)
     train = train.alone(backend)
     held = HeldOut(links.keeping(train.adjacency), val, links, links.simple)
     return EdgeSplit(train, held, replace(held, part=test), None, seed)

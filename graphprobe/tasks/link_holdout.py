@@ -1,5 +1,7 @@
 """From a graph to a link task: its split, its negatives, its metric, and the sources whose lists are judged."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from graphprobe.data import Adjacency, Graph, SplitChoice
 from graphprobe.data.benchmark_rules import OWN_METRIC
 from graphprobe.errors import InputError, option
 from graphprobe.tasks import metrics
-from graphprobe.tasks.edge_splits import EdgeSplit, HeldOut, split_edges, without
+from graphprobe.tasks.edge_splits import CUTS, EdgeSplit, HeldOut, split_edges, without
 from graphprobe.tasks.link_answers import LinkAnswers
 from graphprobe.tasks.link_sets import Links, renumbering
 from graphprobe.tasks.links import LinkTask
@@ -32,6 +34,7 @@ class PairSample(NamedTuple):
     edges: int
     negatives_ahead: int = 0  # of the K-th best, as far as `negatives` allows
     negatives: tuple[int, int] = (0, _VALIDATION_NEGATIVES)  # the least and the most
+    like_test: bool = False  # as many links are held out as the test has, where their number changes the figure
 
 
 def _own_metric(parts: EdgeSplit) -> str | None:
@@ -142,11 +145,21 @@ def diagnostic_link_task(
 ) -> LinkTask:
     """The split of `hold_out_links`. No test pair is listed, so a large graph costs no more than its sample."""
     parts = split_edges(backend, graph, seed, split)
-    stored, val = parts.stored_negatives(), parts.val.edges(backend, sample.edges)
+    stored = parts.stored_negatives()
     edges, test_size = _test_sizes(backend, parts, len(stored[1]))
     named = _metric_and_k(metric, parts, edges, test_size)
     wanted = int(np.clip(sample.negatives_ahead / metrics.hits_chance(named[1], test_size), *sample.negatives))
-    return _task(backend, parts, val, _val_negatives(parts, val, stored, wanted, sample.negatives[1]), named, test_size)
+    # A longer period is harder to predict, and a list finds more when more links are hidden.
+    if sample.like_test and (parts.name == "time" or (parts.name is None and list_length(named[0]))):
+        with suppress(InputError):  # too little comes before the longer period
+            parts = split_edges(backend, graph, seed, split, shares=(2 * CUTS[1] - 1, CUTS[1]))
+    val = parts.val.edges(backend, sample.edges)
+    task = _task(backend, parts, val, _val_negatives(parts, val, stored, wanted, sample.negatives[1]), named, test_size)
+    if sample.like_test and task.length is not None and parts.name is None:
+        # Like the negatives, the candidates are no link of any part, as in the test.
+        closed = _joined(task.links.simple, parts.test.part.alone(backend).adjacency)
+        return replace(task, val_queries=replace(task.val_queries, closed=closed))
+    return task
 
 
 def hold_out_links(
@@ -189,8 +202,9 @@ def hold_out_links(
 def _before_test(backend: Backend, parts: EdgeSplit) -> Adjacency:
     """The links of training and validation, which are no candidates in the test."""
     known = parts.test.history.simple
-    if parts.name == "time":
-        return known
-    val = parts.val.part.alone(backend).adjacency
-    both = known.matrix + val.matrix
+    return known if parts.name == "time" else _joined(known, parts.val.part.alone(backend).adjacency)
+
+
+def _joined(first: Adjacency, second: Adjacency) -> Adjacency:
+    both = first.matrix + second.matrix
     return Adjacency(both.indptr.astype(np.int64), both.indices.astype(np.int32, copy=False))

@@ -10,7 +10,7 @@ from graphprobe.tasks import metrics
 from graphprobe.tasks.edge_parts import EdgePart
 from graphprobe.tasks.link_sets import Links
 from graphprobe.tasks.popularity import pair_popularity, popularities
-from graphprobe.tasks.ranking import Lists, Queries, list_length, list_values, listed_reciprocal_rank
+from graphprobe.tasks.ranking import Lists, Queries, list_length, list_values, listed_reciprocal_ranks
 from graphprobe.tasks.task import Task
 
 _MOST_CANDIDATES = (2**20, 2**22)  # pairs of validation and of test, for a model that must score each one
@@ -75,7 +75,7 @@ class LinkTask(Task):
 
     def pair_score(self, metric: str, pairs: np.ndarray, scores: np.ndarray, linked: np.ndarray, k: int) -> float:
         if metric == "mrr" and self.own_negatives:
-            return listed_reciprocal_rank(pairs[:, 0], scores, linked)
+            return metrics.defined_mean(listed_reciprocal_ranks(pairs[:, 0], scores, linked))
         return metrics.link_score(metric, scores[linked], scores[~linked], k)
 
     def stages(self) -> list[tuple[Links, slice]]:

@@ -93,11 +93,11 @@ def _values(metric: str, found: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return found @ discounts / np.cumsum(discounts)[np.minimum(counts, len(ranks)) - 1]
 
 
-def listed_reciprocal_rank(sources: np.ndarray, scores: np.ndarray, linked: np.ndarray) -> float:
-    """The mean of 1 / rank, with each edge ranked among its source's own negatives and ties as halves, as in OGB."""
+def listed_reciprocal_ranks(sources: np.ndarray, scores: np.ndarray, linked: np.ndarray) -> np.ndarray:
+    """1 / rank of each edge whose source has negatives, among those and with ties as halves, as in OGB."""
     levels = np.unique(scores, return_inverse=True)[1]
     keys = sources.astype(np.int64) * (len(scores) + 1) + levels
     negatives, edges, starts = np.sort(keys[~linked]), keys[linked], (keys - levels)[linked]
     first, end = np.searchsorted(negatives, starts), np.searchsorted(negatives, starts + len(scores) + 1)
     ahead = end - (np.searchsorted(negatives, edges, "left") + np.searchsorted(negatives, edges, "right")) / 2
-    return float(np.mean(1 / (1 + ahead[end > first]))) if (end > first).any() else np.nan
+    return 1 / (1 + ahead[end > first])

@@ -60,6 +60,7 @@ class Findings:
     task: str
     metric: str
     chance: float
+    popularity: Estimate | None = None  # of links: what the two ends' degrees reach
     features_only: Estimate  # the best without the graph
     structure_only: Estimate
     with_graph: Estimate  # the best with it

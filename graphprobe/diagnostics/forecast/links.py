@@ -1,134 +1,134 @@
-"""The forecast for links: each component's H* similarity, stacked on the validation edges."""
+"""The forecast for links: the linear part of `auto` on held-out links, with all its evidence and with parts of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from graphprobe.compute import linalg, solvers
 from graphprobe.compute.backend import Backend, Rows
-from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings, Sides
-from graphprobe.features.aggregates import NARROW_COLUMNS
-from graphprobe.features.compatibility import FitEdges, LinkRows, compatibility, similarities
-from graphprobe.features.components import STRUCTURAL, available_components
-from graphprobe.features.pairs import Pairs, cosines
-from graphprobe.features.stacking import stack
+from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings, Sides, Source
+from graphprobe.diagnostics.forecast.link_trials import ListTrials, PairTrials
+from graphprobe.features.components import EmbeddingSettings
+from graphprobe.features.links.evidence import Evidence, Likeness, Recipe
+from graphprobe.features.links.likeness import ALL_RELATIONS, FEATURES, NEIGHBOR_FEATURES
 from graphprobe.tasks import LinkTask, PairSample
-from graphprobe.tasks.standard_errors import Measured, hits, roc_auc
+from graphprobe.tasks.standard_errors import Measured
 
-PAIR_SAMPLE = PairSample(edges=20_000, negatives_ahead=400, negatives=(5_000, 400_000))
-_NETWORK_ODDS = 2 / 3  # of finding an edge, against those of the stacked evidence
+PAIR_SAMPLE = PairSample(edges=20_000, negatives_ahead=400, negatives=(5_000, 400_000), like_test=True)
 
-# An MLP that can tell nodes apart learns their links by heart, as far as its weights suffice.
-_RECALL, _WIDTH, _HIDDEN_ROWS = 0.9, 64, 200
-_COMPARED_NODES = 20_000
-
-# Standard errors of the surrogate against a trained model. The last two are shares: of what was credited to memory,
-# and of what a GNN is to add where it has no foothold.
-_MODEL_ERROR, _GAIN_ERROR, _MEMORY_ERROR, _FOOTHOLD_ERROR = 0.06, 0.02, 0.12, 0.2
+# An allowance for what a later period may bring, as a standard error at a figure of a half. It is not measured.
+_DRIFT = 0.05
 
 
 class LinkForecaster:
-    """Give `use` each of `components`, computed from the task's graph; then call `findings`."""
+    """Give `use` each of `components`, computed from the training edges; then call `findings`."""
 
     def __init__(self, backend: Backend, task: LinkTask) -> None:
-        graph, pairs = task.graph, task.val_pairs
-        self._task, self._graph, self._backend, self.components = task, graph, backend, available_components(graph)
-        self._linked, self._pairs = np.arange(len(pairs)) < len(task.val_edges), Pairs.of(pairs, graph.num_nodes)
-        self._fit = FitEdges.of(graph.simple, task.seed)
-        degrees = np.log1p(graph.degrees, dtype=np.float32)[pairs]
-        self._evidence = {"degree": np.column_stack([degrees.sum(axis=1), degrees.prod(axis=1)])}
-        self._memory = 0.0
+        self._backend, self._task, self._embedding = backend, task, EmbeddingSettings(seed=task.seed)
+        self._recipe = Recipe.of(task.links, self._embedding.dim)
+        self._likeness = Likeness(backend, task.links, self._recipe, task.seed)
+        # By time it sees fewer links than the other diagnostics do, so theirs would hold its held-out ones.
+        is_usual = task.split != "time" and self._recipe.dim == self._embedding.dim
+        self.components = tuple(self._recipe.components) if is_usual else ()
         self.settings: dict[str, Any] = {
             "split": task.split,
-            "training": graph.num_edges,
+            "relation": task.links.relation.name,
+            "training": task.links.simple.num_edges,
             "available": task.val_size,
             "used": len(task.val_edges),
-            "fitted": len(self._fit),
+            "fitted": task.links.simple.num_edges,
             "negatives": len(task.val_negatives),
-            "sampled": len(self._fit) < graph.num_edges,
+            "sampled": len(task.val_edges) < task.val_size,
         }
 
     def use(self, name: str, component: Rows) -> None:
-        backend, width = self._backend, component.shape[1]
-        if not width:
-            self._evidence[name] = np.zeros((len(self._linked), 0), np.float32)
-            return
-        if name == "features":
-            self._memory = self._share_remembered(component)
-        angles = cosines(backend, component, self._pairs)
-        z = LinkRows(backend, backend.map(linalg.multiply, component, 1))
-        similar = similarities(z, compatibility(z, self._fit), self._pairs)
-        popularity = self._popularity(z)[self._task.val_pairs].sum(axis=1)
-        self._evidence[name] = np.column_stack([similar, angles, popularity])
-
-    def _popularity(self, z: LinkRows) -> np.ndarray:
-        """Each node's log degree, as far as the component tells it."""
-        backend, degrees = self._backend, np.log1p(self._graph.degrees, dtype=np.float32)[:, None]
-        right = backend.sum(linalg.cross, z.rows, backend.rows(degrees - degrees.mean()))
-        weights = solvers.ridge(backend.sum(linalg.gram, z.rows), right)
-        return backend.collect(backend.map(linalg.times, z.rows, weights))[:, 0]
-
-    def _share_remembered(self, component: Rows) -> float:
-        assert self._graph.features is not None
-        backend, (nodes, columns) = self._backend, self._graph.features.shape
-        some = np.arange(0, nodes, -(-nodes // _COMPARED_NODES))
-        rows = backend.local.collect(backend.take(component, some))
-        distinct = len(np.unique((rows[:, :8] / rows[:, 0].std()).round(3), axis=0)) / len(rows)
-        weights = _WIDTH * (columns + _HIDDEN_ROWS)
-        return distinct * weights / (weights + nodes)
+        self._likeness.use(name, component)
 
     def findings(self) -> Findings:
-        chance = Measured(self._task.chance, np.zeros(len(self._linked)))
-        featureless = "features" not in self.components
-        inputs: dict[str, Sequence[str]] = {"all": [*self.components, "degree"], "structure": STRUCTURAL}
-        if not featureless:
-            inputs |= {"seen": [name for name in inputs["all"] if name not in STRUCTURAL], "features": ["features"]}
-        found = dict(zip(inputs, self._backend.each(self._stack, list(inputs.values()), 0), strict=True))
-        (stacked, signal), (structure, structure_signal) = found["all"], found["structure"]
-        features, features_signal = found.get("features", (chance, False))
-        # A network learns little by heart from features that say nothing of the links, or from many dense ones.
-        x = self._graph.features
-        foothold = features_signal and not (isinstance(x, np.ndarray) and x.shape[1] > NARROW_COLUMNS)
-        memory, seen = self._memory * foothold, stacked
-        if not featureless:
-            seen = found["seen"][0].plus(stacked.plus(found["seen"][0], -1), memory)
-        kept = _NETWORK_ODDS / (1 - (1 - _NETWORK_ODDS) * seen.value)
-        gnn = Measured(max(kept * seen.value, min(seen.value, features.value)), kept * seen.influence)
-        gap, recalled, adrift = gnn.plus(features, -1), _RECALL * memory, 0.0
-        if not featureless and not foothold:  # training may find anything from little of the gap to all of it
-            gap, adrift = gap.plus(gap, -0.5), _FOOTHOLD_ERROR * gap.value
-        gnn, mlp, gain = features.plus(gap), features.plus(gap, recalled), gap.plus(gap, -recalled)
+        task, evidence = (
+            self._task,
+            Evidence(self._backend, self._task.links, self._recipe, self._embedding, self._likeness),
+        )
+        trials = PairTrials(task, evidence) if task.length is None else ListTrials(task, evidence)
+        needs = [evidence.columns[place].needs for place in trials.origins]
+        chosen = _choices(needs, task.popularity[0])
+        distinct = list(dict.fromkeys(chosen.values()))
+        fitted = dict(zip(distinct, self._backend.each(trials.linear, distinct, 0), strict=True))
+        linear = {name: fitted[columns] for name, columns in chosen.items()}
 
-        def estimate(measured: Measured, *model_errors: float, least: float = 0) -> Estimate:
-            return Estimate.of(measured, 2**0.5 * measured.error, *model_errors, least=least)  # the test part errs too
-
-        # What memory does not reach is as uncertain as the GNN's own figure.
-        model_errors = _GAIN_ERROR, _MEMORY_ERROR * recalled * gap.value, _model_error(gnn) * (1 - recalled), adrift
-        sides = Sides(estimate(mlp, 0 if featureless else _model_error(mlp)), estimate(gnn, _model_error(gnn), adrift))
-        settings = self.settings
+        whole, popular = trials.whole(), trials.popularity()
+        floors = {"popularity": popular} | ({FEATURES: linear[FEATURES]} if any(chosen[FEATURES]) else {})
+        name = max(floors, key=lambda each: floors[each].figure.value)
+        floor, gain = floors[name], whole.figure.plus(floors[name].figure, -1)
+        sources = {
+            source: Source(
+                self._gain(linear[f"only {source}"].figure, (floor if source == "degree" else linear["floor"]).figure),
+                self._gain(linear[f"all with {source}"].figure, linear[f"all but {source}"].figure),
+            )
+            for source in _sources(needs)
+        }
+        sides = Sides(self._level(floor.figure), self._level(whole.figure))
+        signals = {"features_only": floor, "structure_only": linear["edges"], "with_graph": whole}
         return Findings(
-            task=self._task.kind,
-            metric=self._task.metric,
-            chance=self._task.chance,
+            task=task.kind,
+            metric=task.metric,
+            chance=trials.chance,
+            popularity=self._level(popular.figure),
             features_only=sides.without_graph,
-            structure_only=estimate(structure, _model_error(structure)),
+            structure_only=self._level(linear["edges"].figure),
             with_graph=sides.with_graph,
-            gain=estimate(gain, *model_errors, least=-1),
-            beats_chance={"features_only": features_signal, "structure_only": structure_signal, "with_graph": signal},
-            models={"network": sides},
-            forms={"features": features.value, "blend": stacked.value},
-            baseline="chance" if featureless else "a model without the graph",
-            basis=f"For {settings['training']:,} training edges; scored on {settings['used']:,} validation edges.",
+            gain=Estimate.of(gain, 2**0.5 * gain.error, self._drift(abs(gain.value)), least=-1),
+            beats_chance={key: each.significance > SIGNIFICANT * 2**0.5 for key, each in signals.items()},
+            models={"auto": sides},
+            sources=sources,
+            forms={key: each.figure.value for key, each in floors.items()} | {"blend": whole.figure.value},
+            baseline="popularity" if name == "popularity" else "the features alone",
+            basis=self._basis(),
+            remarks=[f"Popularity alone should reach {popular.figure.value:.1%}."] * (name != "popularity"),
         )
 
-    def _stack(self, names: Sequence[str]) -> tuple[Measured, bool]:
-        """Hits@K, and whether it is more than chance."""
-        scores = stack(np.hstack([self._evidence[name] for name in names]), self._linked).held_out
-        area = roc_auc(self._linked, scores)
-        return hits(self._linked, scores, self._task.chance), area.value - 0.5 > SIGNIFICANT * 2**0.5 * area.error
+    def _drift(self, value: float) -> float:
+        return _DRIFT * 4 * value * (1 - value) if self._task.split == "time" else 0.0
+
+    def _level(self, figure: Measured) -> Estimate:
+        return Estimate.of(figure, 2**0.5 * figure.error, self._drift(figure.value))  # the test part errs too
+
+    def _gain(self, figure: Measured, other: Measured) -> Estimate:
+        gain = figure.plus(other, -1)
+        return Estimate.of(gain, 2**0.5 * gain.error, least=-1)
+
+    def _basis(self) -> str:
+        task, settings = self._task, self.settings
+        later = "later " * (task.split == "time")
+        text = f"Measured on {settings['used']:,} {later}held-out links, from {settings['training']:,} others."
+        return text + f" The links are those of {task.links.relation.name}." * bool(task.links.evidence)
 
 
-def _model_error(measured: Measured) -> float:
-    """It is greatest at a half, since a share has little room to err near 0 or 1."""
-    return _MODEL_ERROR * 2 * max(measured.value * (1 - measured.value), 0) ** 0.5
+def _sources(needs: list[frozenset[str]]) -> list[str]:
+    return [
+        name for name in dict.fromkeys(n for own in needs for n in sorted(own)) if name not in (FEATURES, ALL_RELATIONS)
+    ]
+
+
+def _choices(needs: list[frozenset[str]], popularity: str) -> dict[str, tuple[bool, ...]]:
+    """Which columns each linear fit gets. Alone, a source is added to what the floor rests on."""
+
+    def where(condition: Callable[[frozenset[str]], bool]) -> tuple[bool, ...]:
+        return tuple(map(condition, needs))
+
+    counted = {"degree"} | {"degree": set(), "direction": {"direction"}}.get(popularity, {"time"})
+
+    def is_floor(own: frozenset[str]) -> bool:
+        return own == {FEATURES} or ("degree" in own and own <= counted)
+
+    chosen = {
+        "floor": where(is_floor),
+        FEATURES: where(lambda own: own == {FEATURES}),
+        "edges": where(lambda own: not own & {FEATURES, NEIGHBOR_FEATURES}),
+    }
+    for source in _sources(needs):
+        allowed = {source, "degree", ALL_RELATIONS}
+        # One relation cannot be taken out of the components, so both sides of its comparison do without them.
+        mixed = {ALL_RELATIONS} if source.startswith("relation:") else set()
+        chosen[f"all with {source}"] = tuple(not own & mixed for own in needs)
+        chosen[f"only {source}"] = tuple(is_floor(own) or (own <= allowed and source in own) for own in needs)
+        chosen[f"all but {source}"] = tuple(not own & {source, *mixed} for own in needs)
+    return chosen

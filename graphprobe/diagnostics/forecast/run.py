@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from graphprobe import progress
 from graphprobe.compute.backend import Backend
+from graphprobe.compute.jit import load_kernels
 from graphprobe.compute.machines import open_backend
 from graphprobe.compute.solvers import cholesky
 from graphprobe.data import Graph, SplitChoice
@@ -16,14 +17,18 @@ from graphprobe.errors import InputError, option, require_choice
 from graphprobe.features.components import Embedder, EmbeddingSettings, load_embedding_kernels
 from graphprobe.features.extractor import load_feature_kernels, rows_of_kinds
 from graphprobe.features.graph_columns import kinds_of
+from graphprobe.features.links import kernels as link_kernels
 from graphprobe.io import ReadOptions, load
 from graphprobe.learners.tree_kernel import add_tree
 from graphprobe.results import Run
 from graphprobe.tasks import TASKS, LinkTask, NodeTask, Task, diagnostic_task, prepare_task
 
 
-def load_forecast_kernels() -> None:
+def load_forecast_kernels(task: str) -> None:
     load_embedding_kernels()
+    if task == "link":
+        load_kernels(link_kernels)
+        return
     load_feature_kernels()
     add_tree.load()
     cholesky.load()
@@ -32,8 +37,6 @@ def load_forecast_kernels() -> None:
 def forecaster_for(backend: Backend, graph: Graph, task: Task, split: SplitChoice) -> NodeForecaster | LinkForecaster:
     """`task` was posed on `graph` with `split`."""
     if isinstance(task, LinkTask):
-        if not task.metric.startswith("hits"):
-            raise InputError(f"Links are forecast in hits@K only. For {task.metric}, use `fit`.")
         return LinkForecaster(backend, task)
     assert isinstance(task, NodeTask)
     parts, rows = graph.node_split(split), rows_of_kinds(graph, kinds_of(graph, task.train))
@@ -82,7 +85,7 @@ def forecast(
     graph = load(data, threads=threads, **reading)
     with open_backend(threads, device) as backend:
         prepare_task(graph, task)
-        load_forecast_kernels()
+        load_forecast_kernels(task)
         run = Run(graph)
         posed = diagnostic_task(backend, graph, task, split, seed, PAIR_SAMPLE, metric)
         forecaster = forecaster_for(backend, graph, posed, split)

@@ -1,7 +1,7 @@
 """All the evidence that one graph gives on pairs, and each source's shortlist of candidates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +21,7 @@ from graphprobe.tasks.popularity import popularities
 
 _PATH_STEPS, _NEIGHBOURS = 2**28, (64, 512)
 _SHORTLISTED, _SUGGESTED = 2**23, (16, 100)
-_EASE_STEPS, _EASE_SIDE = 2**34, (512, 4096)
+_EASE_STEPS, _EASE_SIDE = 2**33, (512, 4096)
 _COMPARED_PAIRS = 2**28
 _WIDE_UP_TO = 100_000  # nodes
 
@@ -55,24 +55,42 @@ class Recipe:
         )
 
 
+class Likeness:
+    """The clues of the components. A caller that computes those anyway can hand each to `use`."""
+
+    def __init__(self, backend: Backend, links: Links, recipe: Recipe, seed: int) -> None:
+        self._backend, self._links, self._recipe = backend, links, recipe
+        self._edges = FitEdges.of(links.simple, seed, links.space)
+        self._clues: dict[str, list[Clue]] = {}
+
+    def use(self, name: str, component: Rows) -> None:
+        suggests = self._recipe.compares_all and name == "smoothing"
+        self._clues[name] = component_clues(self._backend, self._links, self._edges, name, component, suggests)
+
+    def clues(self, settings: EmbeddingSettings) -> list[Clue]:
+        names = self._recipe.components
+        if missing := [name for name in names if name not in self._clues]:
+            Embedder(self._backend, self._links.graph, replace(settings, dim=self._recipe.dim)).each(self.use, missing)
+        return [clue for name in names for clue in self._clues[name]]
+
+
 class Evidence:
-    def __init__(self, backend: Backend, links: Links, recipe: Recipe, settings: EmbeddingSettings) -> None:
-        self.links, self.recipe = links, recipe
-        rows, edges = PairRows(links), FitEdges.of(links.simple, settings.seed, links.space)
+    def __init__(
+        self,
+        backend: Backend,
+        links: Links,
+        recipe: Recipe,
+        settings: EmbeddingSettings,
+        likeness: Likeness | None = None,
+    ) -> None:
+        self.links, self.recipe, rows = links, recipe, PairRows(links)
         self._counts = popularities(links, settings.seed, rows.ages)
-
-        def use(name: str, component: Rows) -> list[Clue]:
-            return component_clues(backend, links, edges, name, component, recipe.compares_all and name == "smoothing")
-
-        embedder = Embedder(
-            backend, links.graph, EmbeddingSettings(recipe.dim, settings.steps, settings.walks, settings.seed)
-        )
         self.clues: list[Clue] = [
             _ends(rows, self._counts),
             *own_paths(rows, recipe.neighbours),
             *ease_clues(rows.choices, rows.chosen_by, recipe.ease_side),
             *other_paths(rows, recipe.neighbours),
-            *(clue for clues in embedder.each(use, recipe.components).values() for clue in clues),
+            *(likeness or Likeness(backend, links, recipe, settings.seed)).clues(settings),
             *low_rank_clue(backend, rows.choices, rows.chosen_by, min(recipe.dim, 48), settings.seed),
             *word_clues(links.graph),
         ]

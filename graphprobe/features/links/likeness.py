@@ -15,7 +15,8 @@ from graphprobe.tasks.link_sets import Links
 
 FEATURES = "features"
 SOURCES = {"structure": "communities", "neighborhood": "communities", "features": FEATURES}
-_NEIGHBOURS = "neighbor_features"
+NEIGHBOR_FEATURES = "neighbor_features"
+ALL_RELATIONS = "all relations"  # no source itself: it marks the columns that every relation goes into
 _MOST_ENTRIES = 2**25  # of features that are spread to the neighbours
 _MOST_PER_ROW = 2048
 _RANKS = (8, 20, 48)
@@ -27,10 +28,10 @@ def component_clues(
     """`component` is left as it is."""
     if not component.shape[1]:
         return []
-    needs, unit = SOURCES.get(name, _NEIGHBOURS), backend.collect(backend.map(linalg.unit_rows, component))
+    needs, unit = SOURCES.get(name, NEIGHBOR_FEATURES), backend.collect(backend.map(linalg.unit_rows, component))
     z = LinkRows(backend, backend.map(linalg.multiply, component, 1))
     rows, moved = backend.collect(z.rows), backend.collect(backend.map(linalg.times, z.rows, compatibility(z, edges)))
-    columns = columns_of({"H*": "", "cosine": ""}, f"{name}: ", needs)
+    columns = columns_of({"H*": "", "cosine": ""}, f"{name}: ", f"{needs}\n{ALL_RELATIONS * (name != FEATURES)}")
     clues: list[Clue] = [
         Vectors(columns, [(moved, rows), (unit, unit)], links.space.targets if suggests else None, is_sum=False)
     ]
@@ -71,7 +72,7 @@ def word_clues(graph: Graph, steps: int = 2) -> Iterator[SparseVectors]:
         last = list(found.values())[-1][1]
         if np.diff(last.indptr) @ (graph.degrees + 1) > min(_MOST_ENTRIES, _MOST_PER_ROW * graph.num_nodes):
             break
-        found[name] = _NEIGHBOURS, _unit_rows(smoother @ last)
+        found[name] = f"{NEIGHBOR_FEATURES}\n{ALL_RELATIONS}", _unit_rows(smoother @ last)
     columns = columns_of({name: needs for name, (needs, _) in found.items()}, "rare features: ")
     yield SparseVectors(columns, [Sparse.from_scipy(matrix) for _, matrix in found.values()])
 

@@ -83,7 +83,7 @@ class ListScorer:
 
     def order(self, evidence: Evidence, found: Candidates, length: int) -> Lists:
         columns = self.scales(evidence, found.values)
-        kept = _leading(self.weights[0] @ columns, found.owners, max(length, _FINALISTS))
+        kept = leading(self.weights[0] @ columns, found.owners, length)
         columns, owners = columns[:, kept], found.owners[kept]
         logits = self.trees(columns, Groups(owners).log_shares(self.weights[1] @ columns))
         return as_lists(found.sources, owners, found.targets[kept], logits, length)
@@ -110,8 +110,9 @@ def _in_order(scores: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
     return np.where(order < sizes[:, None], order + starts[:, None], -1)
 
 
-def _leading(scores: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
-    places = _in_order(scores, owners, count)
+def leading(scores: np.ndarray, owners: np.ndarray, length: int) -> np.ndarray:
+    """The places of the finalists for lists of this length."""
+    places = _in_order(scores, owners, max(length, _FINALISTS))
     return places[places >= 0]
 
 
@@ -185,29 +186,32 @@ class Examples(NamedTuple):
         return np.bincount(self.owners, self.worth)[self.owners] > 0
 
 
-def fit_softmaxes(examples: Examples, length: int, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fit_softmaxes(
+    examples: Examples, length: int, prior: np.ndarray, most: int = _MOST_ROWS
+) -> tuple[np.ndarray, np.ndarray]:
     """The weights of both, and the rows of the finalists."""
+    if len(links := examples.worth[examples.worth > 0]):
+        examples = examples._replace(worth=examples.worth / links.mean())
     telling = examples.telling()
-    drawn = np.random.default_rng(0).random(len(telling)) * telling.sum() < _MOST_ROWS
+    drawn = np.random.default_rng(0).random(len(telling)) * telling.sum() < most
     first = _fit_softmax(*examples.take(np.flatnonzero(telling & (drawn | (examples.worth > 0)))), prior)
-    kept = _leading(first @ examples.columns, examples.owners, max(length, _FINALISTS))
+    kept = leading(first @ examples.columns, examples.owners, length)
     finalists = examples.take(kept)
     return np.stack([first, _fit_softmax(*finalists.take(np.flatnonzero(finalists.telling())), first)]), kept
 
 
 def fit_list_scorer(scales: Scales, examples: Examples, length: int) -> tuple[ListScorer, np.ndarray, np.ndarray]:
     """The scorer, the rows of the finalists, and their logits by trees that did not see their source."""
-    links = examples.worth[examples.worth > 0]
-    examples = examples._replace(worth=examples.worth / links.mean()) if len(links) else examples
-    weights, kept = fit_softmaxes(examples, length, popularity_prior(scales))
+    weights, kept = fit_softmaxes(examples, length, _popularity_prior(scales))
     columns, owners, worth = examples.take(kept)
     logits = Groups(owners).log_shares(weights[1] @ columns)
+    worth = worth * np.count_nonzero(worth) / max(worth.sum(), 1e-9)
     trees, logits = mend(
         columns, logits, owners % 2 == 0, lambda rows: _softmax_loss(Groups(owners[rows]), worth[rows])
     )
     return ListScorer(scales, weights, trees), kept, logits
 
 
-def popularity_prior(scales: Scales) -> np.ndarray:
+def _popularity_prior(scales: Scales) -> np.ndarray:
     """With nothing to learn from, popular targets come first."""
     return np.float32(0.1) * (scales.names[scales.origins] == "target: degree")

@@ -10,6 +10,7 @@ from graphprobe.features.links.evidence import Evidence
 from graphprobe.features.stacking import stack
 from graphprobe.learners.links.scales import Scales
 from graphprobe.learners.links.trees import Loss, Mending, mend
+from graphprobe.tasks import LinkTask
 
 _PAIRS_AT_ONCE = 2**14
 
@@ -46,8 +47,20 @@ def by_source(
     return found
 
 
-def fit_pair_scorer(scales: Scales, columns: np.ndarray, linked: np.ndarray) -> tuple[PairScorer, np.ndarray]:
-    """The scorer, and each pair's logit from fits that left it out."""
+def pair_groups(task: LinkTask) -> np.ndarray:
+    """A number for each validation pair. By time, a source's pairs share theirs.
+
+    A few sources may hold most of a period's links. A fit that has seen which would be right for that period alone.
+    """
+    if task.split != "time":
+        return np.arange(len(task.val_pairs))
+    return np.random.default_rng([task.seed, 19]).permutation(task.graph.num_nodes)[task.val_pairs[:, 0]]
+
+
+def fit_pair_scorer(
+    scales: Scales, columns: np.ndarray, linked: np.ndarray, groups: np.ndarray
+) -> tuple[PairScorer, np.ndarray]:
+    """The scorer, and each pair's logit from fits that left its group out."""
 
     def loss_of(rows: np.ndarray) -> Loss:
         def loss(logits: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
@@ -57,6 +70,6 @@ def fit_pair_scorer(scales: Scales, columns: np.ndarray, linked: np.ndarray) -> 
 
         return loss
 
-    linear = stack(columns.T, linked)
-    trees, held_out = mend(columns, linear.held_out, np.arange(len(linked)) % 2 == 0, loss_of)
+    linear = stack(columns.T, linked, groups)
+    trees, held_out = mend(columns, linear.held_out, groups % 2 == 0, loss_of)
     return PairScorer(scales, np.append(linear.weights, linear.bias).astype(np.float32), trees), held_out
