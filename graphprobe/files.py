@@ -68,3 +68,34 @@ def writing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def names_folder(path: PathLike) -> bool:
+    """It is one, ends in a slash, or is new and has no suffix."""
+    is_new = not os.path.exists(path)
+    return os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep)) or (is_new and not Path(path).suffix)
+
+
+def check_folder(path: PathLike) -> Path:
+    """Refuse a folder that holds anything, or cannot be made. Call it before long work."""
+    target = Path(path)
+    if os.path.exists(target) and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} already exists. Remove it, or choose another name.")
+    return target if os.path.exists(target) else check_output(target)
+
+
+@contextmanager
+def writing_folder(path: PathLike, what: str) -> Iterator[Path]:
+    """A hidden folder that takes the name `path` once it is complete, and is removed otherwise."""
+    final = check_folder(path).resolve()
+    draft = final.with_name(f".{final.name}.{os.urandom(4).hex()}.draft")
+    try:
+        draft.mkdir()
+        yield draft
+        if final.exists():
+            final.rmdir()
+        draft.rename(final)
+    except OSError as error:
+        raise InputError(f"Cannot write the {what} {path}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

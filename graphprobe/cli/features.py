@@ -1,6 +1,5 @@
 """The command that writes graph features."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -14,11 +13,17 @@ from graphprobe.cli.app import command
 @command
 def features(
     data: options.Data,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .csv or .tsv file.")],
+    output: Annotated[
+        str,
+        typer.Option(
+            "--output", "-o", metavar="PATH", help="A .parquet, .csv or .tsv file, or a folder for Parquet parts."
+        ),
+    ],
     split: options.Split = "auto",
     seed: options.Seed = 0,
     threads: options.Threads = None,
     **reading: Any,
 ) -> None:
     """Write a row of named graph features for each node, for a model of your own."""
-    progress.note(gp.graph_features(data, output=output, split=split, seed=seed, threads=threads, **reading).headline())
+    where: dict[str, Any] = {"threads": threads}
+    progress.note(gp.graph_features(data, output=output, split=split, seed=seed, **where, **reading).headline())

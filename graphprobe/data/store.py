@@ -3,7 +3,6 @@
 import json
 import mmap
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,6 +17,7 @@ from graphprobe.data.checksums import file_checksums, json_with_checksum, matche
 from graphprobe.data.graph import Graph
 from graphprobe.data.store_layout import put_together, take_apart
 from graphprobe.errors import InputError, listing
+from graphprobe.files import writing_folder
 
 FORMAT = 2
 MANIFEST = "graphprobe.json"
@@ -114,21 +114,9 @@ def _own_file(array: np.ndarray, folder: Path) -> Path | None:
 
 @contextmanager
 def drafting(target: Path) -> Iterator[Path]:
-    """A hidden folder that takes the name `target` once it is complete and on disk, and is removed otherwise."""
-    if target.exists() and (target.is_file() or any(target.iterdir())):
-        raise InputError(f"{target} already exists. Remove it, or choose another name for the store.")
-    final = target.resolve()
-    draft = final.with_name(f".{final.name}.{os.urandom(4).hex()}.draft")
-    try:
-        draft.mkdir()
+    """A hidden folder that takes the name `target` once it is complete and on disk."""
+    with writing_folder(target, "store") as draft:
         yield draft
         for path in draft.iterdir():
             with path.open("r+b") as file:
                 os.fsync(file.fileno())
-        if final.exists():
-            final.rmdir()
-        draft.rename(final)
-    except OSError as error:
-        raise InputError(f"Cannot write the store {target}: {error.strerror or error}.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)

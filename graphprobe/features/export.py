@@ -9,14 +9,14 @@ import numpy as np
 
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Graph, Labels, SplitChoice
-from graphprobe.data.blocks import in_blocks
+from graphprobe.data.blocks import limited_to
 from graphprobe.errors import require_count
 from graphprobe.features.extractor import Extractor, load_feature_kernels, rows_of_kinds
 from graphprobe.features.graph_columns import kinds_of, unique_names
 from graphprobe.features.known import Known, label_values, periods
-from graphprobe.files import PathLike, check_output
+from graphprobe.files import PathLike, check_folder, check_output, names_folder
 from graphprobe.io import ReadOptions, load
-from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
+from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns, write_parts
 from graphprobe.render.table import Table
 from graphprobe.results import NOT_IN_JSON, Result, Run, id_columns
 from graphprobe.tasks.node_splits import split_nodes
@@ -60,31 +60,50 @@ def graph_features(
     """Features for each node of the kinds that have labels, or for every node where there are none.
 
     Neighbours' labels are those of the split's training part, or all where there is no split. No node's row holds
-    its own label. `output` names a .parquet, .csv or .tsv file.
+    its own label.
+
+    Parameters
+    ----------
+    data
+        Anything that `load` reads, with its `reading` options.
+    output
+        A .parquet, .csv or .tsv file, or a new or empty folder for Parquet parts. A name without a suffix is a folder.
+
+    Returns
+    -------
+    FeatureTable
+        `to_frame` gives the features.
+
+    Examples
+    --------
+    >>> "neighbors.mean.log_degree" in graph_features("example:multilabel").sources
+    True
     """
     require_count("seed", seed, least=0, most=2**63 - 1)
     graph = load(data, threads=threads, **reading)
+    in_parts = output is not None and names_folder(output)
     if output is not None:
-        check_output(output, graph.files, COLUMN_SUFFIXES)
+        check_folder(output) if in_parts else check_output(output, graph.files, COLUMN_SUFFIXES)
     with open_backend(threads) as backend:
         load_feature_kernels()
         run = Run(graph)
         known, labels = _known(graph, split, seed)
         rows = np.arange(graph.num_nodes) if known is None else rows_of_kinds(graph, kinds_of(graph, known.nodes))
         extractor, table = Extractor.fit(graph, rows, labels, readable=True)
-        values = extractor.values(backend, graph, known, rows, table)
+        values = np.asfortranarray(extractor.values(backend, graph, known, rows, table))
     ids = {
         name: each[rows] for name, each in id_columns(graph).items() if name == "id" or len(kinds_of(graph, rows)) > 1
     }
     names = unique_names(extractor.columns)
     result = FeatureTable(
-        columns=ids | dict(zip(names, _by_column(values), strict=True)),
+        columns=ids | dict(zip(names, values.T, strict=True)),
         sources={name: column.sources for name, column in zip(names, extractor.columns, strict=True)},
         labels_used=0 if known is None else len(known.nodes),
         **run.record(split=split, seed=seed),
     )
     if output is not None:
-        write_columns(result.columns, output, graph.files)
+        with limited_to(threads):
+            write_parts(result.columns, output) if in_parts else write_columns(result.columns, output, graph.files)
     return result
 
 
@@ -104,10 +123,3 @@ def _known(graph: Graph, split: SplitChoice, seed: int) -> tuple[Known | None, l
     else:
         values, names = label_values(target.values[nodes], None, False)
     return Known.draw(nodes, values, seed, times), names
-
-
-def _by_column(values: np.ndarray) -> np.ndarray:
-    """The transpose, made in blocks that stay in the cache."""
-    out = np.empty(values.shape[::-1], values.dtype)
-    in_blocks(lambda rows: np.copyto(out[:, rows], values[rows].T), len(values), 1024)
-    return out
