@@ -79,6 +79,7 @@ def test_a_graph_too_large_for_a_full_batch_is_sampled(monkeypatch):
     assert settings(gp.fit(communities(), "gcn", **BRIEF))["batch_size"] is None
     monkeypatch.setattr(memory, "_FULL_BATCH_BYTES", 1000)
     assert settings(gp.fit(communities(), "gcn", **BRIEF))["batch_size"] == memory.BATCH_SIZE
+    assert max(each.blocks for each in factory(communities(), "gcn", search="wide").choices) == 3
 
 
 def test_without_features_the_structure_is_the_input():

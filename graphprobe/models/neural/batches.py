@@ -23,6 +23,10 @@ _MOST_RELATIONS = 8  # the smaller ones count only among all the neighbours
 _LEAST_FANOUT = 2
 
 
+def fanouts(depth: int) -> tuple[int, ...]:
+    return (*FANOUTS, *[_LEAST_FANOUT] * depth)[:depth]
+
+
 def input_features(context: Context) -> np.ndarray | sp.csr_array:
     """The scaled features, sparse if they are mostly zero; without any, the structural components."""
     if context.graph.features is None:
@@ -90,7 +94,7 @@ class Feeder:
             return Batch(self._all_features, [self.whole] * depth, pick)
         sources, places = np.unique(nodes, return_inverse=True)
         pick, layers = Matrix.summing(self.machine, places[:, None], len(sources)), []
-        for fanout in (*FANOUTS, *[_LEAST_FANOUT] * depth)[:depth]:
+        for fanout in fanouts(depth):
             edges, sources = self.around(sources, fanout, random.random(len(sources)))
             layers.append(edges)
         return Batch(self.features_of(sources), layers[::-1], pick)
@@ -120,10 +124,10 @@ class Feeder:
     def around(self, targets: np.ndarray, fanout: int, phase: np.ndarray | float) -> tuple[Edges, np.ndarray]:
         """The edges from up to `fanout` neighbours of each of these distinct nodes, and their sources."""
         rings, shared = self._rings, max(_LEAST_FANOUT, fanout // max(1, len(self.views)))  # the views share one fanout
-        fanouts = [shared if 0 < place <= len(self.views) else fanout for place in range(len(rings))]
+        limits = [shared if 0 < place <= len(self.views) else fanout for place in range(len(rings))]
         drawn = [
             spaced(ring.indptr[targets], ring.degrees[targets], most, phase)
-            for ring, most in zip(rings, fanouts, strict=True)
+            for ring, most in zip(rings, limits, strict=True)
         ]
         neighbours = [ring.indices[places] for ring, (places, _) in zip(rings, drawn, strict=True)]
         wanted = np.zeros(self.adjacency.num_nodes, bool)

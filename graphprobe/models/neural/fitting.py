@@ -20,7 +20,7 @@ from graphprobe.models.neural.lanc import Lanc
 from graphprobe.models.neural.layers import Kit
 from graphprobe.models.neural.lip import InfluenceTracker, training_influence
 from graphprobe.models.neural.machine import Machine
-from graphprobe.models.neural.memory import choose_batch_size, memory_explained, side_by_side
+from graphprobe.models.neural.memory import affordable, choose_batch_size, memory_explained, side_by_side
 from graphprobe.models.neural.objectives import LinkNetwork, Network, NodeNetwork, link_folds
 from graphprobe.models.neural.saving import keep, require_features
 from graphprobe.models.neural.tables import lip_tables, pair_tables
@@ -47,6 +47,7 @@ class NetworkFactory:
         choices = architectures(name, task, features.shape[1], options)
         machine = Machine(options.device, options.threads or usable_cores(), options.sparse_tensor)
         batch_size = choose_batch_size(name, task, context, features.shape[1], choices)
+        choices = affordable(choices, batch_size, options)
         feeder = Feeder.of(name, machine, features, task.graph, weighted_directions(name, task.graph), batch_size, seed)
         return cls(name, task, feeder, choices, link_folds(task, feeder, seed) if isinstance(task, LinkTask) else [])
 
@@ -99,7 +100,7 @@ def _best_architecture(
         return Training(network, schedule, f"Training {factory.name}, {architecture.name}", before_step).audition()
 
     def best_of(choices: list[Architecture], *earlier: Training) -> Training:
-        at_once = side_by_side(factory.name, factory.task, factory.choices)
+        at_once = side_by_side(factory.name, factory.task, factory.choices, factory.feeder.batch_size)
         for start in range(0, len(choices), at_once):
             done = factory.feeder.machine.each(attempt, choices[start : start + at_once])
             earlier = (max([*earlier, *done[::-1]], key=lambda trained: trained.validation),)

@@ -1,5 +1,6 @@
 """Whether a model trains on the whole graph, on samples, or not at all, and what to say when memory runs out."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +12,8 @@ from graphprobe.data import Graph
 from graphprobe.errors import InputError, option, require_room
 from graphprobe.models.context import Context
 from graphprobe.models.neural.architectures import Architecture
-from graphprobe.models.neural.batches import FANOUTS, weighted_directions
+from graphprobe.models.neural.batches import FANOUTS, fanouts, weighted_directions
+from graphprobe.models.options import FitOptions
 from graphprobe.tasks import LabelTask, Task
 
 WHOLE_GRAPH_ONLY = ("gcn-lpa", "corgcn")
@@ -38,17 +40,20 @@ def fits_whole(name: str, graph: Graph, width: int) -> bool:
     return _step_bytes(name, graph, width) <= _FULL_BATCH_BYTES
 
 
-def _training_bytes(name: str, task: Task, architecture: Architecture) -> int:
-    """Of a full-batch step."""
+def _training_bytes(name: str, task: Task, architecture: Architecture, batch_size: int | None = None) -> int:
+    """Of one step. A sampled one costs the share of the nodes that it can reach."""
+    if batch_size is not None:
+        reach = batch_size * math.prod(1 + count for count in fanouts(0 if name == "mlp" else architecture.blocks))
+        return 1 + _training_bytes(name, task, architecture) * min(reach, task.graph.num_nodes) // task.graph.num_nodes
     depth = 2 ** (architecture.blocks - 2) if name == "h2gcn" else (architecture.blocks + 1) / (len(FANOUTS) + 1)
     logits = len(task.train) * len(task.classes) if isinstance(task, LabelTask) else 0
     per_logit = _BYTES_PER_LOGIT * (_ATTENDED_LOGIT if name == "lanc" else 1)
     return int(max(depth, 1) * _step_bytes(name, task.graph, architecture.width)) + per_logit * logits
 
 
-def side_by_side(name: str, task: Task, choices: Sequence[Architecture]) -> int:
+def side_by_side(name: str, task: Task, choices: Sequence[Architecture], batch_size: int | None) -> int:
     """How many networks to train at once. Large ones keep the threads busy without company."""
-    largest = max(_training_bytes(name, task, each) for each in choices)
+    largest = max(_training_bytes(name, task, each, batch_size) for each in choices)
     return max(1, 3 * _FULL_BATCH_BYTES // largest)
 
 
@@ -60,18 +65,22 @@ def choose_batch_size(name: str, task: Task, context: Context, inputs: int, choi
         raise InputError(f"The model {name} trains on the whole graph. {way_out}")
     room = torch.cuda.mem_get_info()[1] // 2 if options.device == "cuda" else _FULL_BATCH_BYTES
     usual = _training_bytes(name, task, replace(choices[-1], blocks=1))
-    sampled = batch_size is not None or (name not in WHOLE_GRAPH_ONLY and usual > room)
+    if batch_size is None and name not in WHOLE_GRAPH_ONLY and usual > room:
+        batch_size = BATCH_SIZE
     needed = max(
         _BYTES_PER_WEIGHT * each.width * (inputs + max(each.blocks, 3) * each.width)
-        + (0 if sampled else _training_bytes(name, task, each))
-        for each in choices
+        + _training_bytes(name, task, each, batch_size)
+        for each in affordable(choices, batch_size, options)
     )
-    way_out = f"Lower {option('hidden')}." if sampled else f"{_way_out(name)}."
-    require_room(f"The model {name}", needed, context.backend.free_memory(), way_out)
-    if sampled and batch_size is None:
+    require_room(f"The model {name}", needed, context.backend.free_memory(), f"{_way_out(name)}.")
+    if batch_size != options.batch_size:
         progress.note(f"A full batch is too large, so {name} trains on sampled batches of {BATCH_SIZE}.")
-        return BATCH_SIZE
     return batch_size
+
+
+def affordable(choices: list[Architecture], batch_size: int | None, options: FitOptions) -> list[Architecture]:
+    """Sampled batches try deep networks only on request."""
+    return [each for each in choices if batch_size is None or options.layers or each.blocks <= len(FANOUTS)]
 
 
 def _way_out(name: str) -> str:
