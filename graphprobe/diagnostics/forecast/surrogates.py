@@ -7,7 +7,6 @@ import numpy as np
 
 from graphprobe.compute import linalg, operators
 from graphprobe.compute.backend import Backend, Rows
-from graphprobe.data import Features, Graph
 from graphprobe.data.blocks import in_threads
 from graphprobe.diagnostics.forecast.trials import Trial, for_trees
 from graphprobe.features.components import STRUCTURAL
@@ -21,6 +20,9 @@ from graphprobe.learners.quick_kernel import kernel_steps
 from graphprobe.tasks import NodeTask
 
 Learner = Callable[[Trial], quick.Path]
+
+_WORDS_FROM = 320  # columns; a network finds more in so many than their components hold
+_MOST_WORK = 3e7  # entries of the graph and its features, times outputs, for passing all of them along the edges
 
 
 class Surrogates:
@@ -36,7 +38,10 @@ class Surrogates:
         self._backend, self._task, self._extractor = backend, task, extractor
         self._rows = np.unique(np.concatenate([trial.nodes for trial in trials]))
         self._components: dict[str, np.ndarray] = {}
-        self._thinned = any(trial.likeness.graph is not None for trial in trials)
+        graph, thinned = task.graph, any(trial.likeness.graph is not None for trial in trials)
+        self._words = graph.features is not None and graph.features.shape[1] > _WORDS_FROM
+        work = (4 * graph.num_edges + (0 if graph.features is None else graph.features.size)) * trials[0].truth.shape[1]
+        self._whole_hops = self._words and graph.num_edges > 0 and not thinned and work < _MOST_WORK
         self._labels_fade = later or any(trial.likeness.label_graph is not None for trial in trials)
 
     def use(self, name: str, component: Rows) -> None:
@@ -75,7 +80,7 @@ class Surrogates:
         views = {
             "kernel": edges and where(dense),
             "trees": edges and where(for_trees),
-            "kernel_of_hops": edges and (self._thinned or not wide) and where(dense, passed_on),
+            "kernel_of_hops": edges and not self._whole_hops and where(dense, passed_on),
             "trees_without_labels": edges and self._labels_fade and where(for_trees, unlabelled),
             "kernel_without_graph": where(dense, own),
             "trees_without_graph": where(for_trees, own),
@@ -83,11 +88,10 @@ class Surrogates:
         for name, view in views.items():
             if view:
                 yield name, partial(self._trees if name.startswith("trees") else self._kernel, view)
-        if wide:
-            assert graph.features is not None
-            encoded = ColumnEncoder.from_state(self._extractor.encoder.state).transform(graph.features, graph.gaps)
-            features = _WideFeatures(self._backend, graph, encoded, self._task.outputs)
-            if edges and not self._thinned:
+        if self._words:
+            rows = np.arange(graph.num_nodes) if self._whole_hops else self._rows
+            features = _WideFeatures(self._backend, self._task, self._extractor, rows)
+            if self._whole_hops:
                 yield "linear_of_hops", partial(features.steps, hops=2)
             yield "linear_without_graph", partial(features.steps, hops=0)
         if self._components:
@@ -112,16 +116,19 @@ class Surrogates:
 class _WideFeatures:
     """Linear models on every column of X, or of Â²X, which is never formed."""
 
-    def __init__(self, backend: Backend, graph: Graph, features: Features, outputs: str) -> None:
-        lengths = np.sqrt((features * features).sum(axis=1)).clip(min=1e-6)
-        self._backend, self._features, self._outputs = backend, features, outputs
-        self._scales = (1 / (lengths * lengths.mean()) ** 0.5).astype(np.float32)[:, None]
+    def __init__(self, backend: Backend, task: NodeTask, extractor: Extractor, rows: np.ndarray) -> None:
+        """`rows` are the nodes that will be needed: all of them, for any hops."""
+        graph, encoder = task.graph, ColumnEncoder.from_state(extractor.encoder.state)
+        assert graph.features is not None
+        self._features = encoder.transform(graph.features[rows], None if graph.gaps is None else graph.gaps[rows])
+        lengths = np.sqrt((self._features * self._features).sum(axis=1)).clip(min=1e-6)
+        self._scales = ((lengths * lengths.mean()) ** -0.5).astype(np.float32)[:, None]
+        self._backend, self._outputs, self._rows = backend, task.outputs, rows
         self._smoother = backend.matrix(operators.smoother(graph.simple))
 
     def steps(self, trial: Trial, hops: int) -> quick.Path:
-        nodes, fit = trial.nodes, trial.fit
-        features, scales = (self._features, self._scales) if hops else (self._features[nodes], self._scales[nodes])
-        places = nodes if hops else np.arange(len(nodes))
+        features, scales, fit = self._features, self._scales, trial.fit
+        places = np.searchsorted(self._rows, trial.nodes)
 
         def times(weights: np.ndarray) -> np.ndarray:
             rows = np.zeros((len(scales), weights.shape[1]), np.float32)
