@@ -38,7 +38,11 @@ _FAMILIES = {
         (*_TREES.further, "kernel", "kernel_of_hops", "additive", "added", "structure"),
         0.007,
     ),
-    "network": Family(("kernel_without_graph", "linear_without_graph"), ("kernel_of_hops", "linear_of_hops"), 0.018),
+    "network": Family(
+        ("kernel_without_graph", "additive_without_graph", "linear_without_graph"),
+        ("kernel_of_hops", "linear_of_hops"),
+        0.018,
+    ),
 }
 _TUNING = 0.008  # what the full models' searches add to a figure half way from chance to perfect
 _GAIN_ERROR, _GAIN_SHARE = 0.004, 0.03  # the surrogates' standard error in a gain: a least one, and a share of it

@@ -19,8 +19,8 @@ from graphprobe.learners.quick import binned, normal_scores
 from graphprobe.tasks import LabelTask, NodeTask
 from graphprobe.tasks.folds import Fold, cross_folds, held_wanted, interleaved
 
-_MOST_FITTED, _MOST_HELD = 16_384, (8192, 65_536)  # the last is for a rare class
-_MOST_TARGETS = 2**20  # rows times outputs
+_MOST_FITTED, _MOST_HELD = 16_384, (6000, 65_536)  # the last is for a rare class
+_MOST_TARGETS = 320_000  # rows times outputs
 _LEAST_ROWS = 3000
 _COARSE_BINS, _OWN_BINS = 40, 2048  # for one column, and for all of a node's own together
 _LEAST_VALIDATION = 20
@@ -47,8 +47,8 @@ class Trial:
     def halved(self) -> "Trial":
         """With half the rows to learn from."""
         rows = np.r_[: self.fit // 2, self.fit : len(self.nodes)]
-        targets = self.targets[: self.fit // 2]
-        return Trial(self.nodes[rows], targets, self.truth, self.bins[:, rows], self.scores[:, rows], self.likeness)
+        targets, bins, scores = self.targets[: self.fit // 2], self.bins.take(rows, 1), self.scores.take(rows, 1)
+        return Trial(self.nodes[rows], targets, self.truth, bins, scores, self.likeness)
 
 
 def for_trees(column: Column) -> bool:
