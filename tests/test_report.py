@@ -23,7 +23,7 @@ HOSTILE = [
     "</style></svg>{{ 7*7 }} $\\frac{$ | [a](b) \x1b[31m\x00\uffff",
     "日本語のクラス" + "W" * 3000,
 ]
-SECTIONS = ["Models side by side", "Sources of the gain", "Why", "Where the information is", "What connects to what"]
+SECTIONS = ["Models side by side", "Sources of the gain", "Where the information is", "What connects to what"]
 SECTIONS += ["Neighbourhoods", "Homophily by class", "Labels", "Problems", "Settings"]
 
 
@@ -88,7 +88,7 @@ def test_no_section_reads_test_labels():
 def test_links_need_no_labels():
     report = gp.report(replace(small("random-offdiag"), labels=None, features=None), task="link")
     assert report.homophily is report.ccns is report.labels is None
-    assert titles(report.to_text("html"))[-4:] == [*SECTIONS[3:5], "Problems", "Settings"]
+    assert titles(report.to_text("html"))[-4:] == [*SECTIONS[2:4], "Problems", "Settings"]
     assert "Problems" in report.to_text("markdown")
 
 

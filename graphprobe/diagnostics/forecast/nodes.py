@@ -46,6 +46,7 @@ _FAMILIES = {
 }
 _TUNING = 0.008  # what the full models' searches add to a figure half way from chance to perfect
 _GAIN_ERROR, _GAIN_SHARE = 0.004, 0.03  # the surrogates' standard error in a gain: a least one, and a share of it
+_LUCK = 0.2  # how far two fits differ by chance, times the root of the training labels
 _CONTINUED_FROM = 1.5  # times the sampled training nodes
 
 
@@ -108,7 +109,7 @@ class NodeForecaster:
             features_only=models[first].without_graph,
             structure_only=self._estimate(structure, _FAMILIES["network"].error),
             with_graph=models[second].with_graph,
-            gain=self._gain(gain, _GAIN_ERROR * edges, (whole.growth - bare.growth) / 2),
+            gain=self._gain(gain, _LUCK * edges, _GAIN_ERROR * edges, (whole.growth - bare.growth) / 2),
             beats_chance={name: self._beats_chance(each) for name, each in compared.items()},
             models=models,
             sources={name: Source(*map(self._gain, each)) for name, each in gains.items()},
@@ -177,9 +178,10 @@ class NodeForecaster:
         found = Estimate.of(measured, self._noise(measured), model_error, level.growth / 2, least=least)
         return found.scaled(self._plain(1) - self._plain(0), self._plain(0))
 
-    def _gain(self, measured: Measured, *model_errors: float) -> Estimate:
+    def _gain(self, measured: Measured, luck: float = 0, *model_errors: float) -> Estimate:
         least = -np.inf if self._task.outputs == "number" else -1
-        found = Estimate.of(measured, self._noise(measured), *model_errors, _GAIN_SHARE * measured.value, least=least)
+        noise = float(np.hypot(self._noise(measured), luck / len(self._task.train) ** 0.5))
+        found = Estimate.of(measured, noise, *model_errors, _GAIN_SHARE * measured.value, least=least)
         return found.scaled(abs(self._plain(1) - self._plain(0)))
 
     def _plain(self, merit: float) -> float:

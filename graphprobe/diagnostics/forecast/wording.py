@@ -16,7 +16,7 @@ _SOURCE_WORDS = {
     "neighbor_labels": "neighbours' labels",
     "amount:repeats": "repeated rows",
 }
-_NAMED_SOURCES = 4
+_NAMED_SOURCES = 6
 
 
 class Cell(float):
@@ -78,7 +78,7 @@ class Scale:
 
 def source_words(name: str) -> str:
     kind, _, own = name.partition(":")
-    return _SOURCE_WORDS.get(name, f"the {kind} {own}" if own else name.replace("_", " "))
+    return _SOURCE_WORDS.get(name, f"the {kind.replace('amount', 'edge column')} {own}" if own else name.replace("_", " "))
 
 
 def source_reasons(sources: Mapping[str, Source], scale: Scale) -> Iterator[str]:
