@@ -14,8 +14,8 @@ import graphprobe as gp
 
 SET_ASIDE = ("amazon_photo", "citeseer", "films", "pcg", "reviewers", "squirrel", "squirrel_filtered")
 SET_ASIDE += ("campus", "payments_faint")
-GRAPHS = ["cora", "chameleon", "twitch_ptbr", "humloc", "actor", "minesweeper", "blogcatalog_words", "tolokers", "dblp"]
-GRAPHS += ["blogcatalog", "citeseer", "pcg", "squirrel_filtered", "squirrel", "amazon_photo"]
+GRAPHS = ["cora", "twitch_ptbr", "humloc", "actor", "minesweeper", "blogcatalog_words", "tolokers", "dblp"]
+GRAPHS += ["citeseer", "pcg", "squirrel_filtered", "squirrel", "amazon_photo"]
 TABLES = {
     "counties": {"label_column": "margin"},
     "twitch_ptbr_views": {"label_column": "log_views"},

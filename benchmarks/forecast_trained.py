@@ -12,7 +12,7 @@ from forecast_graphs import data_set, names
 import graphprobe as gp
 
 TRAINED = Path(__file__).with_suffix(".csv")
-COLUMNS = ("data", "model", "side", "run", "validation", "test", "seconds")
+COLUMNS = ("data", "model", "side", "run", "validation", "test")
 SIDES = {"without_graph": ("auto", "trees", "mlp"), "with_graph": ("auto", "trees", "gcn", "sage")}
 
 
@@ -38,7 +38,7 @@ def train(name):
                 for model in models if graph.features is not None or not bare else ("trees",):
                     if (name, model, side, str(run)) not in done:
                         fitted = gp.fit(graph, model, split=split_of(graph, run), seed=run, no_graph=bare, threads=1)
-                        figures = f"{fitted.validation:.4f}", f"{fitted.test:.4f}", f"{fitted.seconds:.1f}"
+                        figures = f"{fitted.validation:.4f}", f"{fitted.test:.4f}"
                         writer.writerow([name, model, side, run, *figures])
 
 

@@ -19,10 +19,10 @@ def random():
     return np.random.default_rng(int(os.environ.get("TRAP_SEED", 0)))
 
 
-def forecast(edges, y, x, split=None, more=(), **options):
+def forecast(edges, y, x, parts=None, more=(), **options):
     edges = edges if isinstance(edges, dict) else dict(zip(("source", "target"), edges, strict=True))
     nodes = pd.DataFrame(x).add_prefix("f").assign(**dict(more), label=y)
-    nodes = nodes if split is None else nodes.assign(split=split)
+    nodes = nodes if parts is None else nodes.assign(split=parts)
     return gp.forecast(pd.DataFrame(edges), nodes=nodes.rename_axis("id").reset_index(), threads=1, **options)
 
 
@@ -141,6 +141,22 @@ def test_labels_that_do_not_reach_later_months(random):
     split = np.select([month < 6, month < 8], ["train", "val"], "test")
     later, shuffled = (forecast(edges, y, columns(random, y, 0), each, directed=False) for each in (split, None))
     assert later.with_graph.estimate < shuffled.with_graph.estimate - 0.05
+
+
+def test_a_split_by_time_holds_out_the_later_nodes(random):
+    """What a column means turns round after the training period."""
+    x = random.normal(size=(N, 2))
+    y = x[:, 0] * np.where(np.arange(N) < 0.6 * N, 1, -1) + x[:, 1] > 0
+    result = forecast(
+        random.integers(N, size=(2, 2000)),
+        y,
+        x,
+        more={"time": np.arange(N) // 10},
+        time_column="time",
+        directed=False,
+        split="time",
+    )
+    assert result.features_only.estimate < 0.9 and "they are later" in " ".join(result.reasons)
 
 
 @pytest.mark.parametrize("by", ["values", "gaps", "text", "number"])

@@ -1,1 +1,1 @@
-"""From a graph to columns: scaling, the five components, neighbour aggregates, propagated labels, pair features."""
+"""From a graph to columns: scaling, the five components, graph features, propagated labels, pair features."""

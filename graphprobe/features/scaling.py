@@ -40,24 +40,6 @@ def standardised(rows: np.ndarray, least_spread: float) -> np.ndarray:
     return (rows - rows.mean(axis=0)) / np.maximum(rows.std(axis=0), least_spread)
 
 
-def evened(block: np.ndarray, averaged: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The block, which is spent, centred and with rows of mean square 1; and its column means on that scale.
-
-    Averaging leaves most of the variance in a few columns. Adam evens out the steps that columns take, which acts
-    like dividing each by the root of its standard deviation.
-    """
-    means = _means(block)
-    block -= means
-    deviations, varies = _deviations(block, means)
-    if not varies.any():
-        return np.zeros_like(block), np.zeros_like(means)
-    deviations = deviations.astype(np.float32)
-    scales = varies * (deviations + deviations.mean() / 10) ** np.float32(-0.5 if averaged else 0)
-    scales /= np.linalg.norm(scales * deviations)
-    block *= scales
-    return block, means * scales
-
-
 def uncentred_scales(backend: Backend, rows: Rows) -> np.ndarray:
     """The scales to unit variance, for columns that keep their means."""
     squares = backend.sum(linalg.column_squares, rows) / rows.shape[0]

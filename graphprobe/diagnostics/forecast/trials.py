@@ -73,7 +73,7 @@ class Trials:
         task, random = self._task, self._random
         nodes = np.concatenate([task.train, task.val])
         folds = cross_folds(nodes, self._strata(nodes), len(task.train), random)
-        if task.split is not None and len(task.val) >= _LEAST_VALIDATION:
+        if self._times is not None or (task.split is not None and len(task.val) >= _LEAST_VALIDATION):
             own = Fold(*(part[interleaved(self._strata(part), random)] for part in (task.train, task.val)))
             self.why_validation = self._unlike_training(own)
             if self.why_validation or len(task.val) >= held_wanted(self._strata(nodes)):
@@ -148,8 +148,8 @@ class Trials:
         like = liken(self._backend, task.graph, sample, fold.train, task.train, self._test, task.seed)
         x[~labels] = shared.take(np.searchsorted(rows, nodes), axis=1)
         x[labels] = self._values(task.graph, labels, known, nodes).T
-        # A mean over a long path tells where a node lies, which is of use only near the training nodes, as labels are.
-        placing = labels | np.array([len(column.path) > 2 for column in self._columns], bool)
+        # A mean over several steps tells where a node lies, which is of use only near the training nodes, as labels are.
+        placing = labels | np.array([len(column.path) > 1 for column in self._columns], bool)
         for graph, chosen in ((like.graph, ~placing), (like.label_graph, placing)):
             if graph is not None:
                 x[chosen, fit:] = self._values(graph, chosen, known, sample.held).T

@@ -78,7 +78,9 @@ class Scale:
 
 def source_words(name: str) -> str:
     kind, _, own = name.partition(":")
-    return _SOURCE_WORDS.get(name, f"the {kind.replace('amount', 'edge column')} {own}" if own else name.replace("_", " "))
+    return _SOURCE_WORDS.get(
+        name, f"the {kind.replace('amount', 'edge column')} {own}" if own else name.replace("_", " ")
+    )
 
 
 def source_reasons(sources: Mapping[str, Source], scale: Scale) -> Iterator[str]:
