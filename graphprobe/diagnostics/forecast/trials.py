@@ -148,7 +148,7 @@ class Trials:
         like = liken(self._backend, task.graph, sample, fold.train, task.train, self._test, task.seed)
         x[~labels] = shared.take(np.searchsorted(rows, nodes), axis=1)
         x[labels] = self._values(task.graph, labels, known, nodes).T
-        # A mean over several steps tells where a node lies, which is of use only near the training nodes, as labels are.
+        # A mean over several steps tells where a node lies, which like a label is of use only near training nodes.
         placing = labels | np.array([len(column.path) > 1 for column in self._columns], bool)
         for graph, chosen in ((like.graph, ~placing), (like.label_graph, placing)):
             if graph is not None:
