@@ -1,6 +1,6 @@
 """`auto` for links: its evidence against plain definitions, its lists, and its saved form."""
 
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,13 @@ from link_cases import bought_like_friends, disjoint_pairs, messages, random_two
 
 import graphprobe as gp
 from graphprobe.compute.backend import Sparse
+from graphprobe.compute.threads import Threads
 from graphprobe.features.links import ease
 from graphprobe.features.links.clues import Paths, SparseVectors, columns_of, pruned_product
+from graphprobe.features.links.evidence import Evidence
 from graphprobe.features.links.rows import PairRows
+from graphprobe.models.recommender import Recommender
+from graphprobe.models.saving import read_model
 from graphprobe.tasks.link_sets import Links
 
 AUTO = {"model": "auto", "task": "link", "dim": 16, "threads": 1}
@@ -95,7 +99,17 @@ def test_a_saved_model_repeats_its_lists_and_serves_other_nodes(saved):
     alike = number(scored.source) % 8 == number(scored.target) % 8
     assert scored.score[alike].quantile(0.1) > scored.score[~alike].quantile(0.9)
     with pytest.raises(gp.InputError, match="differs from that at fitting in: times"):
-        gp.predict(path, replace(gp.load(tastes(0).assign(time=np.arange(4000))), source="DATA"))
+        gp.predict(path, gp.load(tastes(0).assign(time=np.arange(4000))))
+
+
+def test_a_model_of_format_1_still_finds_its_columns_and_ranks():
+    """It was fitted on `messages(0)`. A column that had been renamed would count as zeros."""
+    path, edges = Path(__file__).parent / "models" / "links-format-1.model", messages(1, rows=2000)
+    kept, links = Recommender.of(read_model(path).kept), Links.of(gp.load(edges))
+    columns = Evidence(Threads(), links, kept.recipe, kept.embedding).columns
+    assert set(kept.lists.scales.names) == {each.name for each in columns}
+    top = gp.predict(path, edges).to_frame()
+    assert ((top.target - top.source + 15) % 300 <= 30).mean() > 0.9
 
 
 def test_a_list_ends_where_the_candidates_do():

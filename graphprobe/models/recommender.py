@@ -74,7 +74,7 @@ class Recommender:
     def top(self, links: Links, count: int, threads: int | None) -> dict[str, np.ndarray]:
         """Each source's best new links, as columns. A pair that is linked either way is not new."""
         with open_backend(threads) as backend:
-            evidence = Evidence(backend, links, self.recipe, self.embedding)
+            evidence = Evidence(backend, links, self.recipe.within(links), self.embedding)
             queries = Queries(links.space.sources, links.space.targets, links.simple)
             sources, targets, scores = self.lists.lists(evidence, queries, count)
         rows, ranks = np.nonzero(targets >= 0)
@@ -83,7 +83,9 @@ class Recommender:
 
     def scored(self, links: Links, pairs: np.ndarray, threads: int | None) -> dict[str, np.ndarray]:
         with open_backend(threads) as backend:
-            scores = self.pairs.scores(Evidence(backend, links, self.recipe, self.embedding), links.in_order(pairs))
+            scores = self.pairs.scores(
+                Evidence(backend, links, self.recipe.within(links), self.embedding), links.in_order(pairs)
+            )
         return pair_columns(links.graph, pairs, score=scores, is_edge=is_edge(links.forward, pairs))
 
     def kept(self) -> Kept:

@@ -19,11 +19,12 @@ from graphprobe.tasks.link_sets import Links
 from graphprobe.tasks.negatives import is_edge
 from graphprobe.tasks.popularity import popularities
 
+# Each budget of work, then the least and the most of what it pays for.
 _PATH_STEPS, _NEIGHBOURS = 2**28, (64, 512)
 _SHORTLISTED, _SUGGESTED = 2**23, (16, 100)
 _EASE_STEPS, _EASE_SIDE = 2**33, (512, 4096)
 _COMPARED_PAIRS = 2**28
-_WIDE_UP_TO = 100_000  # nodes
+_WIDE_UP_TO, _NARROW = 100_000, 32  # nodes, and the columns of a component past them
 
 
 @dataclass(frozen=True)
@@ -40,19 +41,21 @@ class Recipe:
     @classmethod
     def of(cls, links: Links, dim: int) -> "Recipe":
         graph, sources, targets = links.graph, len(links.space.sources), len(links.space.targets)
-        is_large = graph.num_nodes > _WIDE_UP_TO
+        is_large, entries = graph.num_nodes > _WIDE_UP_TO, 1 + len(links.simple.indices)
+        left_out = ("neighborhood", "propagation") if is_large else ()
         return cls(
-            [
-                name
-                for name in available_components(graph)
-                if not is_large or name not in ("neighborhood", "propagation")
-            ],
-            min(dim, 32) if is_large else dim,
-            int(np.clip(_PATH_STEPS // (1 + len(links.simple.indices)), *_NEIGHBOURS)),
-            int(np.clip(_EASE_STEPS // (1 + len(links.simple.indices)), *_EASE_SIDE)),
-            int(np.clip(_SHORTLISTED // sources, *_SUGGESTED)),
-            sources * targets <= _COMPARED_PAIRS,
+            components=[name for name in available_components(graph) if name not in left_out],
+            dim=min(dim, _NARROW) if is_large else dim,
+            neighbours=int(np.clip(_PATH_STEPS // entries, *_NEIGHBOURS)),
+            ease_side=int(np.clip(_EASE_STEPS // entries, *_EASE_SIDE)),
+            suggested=int(np.clip(_SHORTLISTED // sources, *_SUGGESTED)),
+            compares_all=sources * targets <= _COMPARED_PAIRS,
         )
+
+    def within(self, links: Links) -> "Recipe":
+        """The same columns, for no more work than this graph's size allows."""
+        own, limits = Recipe.of(links, self.dim), ("neighbours", "ease_side", "suggested", "compares_all")
+        return replace(self, **{name: min(getattr(self, name), getattr(own, name)) for name in limits})
 
 
 class Likeness:
