@@ -7,19 +7,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from graphprobe.errors import InputError, listing, require_choice
+from graphprobe.errors import InputError, listing, option, require_choice
 
 PathLike = str | os.PathLike[str]
 
-FORMATS = {
-    "": "table",
-    ".txt": "table",
-    ".json": "json",
-    ".csv": "csv",
-    ".md": "markdown",
-    ".markdown": "markdown",
-    ".tex": "latex",
-}
+FIGURE_FORMATS = ("pdf", "png", "svg")
+FORMATS = {"": "table", ".txt": "table", ".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
+FORMATS |= {".tex": "latex", **{f".{name}": name for name in FIGURE_FORMATS}}
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = (), suffixes: Collection[str] = ()) -> Path:
@@ -42,12 +36,16 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = (), suffixes: Coll
     return target
 
 
-def output_format(format: str | None, path: PathLike | None, formats: Mapping[str, str] = FORMATS) -> str:
+def output_format(
+    format: str | None, path: PathLike | None, formats: Mapping[str, str] = FORMATS, figure: str | None = None
+) -> str:
     """The format that was asked for, or else the one that the path's suffix implies."""
     if format is None:
-        return formats["" if path is None else check_output(path, suffixes=formats).suffix.lower()]
-    require_choice("format", format.lower(), dict.fromkeys(formats.values()))
-    return format.lower()
+        format = formats["" if path is None else check_output(path, suffixes=formats).suffix.lower()]
+    require_choice("format", format := format.lower(), dict.fromkeys(formats.values()))
+    if (format in FIGURE_FORMATS and path is None) or (figure is not None and format not in FIGURE_FORMATS):
+        raise InputError(f"A figure needs an {option('output')} that ends in .pdf, .png or .svg.")
+    return format
 
 
 @contextmanager

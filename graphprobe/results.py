@@ -6,12 +6,13 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from graphprobe.data import Graph, GraphSummary
-from graphprobe.errors import require_choice
+from graphprobe.errors import InputError, require_choice
+from graphprobe.files import FIGURE_FORMATS, FORMATS, PathLike, output_format, writing
 from graphprobe.render import latex, markup, terminal
 from graphprobe.render.figures import Picture
 from graphprobe.render.table import Page, Table
@@ -19,6 +20,7 @@ from graphprobe.version import VERSION
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 # Field metadata for what is too bulky for JSON, such as a value per node.
 NOT_IN_JSON = {"json": False}
@@ -26,12 +28,14 @@ NOT_IN_JSON = {"json": False}
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Result:
-    """Subclasses take the same dataclass options, and supply `headline` and `tables`."""
+    """What every command returns. It shows itself in a terminal and in a notebook."""
 
+    # Subclasses take the same dataclass options, and supply `headline` and `tables`.
     graph: GraphSummary
     settings: Mapping[str, Any]
     seconds: float
     version: str = VERSION
+    formats: ClassVar[Mapping[str, str]] = FORMATS  # by suffix
 
     def headline(self) -> str:
         """One plain sentence of what was found."""
@@ -44,6 +48,30 @@ class Result:
     def picture(self) -> Picture | None:
         """The figure for a notebook and for the report, if there is one."""
         return None
+
+    def pictures(self) -> dict[str, Picture]:
+        """All its figures by name, the main one first."""
+        return {} if (picture := self.picture()) is None else {"main": picture}
+
+    def figure(self, name: str | None = None) -> "Figure":
+        """The main figure, or the one of this name, as a new matplotlib figure."""
+        return self._picture_named(name).figure
+
+    def _picture_named(self, name: str | None) -> Picture:
+        if not (pictures := self.pictures()):
+            raise InputError("This result has no figure. Write its tables as .tex, .csv, .md or .json.")
+        name = next(iter(pictures)) if name is None else name
+        require_choice("figure", name, pictures)
+        return pictures[name]
+
+    def save(self, path: PathLike, format: str | None = None, figure: str | None = None) -> None:
+        """Write the tables, or a figure, in the format that the suffix implies. See `to_text` and `figure`."""
+        format = output_format(format, path, self.formats, figure)
+        with writing(path) as draft:
+            if format in FIGURE_FORMATS:
+                draft.write_bytes(self._picture_named(figure).content(format))
+            else:
+                draft.write_text(self.to_text(format), encoding="utf-8")
 
     def failure(self) -> str | None:
         """The threshold that was set and not reached, in a sentence. The command then exits with 1."""

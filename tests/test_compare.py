@@ -55,3 +55,26 @@ def test_example_tables_are_read_as_meant_and_overwrite_nothing(tmp_path):
     assert set(tables["transactions_next_month"].payer) > set(tables["transactions"].payer)
     with pytest.raises(gp.InputError, match="exists already"):
         gp.example_tables(tmp_path)
+
+
+@pytest.mark.parametrize(("suffix", "opening"), [(".pdf", b"%PDF"), (".png", b"\x89PNG"), (".svg", b"<?xml")])
+def test_a_figure_goes_to_the_file_that_its_suffix_names(suffix, opening, tmp_path):
+    result = gp.ccns([(0, 1), (1, 2), (2, 3)], labels=["$\\frac$", "b", "$\\frac$", "b"])
+    for name in "ab":
+        result.save(tmp_path / f"{name}{suffix}")
+    assert (tmp_path / f"a{suffix}").read_bytes().startswith(opening)
+    assert (tmp_path / f"a{suffix}").read_bytes() == (tmp_path / f"b{suffix}").read_bytes()
+    np.testing.assert_allclose(result.figure().axes[0].images[0].get_array(), result.matrix)
+
+
+def test_each_figure_of_a_report_has_a_name(tmp_path):
+    graph = gp.generate("class-diag", nodes=300, features=8)
+    report = gp.report(graph, output=tmp_path / "sources.pdf", figure="sources")
+    assert list(report.pictures()) == ["forecast", "sources", "score", "ccns", "homophily", "labels", "compatibility"]
+    assert b"/Type3" not in (tmp_path / "sources.pdf").read_bytes()
+    with pytest.raises(gp.InputError, match="homophily"):
+        report.figure("other")
+    with pytest.raises(gp.InputError, match="has no figure"):
+        gp.inspect(graph).save(tmp_path / "none.png")
+    assert CliRunner().invoke(app, ["ccns", "example:multilabel", "--format", "png"]).exit_code == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["sources.pdf"]

@@ -123,7 +123,7 @@ def test_edge_lists_for_the_same_nodes_are_ranked(cli, tmp_path):
     command = html.unescape(re.search("<code>(graphprobe report .*?)</code>", (tmp_path / "r.html").read_text())[1])
     again = json.loads(cli(*shlex.split(command)[1:], "--format", "json").out)
     assert without(again, "seconds") == without(found, "seconds")
-    for output, message in (("all.csv", "is an input"), ("r.pdf", "implies no format")):
+    for output, message in (("all.csv", "is an input"), ("r.docx", "implies no format")):
         refused = cli("report", *data, "-o", tmp_path / output)
         assert (refused.code, message in refused.err) == (2, True)
 

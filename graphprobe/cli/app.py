@@ -106,14 +106,14 @@ def result_command(function: Callable[..., "Result"]) -> Callable[..., "Result"]
     """A command that turns a graph into a result. `data` arrives loaded, and the result is printed or saved."""
 
     @functools.wraps(function)
-    def run(data: str, format: str | None = None, output: Any = None, **given: Any) -> None:
-        format = output_format(format, output)
+    def run(data: str, format: str | None = None, output: Any = None, figure: str | None = None, **given: Any) -> None:
+        format = output_format(format, output, figure=figure)
         reading = {name: given.pop(name) for name in options.READING if name in given}
         graph = gp.load(data, threads=given.get("threads"), **reading)
         if output is not None:
             _check_apart(output, graph.files, {name: path for name, path in given.items() if isinstance(path, Path)})
         result = function(graph, **given)
-        show(result, format, output)
+        show(result, format, output, figure)
         if failure := result.failure():
             progress.note(failure)
             raise typer.Exit(1)

@@ -11,7 +11,6 @@ from rich.console import Console
 from rich.progress import Progress
 
 from graphprobe import progress
-from graphprobe.files import writing
 from graphprobe.render.table import printable
 
 if TYPE_CHECKING:
@@ -41,12 +40,11 @@ class TerminalListener(progress.Listener):
                     self._bars.stop()
 
 
-def show(result: "Result", format: str, output: Path | None) -> None:
+def show(result: "Result", format: str, output: Path | None, figure: str | None = None) -> None:
     from graphprobe.render import terminal
 
     if output is not None:
-        with writing(output) as draft:
-            draft.write_text(result.to_text(format), encoding="utf-8")
+        result.save(output, format, figure)
         progress.note(f"Wrote {output}.")
     elif format == "table":
         Console().print(terminal.renderable(result.page()), crop=False)

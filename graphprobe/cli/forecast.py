@@ -52,8 +52,9 @@ def report(
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = "cpu",
-    format: Annotated[str | None, options.format_option("table|html|markdown|json|csv")] = None,
+    format: Annotated[str | None, options.format_option("table|html|markdown|json|csv|latex")] = None,
     output: options.Output = None,
+    figure: options.Figure = None,
     **reading: Any,
 ) -> None:
     """All diagnostics on one page; several graphs side by side."""

@@ -93,4 +93,8 @@ Output = Annotated[
     typer.Option("--output", "-o", metavar="FILE", help="Its suffix implies the format.", rich_help_panel="Output"),
 ]
 Format = Annotated[str | None, format_option("table|json|csv|markdown|latex")]
-PRINTING = {"format": Format, "output": Output}
+Figure = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Which figure goes to a .pdf, .png or .svg.", rich_help_panel="Output"),
+]
+PRINTING = {"format": Format, "output": Output, "figure": Figure}

@@ -11,7 +11,6 @@ from graphprobe.compute.linalg import multiply
 
 _NEWTON_STEPS = 50
 _SETTLED = 0.1  # once a step gains less log-likelihood than this, the next would gain next to none
-_SWEEPS = 100
 
 
 @kernel
@@ -55,14 +54,6 @@ def logistic_regression(columns: np.ndarray, positive: np.ndarray, weights: np.n
         while (reached := loss(weights + step)) > current:  # where classes nearly separate, a whole step overshoots
             step /= 2
         weights, current = weights + step, reached
-    return weights
-
-
-def nonnegative_weights(products: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The w ≥ 0 that minimises ‖Xw − y‖², from XᵀX and Xᵀy, by coordinate descent."""
-    weights, squares = np.zeros(len(right)), np.diag(products).clip(min=1e-30)
-    for place in list(range(len(right))) * _SWEEPS:
-        weights[place] = max(0, weights[place] + (right[place] - products[place] @ weights) / squares[place])
     return weights
 
 

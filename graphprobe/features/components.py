@@ -39,10 +39,10 @@ class EmbeddingSettings:
         require_count("seed", self.seed, least=0, most=2**63 - 1)
 
 
+@loading_together()
 def load_embedding_kernels() -> None:
-    with loading_together():
-        kernels.product.load()
-        walks.tally_visits.load()
+    kernels.product.load()
+    walks.tally_visits.load()
 
 
 def available_components(

@@ -12,7 +12,8 @@ from graphprobe.learners.kernel import LARGE, Kernel, fit_kernel
 from graphprobe.learners.problem import Learner, Problem, State
 from graphprobe.learners.trees import Trees, fit_trees
 
-_TREE_COMPONENTS = (24, 8)  # of a node itself and of its neighbours; the weaker ones slow trees down and add nothing
+_OWN_COMPONENTS, _NEIGHBOUR_COMPONENTS, _DIRECTED_COMPONENTS = 24, 8, 32  # of wide features, for trees
+_FEW_GRADIENTS = 2**15  # rows times outputs
 _KERNEL_COLUMNS = 40  # beside the components, where the rows are many
 _SIDE_BY_SIDE_BELOW = 10_000  # rows; with more, one set of trees keeps the threads busy
 
@@ -78,7 +79,8 @@ class Parts:
         return [place for place, column in enumerate(self.columns) if labels or column.quantity.kind != "label"]
 
     def _trees(self, name: str) -> Part:
-        strong = [column.component < _TREE_COMPONENTS[bool(column.path)] for column in self.columns]
+        few_rows = len(self._x) * self.problem.outputs <= _FEW_GRADIENTS
+        strong = [column.component < _tree_components(column, few_rows) for column in self.columns]
         columns = np.array([place for place in self._view(name) if strong[place]], int)
         return Part(fit_trees(self.problem, _take(self._x, columns), _take(self._val_x, columns)), columns)
 
@@ -91,6 +93,13 @@ class Parts:
         groups = np.array([group_of(self.columns[place]) for place in view] or [1])
         x, val_x = _take(self._x, columns), _take(self._val_x, columns)
         return Part(fit_kernel(self.problem, x, val_x, groups, gains[columns] if view else None), columns)
+
+
+def _tree_components(column: Column, few_rows: bool) -> int:
+    """The weaker ones slow trees down. They add little, except along a direction, which sets close nodes apart."""
+    if not column.path:
+        return _OWN_COMPONENTS
+    return _DIRECTED_COMPONENTS if few_rows and "direction" in column.sources else _NEIGHBOUR_COMPONENTS
 
 
 def _trees_of(name: str) -> str:

@@ -11,8 +11,9 @@ from graphprobe.learners.problem import Problem, State
 
 _SLOW_RATE, _FAST_RATE = 0.05, 0.3
 _SLOW_UP_TO = 4000  # rows times outputs; with more, fewer and larger steps lose little
-_FINE = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": 15, "max_bin": 256, "subsample": 0.8}
+_FINE = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": 15, "subsample": 0.8}
 _COARSE = {"max_depth": 6, "max_bin": 64}  # for many rows, where whole levels are quicker to grow
+_ALL_BINS = 2**15  # over the columns; with few rows, the time goes on searching bins
 _THREADED_FROM = 2e6  # below this, OpenMP's threads wait more than they work
 _MOST_GRADIENTS = 2**24  # rows times outputs
 _MOST_VALIDATION = 50_000
@@ -57,6 +58,7 @@ def fit_trees(problem: Problem, x: np.ndarray, val_x: np.ndarray) -> Trees:
     settings = {
         **_loss(problem),
         "learning_rate": rate,
+        "max_bin": int(np.clip(_ALL_BINS // x.shape[1], 64, 256)),
         **(_FINE if len(x) <= _BINNED_ROWS else _COARSE),
         "colsample_bytree": 0.5 if x.shape[1] > 20 else 1,
         "seed": int(random.integers(2**31)),

@@ -21,7 +21,6 @@ _WIDTH = 4.6  # inches, which is still legible on a phone
 _NAME_LENGTH = 24
 _NAMED_CLASSES, _NUMBERED_CLASSES = 30, 8
 _STYLE = {
-    "svg.fonttype": "none",  # the browser sets the text, so any script shows
     "svg.hashsalt": "graphprobe",
     "text.parse_math": False,
     "font.size": 9,
@@ -32,6 +31,9 @@ _STYLE = {
     "axes.axisbelow": True,
     "grid.color": "#e6e9ed",
 }
+_FOR_BROWSERS = {"svg.fonttype": "none"}  # the browser sets the text, so any script shows
+_FOR_PRINT = {"pdf.fonttype": 42, "savefig.dpi": 300}  # journals refuse the default Type 3 fonts
+_STAMPS = {"svg": ["Date", "Creator", "Format", "Type"], "pdf": ["CreationDate"], "png": []}
 
 
 class Span(NamedTuple):
@@ -56,27 +58,39 @@ class Axis(NamedTuple):
 
 @dataclass
 class Picture:
-    """An image cannot run script or load anything, whatever text it holds."""
+    """A matplotlib figure, and what it shows in words."""
 
     description: str
-    svg: bytes = b""
+    figure: Any = None
+
+    def content(self, format: str, style: Mapping[str, Any] = _FOR_PRINT) -> bytes:
+        """As pdf, png or svg. It holds no date, so the same figure gives the same file."""
+        with _styled(style), io.BytesIO() as file:
+            self.figure.savefig(file, format=format, metadata=dict.fromkeys(_STAMPS[format]))
+            return file.getvalue()
 
     def html(self) -> str:
-        source = f"data:image/svg+xml;base64,{base64.b64encode(self.svg).decode()}"
+        """An image cannot run script or load anything, whatever text it holds."""
+        source = f"data:image/svg+xml;base64,{base64.b64encode(self.content('svg', _FOR_BROWSERS)).decode()}"
         return f'<img src="{source}" alt="{escape(printable(self.description))}" style="max-width:100%">'
 
 
 @contextmanager
-def _drawing(picture: Picture, height: float, width: float = _WIDTH) -> Iterator[Any]:
+def _styled(more: Mapping[str, Any]) -> Iterator[None]:
     from matplotlib import style
+
+    with style.context(["default", _STYLE, more]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield
+
+
+@contextmanager
+def _drawing(picture: Picture, height: float, width: float = _WIDTH) -> Iterator[Any]:
     from matplotlib.figure import Figure
 
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure, file = Figure((width, height), layout="constrained"), io.BytesIO()
-        yield figure
-        figure.savefig(file, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-    picture.svg = file.getvalue()
+    with _styled({}):
+        picture.figure = Figure((width, height), layout="constrained")
+        yield picture.figure
 
 
 def _names(names: Sequence[Any]) -> list[str]:
@@ -188,17 +202,22 @@ def _heat(axes: Any, matrix: np.ndarray, signed: bool) -> Any:
     return axes.imshow(matrix, colours.with_extremes(bad=GREY), vmin=-peak * signed, vmax=peak, interpolation="none")
 
 
-def class_matrix(names: Sequence[Any], matrix: np.ndarray, label: str) -> Picture:
-    """Of up to `MOST_CLASSES` classes, with values from zero up."""
+def class_matrix(names: Sequence[Any], matrix: np.ndarray, label: str, sizes: Sequence[int]) -> Picture:
+    """Of the `MOST_CLASSES` largest classes."""
+    if len(names) > MOST_CLASSES:
+        kept = np.sort(np.argsort(-np.array(sizes), kind="stable")[:MOST_CLASSES])
+        names, matrix = [names[place] for place in kept], matrix[np.ix_(kept, kept)]
+        label += f" of the {MOST_CLASSES} largest"
+    signed = bool((matrix < 0).any())
     with _drawing(picture := Picture(label), 3.7) as figure:
         axes, shown = figure.subplots(), _names(names) if len(names) <= _NAMED_CLASSES else []
-        image, size = _heat(axes, matrix, signed=False), 8 if len(names) <= 15 else 5.5
+        image, size = _heat(axes, matrix, signed), 8 if len(names) <= 15 else 5.5
         figure.colorbar(image, shrink=0.7, label=label)
         axes.set_yticks(range(len(shown)), shown, size=size)
         axes.set_xticks(range(len(shown)), shown, size=size, rotation=90 * any(len(name) > 2 for name in shown))
         for (row, column), value in np.ndenumerate(matrix if len(names) <= _NUMBERED_CLASSES else np.empty((0, 0))):
-            colour = "white" if image.norm(value) > 0.6 else INK
-            text = "" if np.isnan(value) else f"{value:.2f}".removeprefix("0")
+            colour = "white" if abs(value) > 0.6 * image.norm.vmax else INK
+            text = "" if np.isnan(value) else f"{value:z.2f}".replace("0.", ".")
             axes.text(column, row, text, ha="center", va="center", size=7, color=colour)
     return picture
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import jinja2
-import numpy as np
 from markupsafe import Markup
 
-from graphprobe.diagnostics.labels.tables import largest, noun
+from graphprobe.diagnostics.labels.tables import noun
 from graphprobe.render import figures, markup
 from graphprobe.render.table import Table, printable, shortened
 
@@ -40,18 +39,13 @@ def _sections(report: Any) -> Iterator[Section]:
         return
     homophily, labels = report.homophily, report.labels
     if report.ccns is not None:
-        sizes = homophily.per_label or homophily.per_class
-        classes = list(sizes)
-        kept = np.sort(largest(np.array([each.nodes for each in sizes.values()]), figures.MOST_CLASSES))
-        label = "CCNS" if len(kept) == len(classes) else f"CCNS of the {len(kept)} largest"
-        names, matrix = [classes[place] for place in kept], report.ccns.matrix[np.ix_(kept, kept)]
-        yield Section("Neighbourhoods", report.ccns.headline(), figures.class_matrix(names, matrix, label))
+        yield Section("Neighbourhoods", report.ccns.headline(), report.ccns.pictures()["ccns"])
     title = f"Homophily by {noun(report.graph.multilabel)}"
     yield Section(title, homophily.headline(), homophily.picture(), homophily.tables()[::2])
     yield Section("Target" if report.graph.numeric else "Labels", labels.headline(), labels.picture())
 
 
-def _ranking(reports: Sequence[Any]) -> figures.Picture:
+def ranking_picture(reports: Sequence[Any]) -> figures.Picture:
     gains = [(each.name, each.forecast.gain, each.verdict != "no_signal") for each in reports]
     spans = [figures.Span(name, gain.estimate, gain.interval[0], gain.interval[1], real) for name, gain, real in gains]
     return figures.ranking(spans, reports[0].forecast.axis)
@@ -76,7 +70,7 @@ def render(result: Any, whole: bool) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    ranking = _ranking(result.reports) if hasattr(result, "reports") else None
+    ranking = ranking_picture(result.reports) if hasattr(result, "reports") else None
     return environment.get_template("report.html.jinja").render(
         result=result, whole=whole, ranking=ranking, sections=_sections, illustrated=_ILLUSTRATED_GRAPHS
     )

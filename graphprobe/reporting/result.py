@@ -14,14 +14,18 @@ from graphprobe.diagnostics.labels.number_statistics import NumbersResult
 from graphprobe.diagnostics.labels.statistics_result import LabelsResult
 from graphprobe.diagnostics.score.result import ScoreResult
 from graphprobe.errors import flag, listing
+from graphprobe.files import FORMATS
+from graphprobe.render.figures import Picture, compatibility
 from graphprobe.render.table import Table
-from graphprobe.reporting.page import render
+from graphprobe.reporting.page import ranking_picture, render
 from graphprobe.results import NOT_IN_JSON, Result
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class _Paged(Result):
     """Adds the format `html`."""
+
+    formats = FORMATS | {".html": "html", ".htm": "html"}
 
     def to_text(self, format: str = "table") -> str:
         return render(self, whole=True) if format == "html" else super().to_text(format)
@@ -59,6 +63,12 @@ class Report(_Paged):
 
     def settings_table(self) -> Table:
         return self._settings_table(self.source)
+
+    def pictures(self) -> dict[str, Picture]:
+        parts = {"score": self.score, "ccns": self.ccns, "homophily": self.homophily, "labels": self.labels}
+        found = {name: next(iter(part.pictures().values())) for name, part in parts.items() if part is not None}
+        matrices = {"compatibility": compatibility(self.compatibility)} if self.compatibility else {}
+        return self.forecast.pictures() | found | matrices
 
     def tables(self) -> list[Table]:
         tables = self.forecast.tables()
@@ -117,6 +127,9 @@ class Comparison(_Paged):
 
     def settings_table(self) -> Table:
         return self._settings_table(self.source)
+
+    def pictures(self) -> dict[str, Picture]:
+        return {"ranking": ranking_picture(self.reports)}
 
     def ranking_table(self) -> Table:
         rows = [

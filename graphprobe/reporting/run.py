@@ -5,20 +5,18 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from graphprobe.compute.jit import loading_together
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Graph, Numbers, SplitChoice
-from graphprobe.diagnostics.forecast.run import load_forecast_kernels
 from graphprobe.errors import require_choice
 from graphprobe.features.components import EmbeddingSettings
 from graphprobe.features.known import node_keys
-from graphprobe.files import FORMATS, PathLike, check_output, output_format, writing
+from graphprobe.files import PathLike, check_output, output_format
 from graphprobe.io import ReadOptions
 from graphprobe.reporting.result import Comparison, Report
 from graphprobe.reporting.several import load_several, naming
-from graphprobe.reporting.survey import survey
+from graphprobe.reporting.survey import load_survey_kernels, survey
 from graphprobe.tasks import TASKS, prepare_task
-
-_FORMATS = FORMATS | {".html": "html", ".htm": "html"}
 
 
 def _rank(report: Report) -> tuple[bool, float]:
@@ -44,6 +42,7 @@ def report(
     task: str = "node",
     output: PathLike | None = None,
     format: str | None = None,
+    figure: str | None = None,
     split: SplitChoice = "auto",
     seed: int = 0,
     threads: int | None = None,
@@ -59,7 +58,7 @@ def report(
     'example:random-diag'
     """
     require_choice("task", task, TASKS)
-    format, settings = output_format(format, output, _FORMATS), EmbeddingSettings(seed=seed)
+    format, settings = output_format(format, output, Report.formats, figure), EmbeddingSettings(seed=seed)
     named = load_several(data, threads, reading)
     graphs = [graph for _, graph in named]
     files = [file for graph in graphs for file in graph.files]
@@ -69,8 +68,9 @@ def report(
     with open_backend(threads, device) as backend:
         for name, graph in named:
             with naming(name if len(named) > 1 else ""):
-                prepare_task(graph, task)
-                load_forecast_kernels(task)
+                with loading_together():
+                    prepare_task(graph, task)
+                    load_survey_kernels(graph, task)
                 reports.append(survey(backend, graph, name, task, split, settings))
     result: Report | Comparison = reports[0]
     if len(reports) > 1:
@@ -88,6 +88,5 @@ def report(
             seconds=seconds,
         )
     if output is not None:
-        with writing(output, files) as draft:
-            draft.write_text(result.to_text(format), encoding="utf-8")
+        result.save(output, format, figure)
     return result

@@ -9,11 +9,11 @@ from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.data.labels import as_classes
 from graphprobe.diagnostics.forecast import links
 from graphprobe.diagnostics.forecast.result import ForecastResult
-from graphprobe.diagnostics.forecast.run import forecaster_for
+from graphprobe.diagnostics.forecast.run import forecaster_for, load_forecast_kernels
 from graphprobe.diagnostics.inspect.problems import find_problems
-from graphprobe.diagnostics.labels.ccns import neighbourhood_similarity, summarise_similarity
+from graphprobe.diagnostics.labels.ccns import load_ccns_kernels, neighbourhood_similarity, summarise_similarity
 from graphprobe.diagnostics.labels.ccns_result import CcnsResult
-from graphprobe.diagnostics.labels.homophily import measure_homophily
+from graphprobe.diagnostics.labels.homophily import load_homophily_kernels, measure_homophily
 from graphprobe.diagnostics.labels.homophily_result import HomophilyResult
 from graphprobe.diagnostics.labels.statistics import describe_target
 from graphprobe.diagnostics.labels.tables import MAX_MATRIX_CLASSES
@@ -28,10 +28,17 @@ from graphprobe.results import Run
 from graphprobe.tasks import diagnostic_task
 
 
+def load_survey_kernels(graph: Graph, task: str) -> None:
+    load_forecast_kernels(task)
+    shuffled_entropies.load()
+    if (target := graph.numbers or graph.labels) is not None:
+        load_homophily_kernels(target)
+        load_ccns_kernels()
+
+
 def survey(
     backend: Backend, graph: Graph, name: str, task: str, split: SplitChoice, settings: EmbeddingSettings
 ) -> Report:
-    shuffled_entropies.load()
     run, seed = Run(graph), settings.seed
     # Each gets the sample of pairs that its own command reads, so the figures are the same as there.
     posed = diagnostic_task(backend, graph, task, split, seed, probes.PAIR_SAMPLE)

@@ -184,6 +184,9 @@ class ForecastResult(Findings, Result):
         ]
         return figures.sources(pairs, self.axis)
 
+    def pictures(self) -> dict[str, figures.Picture]:
+        return {"forecast": self.picture()} | ({"sources": self.sources_picture()} if self.sources else {})
+
     @property
     def axis(self) -> figures.Axis:
         band = WORTHWHILE * self.unit, NEGLIGIBLE * self.unit

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from graphprobe import progress
 from graphprobe.compute.backend import Backend
-from graphprobe.compute.jit import load_kernels
+from graphprobe.compute.jit import load_kernels, loading_together
 from graphprobe.compute.machines import open_backend
 from graphprobe.compute.solvers import cholesky
 from graphprobe.data import Graph, SplitChoice
@@ -24,6 +24,7 @@ from graphprobe.results import Run
 from graphprobe.tasks import TASKS, LinkTask, NodeTask, Task, diagnostic_task, prepare_task
 
 
+@loading_together()
 def load_forecast_kernels(task: str) -> None:
     load_embedding_kernels()
     if task == "link":

@@ -113,7 +113,7 @@ def conclusion(verdict: str, scale: Scale, items: str, used: int, growth: float 
         return f"The whole interval of the gain is below {large}."
     if verdict == "no_signal":
         return f"A signal may be too faint for {used:,} {items}. Check that ids join as intended."
-    more = "" if growth is None else f", or about {max(growth, 1.1):.2g} times as many {items}"
+    more = "" if growth is None else f", or about {float(f'{max(growth, 1.1):.2g}'):,g} times as many {items}"
     return (
         f"The interval holds both a gain under {small} and one over {large}. "
         f"To settle it takes training (graphprobe validate){more}."

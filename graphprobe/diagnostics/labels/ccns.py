@@ -94,7 +94,14 @@ def summarise_similarity(similarity: Similarity, labels: Labels) -> dict[str, An
         for a, b in largest_cells(np.where(np.tri(len(names), dtype=bool), np.nan, similarity.overlap))
     ]
     means = {"within": within, "between": between, "separation": separation}
-    return {"classes": names, "matrix": matrix, **means, "hardest_pairs": pairs, "undefined": undefined}
+    classes = {"classes": names, "counts": labels.counts}
+    return {**classes, "matrix": matrix, **means, "hardest_pairs": pairs, "undefined": undefined}
+
+
+@loading_together()
+def load_ccns_kernels() -> None:
+    kernels.bit_rows.load()
+    kernels.neighbourhood_sums.load()
 
 
 def ccns(
@@ -141,9 +148,7 @@ def ccns(
     labels = as_classes(graph.visible_target(split))
     require_matrix_size(labels, "ccns")
     with open_backend(threads, scheduler=scheduler) as backend:
-        with loading_together():
-            kernels.bit_rows.load()
-            kernels.neighbourhood_sums.load()
+        load_ccns_kernels()
         run = Run(graph)
         found = summarise_similarity(neighbourhood_similarity(backend, graph.simple, labels), labels)
     return CcnsResult(**found, **run.record(split=graph.split_name(split), seed=seed))

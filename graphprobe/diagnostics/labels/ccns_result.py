@@ -12,6 +12,7 @@ from graphprobe.diagnostics.labels.tables import (
     reasons_note,
     shown,
 )
+from graphprobe.render import figures
 from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result
 
@@ -31,6 +32,7 @@ class SimilarPair:
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class CcnsResult(Result):
     classes: list[Any]
+    counts: np.ndarray  # nodes per class
     matrix: np.ndarray
     within: float | None  # the mean of the diagonal
     between: float | None  # the mean of the rest
@@ -55,6 +57,9 @@ class CcnsResult(Result):
             f"{cell_text(self.within)} within {many} and {cell_text(self.between)} between them; "
             f"the closest are {quoted(pair.a)} and {quoted(pair.b)}."
         )
+
+    def pictures(self) -> dict[str, figures.Picture]:
+        return {"ccns": figures.class_matrix(self.classes, self.matrix, "CCNS", self.counts.tolist())}
 
     def tables(self) -> list[Table]:
         one, many = noun(self.graph.multilabel), noun(self.graph.multilabel, plural=True)

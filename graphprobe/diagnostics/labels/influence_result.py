@@ -13,6 +13,7 @@ from graphprobe.diagnostics.labels.tables import (
     reasons_note,
     shown,
 )
+from graphprobe.render import figures
 from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result
 
@@ -50,6 +51,9 @@ class InfluenceResult(Result):
                 f"the worst case is {b}, drowned by {a} ({value})."
             )
         return f"No {one} drowns another under propagation; {b} stays least apart from {a} ({value})."
+
+    def pictures(self) -> dict[str, figures.Picture]:
+        return {"influence": figures.class_matrix(self.classes, self.matrix, "influence", self.counts.tolist())}
 
     def tables(self) -> list[Table]:
         one = noun(self.graph.multilabel)
