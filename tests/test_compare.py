@@ -53,6 +53,9 @@ def test_example_tables_are_read_as_meant_and_overwrite_nothing(tmp_path):
     assert (summary.labelled, summary.classes, summary.relations) == (500, 2, 3)
     assert summary.directed and summary.timed and not summary.dropped.get("absent_nodes")
     assert set(tables["transactions_next_month"].payer) > set(tables["transactions"].payer)
+    later = tmp_path / "transactions_next_month.csv", tmp_path / "accounts_next_month.csv"
+    again = gp.load(later[0], nodes=later[1], schema=graph.schema)
+    assert [relation.name for relation in again.relations] == ["transactions", "device", "address"]
     with pytest.raises(gp.InputError, match="exists already"):
         gp.example_tables(tmp_path)
 

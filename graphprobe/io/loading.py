@@ -118,7 +118,8 @@ def _with_further_inputs(raw: RawGraph, name: str) -> Graph:
     further = options["edges"]
     is_named = isinstance(further, Mapping) and all(not isinstance(value, list) for value in further.values())
     names = list(map(str, further)) if is_named else []
-    if raw.edges and raw.edges[0].name == EDGES and further is not None:
+    was_named = options["schema"] and options["schema"].decided("name", "edges")
+    if raw.edges and raw.edges[0].name == EDGES and (further is not None or options["link_by"] or was_named):
         raw.edges[0] = raw.edges[0]._replace(name=_relation_name(raw, "edges", name))
     for value in further.values() if is_named else options.inputs("edges"):
         name = f"edges {len(raw.edges) + 1}"

@@ -10,8 +10,10 @@ from typing import Any, Unpack
 import numpy as np
 
 from graphprobe import io, progress
+from graphprobe.compute.jit import loading_together
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Graph, SplitChoice
+from graphprobe.data.blocks import limited_to
 from graphprobe.errors import InputError, option, require_choice, require_count
 from graphprobe.features.components import EmbeddingSettings, load_embedding_kernels
 from graphprobe.features.later import without_edges
@@ -103,13 +105,14 @@ def fit(
     if top is not None:
         require_room_for_lists(Links.of(graph), top)
     asked = None if pairs is None else io.read_pairs(pairs, graph)
-    models = {name: load_model(name, task) for name in names}
+    with limited_to(threads), loading_together():
+        models = {name: load_model(name, task) for name in names}
+        prepare_task(graph, task)
+        load_embedding_kernels()
 
     done: dict[str, list[ModelRun]] = {name: [] for name in names}
     columns, saved, of_pairs = {}, {}, None
     with open_backend(threads, device) as backend, progress.stage("Models", runs * len(names)) as advance:
-        prepare_task(graph, task)
-        load_embedding_kernels()
         clock = Run(graph)
         for run in range(runs):
             first, chosen = run == 0, _split_of_run(graph, split, run)

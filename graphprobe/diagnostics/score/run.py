@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, Unpack
 
+from graphprobe.compute.jit import loading_together
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import SplitChoice
 from graphprobe.diagnostics.score.information import shuffled_entropies
@@ -50,9 +51,10 @@ def score(
     settings = EmbeddingSettings(dim, steps, walks, seed)
     graph = load(data, threads=threads, **reading)
     with open_backend(threads, device, scheduler) as backend:
-        prepare_task(graph, task)
-        load_embedding_kernels()
-        shuffled_entropies.load()
+        with loading_together():
+            prepare_task(graph, task)
+            load_embedding_kernels()
+            shuffled_entropies.load()
         run = Run(graph)
         posed = diagnostic_task(backend, graph, task, split, seed, PAIR_SAMPLE)
         probe = probe_for(backend, posed, clusters, bins, matrix)
