@@ -8,7 +8,9 @@ import threading
 from dataclasses import is_dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
+from table_cases import accounts
 
 import graphprobe as gp
 from graphprobe.compute.machines import TORCH_ON_CPU, open_backend
@@ -103,6 +105,19 @@ def test_label_diagnostics_run_on_dask(client, tmp_path, scenario, command):
     graph = stored(gp.generate(scenario, features=8, density=0.02), tmp_path)
     here, there = (getattr(gp, command)(graph, scheduler=where) for where in (None, client.scheduler.address))
     assert here.to_text("csv") == there.to_text("csv")
+
+
+def test_features_are_the_same_on_dask(cli, client, tmp_path, monkeypatch):
+    from graphprobe.compute.cluster import Cluster
+
+    edges, nodes = accounts(5000)  # a part for each worker
+    graph, product, products = stored(gp.load(edges, nodes=nodes), tmp_path), Cluster.product, []
+    monkeypatch.setattr(Cluster, "product", lambda *given: products.append(None) or product(*given))
+    outcome = cli("features", tmp_path / "store", "--scheduler", client.scheduler.address, "-o", tmp_path / "parts")
+    assert outcome.code == 0
+    assert len(products) > 10
+    here, there = gp.graph_features(graph).to_frame(), pd.read_parquet(tmp_path / "parts")
+    pd.testing.assert_frame_equal(here, there, rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize("command", ["score", "homophily"])

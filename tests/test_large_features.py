@@ -7,7 +7,12 @@ from pyarrow import parquet
 from table_cases import accounts
 
 import graphprobe as gp
+from graphprobe.compute.machines import open_backend
 from graphprobe.data import large_tables
+from graphprobe.features import column_values, quantities
+from graphprobe.features.extractor import Extractor
+from graphprobe.features.known import Known
+from graphprobe.models import blend
 from graphprobe.render import columns
 
 
@@ -22,6 +27,11 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(large_tables, "IN_MEMORY", 0)
     monkeypatch.setattr(large_tables, "VALUES_AT_ONCE", 20_000)
     monkeypatch.setattr(large_tables, "_ROWS_IN_CACHE", 50)
+    monkeypatch.setattr(column_values, "SPREAD_VALUES", 0)
+    monkeypatch.setattr(column_values, "LEAST_SPREAD", 4)
+    monkeypatch.setattr(column_values, "_ROWS_AT_ONCE", 250)
+    monkeypatch.setattr(quantities, "_ROWS_AT_ONCE", 250)
+    monkeypatch.setattr(quantities, "_EDGES_AT_ONCE", 1000)
     monkeypatch.setattr(columns, "PIECE_VALUES", 30_000)
 
 
@@ -61,3 +71,28 @@ def test_a_large_table_lies_on_disk_unless_there_is_no_room(tmp_path, monkeypatc
         np.testing.assert_array_equal(np.vstack(found), values)
         for rows in (np.array([3, 5, 4, 6]), np.arange(0, 900, 7), np.arange(0)):
             np.testing.assert_array_equal(large_tables.take_rows(table, rows), values[rows])
+
+
+def test_a_blend_fits_and_predicts_the_same_from_the_disk(tmp_path, monkeypatch, graph):
+    expected = gp.fit(graph, "trees", save=tmp_path / "a.model").predictions["p_leaves"]
+    as_if_large(monkeypatch)
+    found = gp.predict(tmp_path / "a.model", graph).predictions["p_leaves"]
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+    monkeypatch.setattr(blend, "MOST_VALUES", 30_000)
+    sampled = gp.fit(graph, "auto", save=tmp_path / "b.model")
+    assert "learned from a sample of" in " ".join(sampled.to_text("markdown").split())
+    assert sampled.test > gp.fit(graph, "trees", no_graph=True).test + 0.05
+    found = gp.predict(tmp_path / "b.model", graph).predictions["p_leaves"]
+    np.testing.assert_allclose(found, sampled.predictions["p_leaves"], atol=1e-5)
+
+
+def test_a_few_rows_get_the_values_that_they_have_among_all(graph):
+    nodes = np.arange(0, graph.num_nodes, 2)
+    known = Known.draw(nodes, graph.labels.codes[nodes, None].astype(np.float32), 0)
+    extractor, _ = Extractor.fit(graph, nodes, ["label"], readable=True)
+    few = np.array([17, 4, 599, 4, 250])
+    with open_backend() as backend:
+        some, every = (extractor.values(backend, graph, known, rows) for rows in (few, np.arange(graph.num_nodes)))
+    assert any(step.amount for column in extractor.columns for step in column.path)
+    np.testing.assert_allclose(some, every[few], rtol=1e-6)

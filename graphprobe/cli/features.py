@@ -22,8 +22,9 @@ def features(
     split: options.Split = "auto",
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     **reading: Any,
 ) -> None:
     """Write a row of named graph features for each node, for a model of your own."""
-    where: dict[str, Any] = {"threads": threads}
+    where: dict[str, Any] = {"threads": threads, "scheduler": scheduler}
     progress.note(gp.graph_features(data, output=output, split=split, seed=seed, **where, **reading).headline())

@@ -57,7 +57,7 @@ def open_cluster(scheduler: Any, host: Threads) -> Iterator["Cluster"]:
         try:
             yield Cluster(client, host)
         except KilledWorker as error:
-            way_out = f"Add more, or lower {option('dim')}."
+            way_out = f"Add more, or give them more memory. For a score, a lower {option('dim')} helps too."
             raise InputError(f"Workers keep dying, most likely for lack of memory. {way_out}") from error
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -10,10 +11,13 @@ import numpy as np
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.data.blocks import limited_to
+from graphprobe.data.large_tables import empty_table
 from graphprobe.errors import require_count
+from graphprobe.features.column_values import column_values
 from graphprobe.features.extractor import Extractor, load_feature_kernels, rows_of_kinds
 from graphprobe.features.graph_columns import kinds_of, unique_names
 from graphprobe.features.known import Known, label_values, periods
+from graphprobe.features.paths import Walker
 from graphprobe.files import PathLike, check_folder, check_output, names_folder
 from graphprobe.io import ReadOptions, load
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns, write_parts
@@ -55,6 +59,7 @@ def graph_features(
     split: SplitChoice = "auto",
     seed: int = 0,
     threads: int | None = None,
+    scheduler: Any = None,
     **reading: Unpack[ReadOptions],
 ) -> FeatureTable:
     """Features for each node of the kinds that have labels, or for every node where there are none.
@@ -68,11 +73,13 @@ def graph_features(
         Anything that `load` reads, with its `reading` options.
     output
         A .parquet, .csv or .tsv file, or a new or empty folder for Parquet parts. A name without a suffix is a folder.
+    scheduler
+        A Dask scheduler's address, or a client. Its workers then take the means along the edges.
 
     Returns
     -------
     FeatureTable
-        `to_frame` gives the features.
+        `to_frame` gives the features. Above 2 GiB, its `columns` are mapped from a temporary file.
 
     Examples
     --------
@@ -84,13 +91,14 @@ def graph_features(
     in_parts = output is not None and names_folder(output)
     if output is not None:
         check_folder(output) if in_parts else check_output(output, graph.files, COLUMN_SUFFIXES)
-    with open_backend(threads) as backend:
+    with open_backend(threads, scheduler=scheduler) as backend:
         load_feature_kernels()
         run = Run(graph)
         known, labels = _known(graph, split, seed)
         rows = np.arange(graph.num_nodes) if known is None else rows_of_kinds(graph, kinds_of(graph, known.nodes))
         extractor, table = Extractor.fit(graph, rows, labels, readable=True)
-        values = np.asfortranarray(extractor.values(backend, graph, known, rows, table))
+        values = empty_table(len(rows), len(extractor.columns), "F", None if output is None else Path(output).parent)
+        column_values(Walker(backend, graph), extractor.columns, table.values, known, rows, values)
     ids = {
         name: each[rows] for name, each in id_columns(graph).items() if name == "id" or len(kinds_of(graph, rows)) > 1
     }

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from graphprobe.compute import operators
-from graphprobe.compute.backend import Backend, Matrix, Sparse
+from graphprobe.compute.backend import Backend, Matrix, Rows, Sparse
 from graphprobe.data import Adjacency, Graph, Relation
+from graphprobe.data.blocks import in_threads
 from graphprobe.features import summary_kernels
 
 MOST_RELATIONS = 8  # the largest are followed in each direction, and further than one step
@@ -17,6 +18,7 @@ MOST_AMOUNTS = 6
 _MOST_WEIGHTED_STEPS = 4
 _MOST_PATHS = 40
 _FURTHEST = 4
+_FEW, _ALL = 0.1, slice(None)
 _BACK = {"out": "in", "in": "out", "both": "both"}
 
 
@@ -90,7 +92,8 @@ class Walker:
     def __init__(self, backend: Backend, graph: Graph) -> None:
         self._backend, self._graph = backend, graph
         self._views: dict[Step, Adjacency] = {}
-        self._means: dict[Step, tuple[Sparse, Matrix]] = {}
+        self._means: dict[Step, Sparse] = {}
+        self._matrices: dict[Step, Matrix] = {}
 
     def relation(self, name: str | None) -> Relation:
         """One that new data lacks has no rows."""
@@ -112,54 +115,81 @@ class Walker:
                 self._views[step] = Adjacency(np.zeros(self._graph.num_nodes + 1, np.int64), np.empty(0, np.int32))
         return self._views[step]
 
-    def has_neighbours(self, step: Step) -> np.ndarray:
-        return np.diff(self._mean(step)[0].indptr) > 0
-
     def means(
         self, values: np.ndarray, wanted: Mapping[Path, Sequence[int]], rows: np.ndarray
-    ) -> Iterator[tuple[Path, np.ndarray]]:
-        """For each path, the means of some columns of `values` at its far end, as `rows` see them.
+    ) -> Iterator[tuple[Path, np.ndarray, np.ndarray]]:
+        """For each path, the means of some columns of `values` at its far end, as `rows` see them, and who has any.
 
-        Paths that end alike share the work, and the last product is made for `rows` alone where that pays.
+        Paths that end alike share the work, and the last product is made for `rows` alone where that pays. The steps
+        between stay on the back end. What is yielded may be used again, so it must not be changed.
         """
         backend = self._backend
-        for step in dict.fromkeys(path[-1] for path in wanted):
-            onward = {path[:-1]: columns for path, columns in wanted.items() if path[-1] == step}
+        is_all = len(rows) == len(values) and bool((rows[1:] > rows[:-1]).all())
+        is_few = len(rows) < len(values) / 2 and backend is backend.local
+        waiting = _next_steps(backend.rows(values), wanted, ())
+        if not is_few:  # each takes one thread, and long
+            in_threads(self._mean, list({step for path in wanted for step in path if step.amount}))
+        while waiting:
+            given, onward, path = waiting.pop()
             needed = sorted({column for columns in onward.values() for column in columns})
-            onward = {path: np.searchsorted(needed, columns).tolist() for path, columns in onward.items()}
-            here, (sparse, matrix) = onward.pop((), None), self._mean(step)
-            given = backend.rows(_take(values, needed))
-            if not onward and len(rows) < len(values) / 2:
-                yield (step,), _take(_product_rows(backend, sparse, given.data, rows), here or [])
+            onward = {rest: np.searchsorted(needed, columns).tolist() for rest, columns in onward.items()}
+            here, given, step = onward.pop((), None), _take(backend, given, needed), path[0]
+            if is_few and not onward:
+                sparse = self._mean_for(step, rows)
+                given = backend.product(backend.matrix(sparse), given)
+                yield path, backend.collect(_take(backend, given, here or [])), np.diff(sparse.indptr) > 0
                 continue
-            spread = backend.collect(backend.product(matrix, given))
+            if step not in self._matrices:
+                self._matrices[step] = backend.matrix(self._mean(step))
+            given = backend.product(self._matrices[step], given)
+            waiting += _next_steps(given, onward, path)
             if here is not None:
-                yield (step,), _take(spread.take(rows, axis=0), here)
-            for path, means in self.means(spread, onward, rows):
-                yield (*path, step), means
+                holder, given = (backend, given) if is_all else (backend.local, backend.take(given, rows))
+                yield path, holder.collect(_take(holder, given, here)), (np.diff(self._mean(step).indptr) > 0)[rows]
 
-    def _mean(self, step: Step) -> tuple[Sparse, Matrix]:
+    def _mean(self, step: Step) -> Sparse:
         if step not in self._means:
-            sparse = operators.neighbour_mean(self.view(step)) if step.amount is None else self._weighted_mean(step)
-            self._means[step] = sparse, self._backend.matrix(sparse)
+            self._means[step] = self._weighted_mean(step) if step.amount else operators.neighbour_mean(self.view(step))
         return self._means[step]
 
-    def _weighted_mean(self, step: Step) -> Sparse:
-        relation, ends = self.relation(step.relation), self.ends(step)
-        amounts = relation.amounts.get(step.amount or "", np.zeros(len(relation), np.float32))
-        source, target = (np.concatenate(parts) for parts in zip(*ends, strict=True))
-        weights, nodes = np.tile(np.float32(step.sign) * amounts, len(ends)), self._graph.num_nodes
-        indptr, indices, shares = summary_kernels.weighted_rows(source, target, weights, nodes)
+    def _mean_for(self, step: Step, rows: np.ndarray) -> Sparse:
+        """These rows of it. For a small share of the nodes, only their own edges are weighed."""
+        if not step.amount or step in self._means or len(rows) > _FEW * self._graph.num_nodes:
+            return _rows_of(self._mean(step), rows)
+        is_chosen = np.zeros(self._graph.num_nodes, bool)
+        is_chosen[rows] = True
+        kept = np.flatnonzero(np.any([is_chosen[start] for start, _ in self.ends(step)], axis=0))
+        return _rows_of(self._weighted_mean(step, kept), rows)
+
+    def _weighted_mean(self, step: Step, kept: np.ndarray | slice = _ALL) -> Sparse:
+        relation, ends, nodes = self.relation(step.relation), self.ends(step), self._graph.num_nodes
+        amounts = relation.amounts.get(step.amount or "", np.zeros(len(relation), np.float32))[kept]
+        weights, (start, end) = np.ascontiguousarray(amounts if step.sign > 0 else -amounts), ends[0]
+        indptr, indices, shares = summary_kernels.weighted_rows(start[kept], end[kept], weights, nodes, len(ends) > 1)
         return Sparse(indptr, indices, nodes, shares)
 
 
-def _take(values: np.ndarray, columns: Sequence[int]) -> np.ndarray:
-    return values if list(columns) == list(range(values.shape[1])) else values.take(columns, axis=1)
+def _next_steps(
+    values: Rows, wanted: Mapping[Path, Sequence[int]], taken: Path
+) -> list[tuple[Rows, dict[Path, Sequence[int]], Path]]:
+    """For each last step of the `wanted` paths: what is left of them, and the steps taken with it."""
+    return [
+        (values, {path[:-1]: columns for path, columns in wanted.items() if path[-1] == step}, (step, *taken))
+        for step in dict.fromkeys(path[-1] for path in wanted)
+    ]
 
 
-def _product_rows(backend: Backend, sparse: Sparse, dense: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _take(backend: Backend, values: Rows, columns: Sequence[int]) -> Rows:
+    is_all = list(columns) == list(range(values.shape[1]))
+    return values if is_all else backend.map(_columns, values, list(columns))
+
+
+def _columns(block: Any, columns: list[int]) -> Any:
+    return block.take(columns, axis=1) if isinstance(block, np.ndarray) else block[:, columns]
+
+
+def _rows_of(sparse: Sparse, rows: np.ndarray) -> Sparse:
     values = np.empty(0, np.float32) if sparse.values is None else sparse.values
     indptr, indices, values = summary_kernels.chosen_rows(sparse.indptr, sparse.indices, values, rows)
     left = None if sparse.left is None else sparse.left[rows]
-    chosen = replace(sparse, indptr=indptr, indices=indices, values=values, left=left)
-    return backend.collect(backend.product(backend.matrix(chosen), backend.rows(dense)))
+    return replace(sparse, indptr=indptr, indices=indices, values=None if sparse.values is None else values, left=left)

@@ -9,6 +9,7 @@ import numpy as np
 
 from graphprobe.compute import solvers
 from graphprobe.compute.machines import open_backend
+from graphprobe.data.large_tables import take_rows
 from graphprobe.features.extractor import Extractor, load_feature_kernels, rows_of_kinds
 from graphprobe.features.graph_columns import kinds_of
 from graphprobe.features.known import Known, label_values, node_keys, periods
@@ -24,6 +25,7 @@ from graphprobe.tasks import LabelTask, NumberTask
 _LEARNERS = {"trees": ("trees",), "kernel": ("kernel",), "auto": ("trees", "kernel")}
 _SMALL = 30_000  # nodes; on more, a part that seldom matters is fitted only when there is a sign that it will
 _SHOWN_FEATURES = 15
+MOST_VALUES = 2**28  # training rows times columns
 
 
 def load_libraries() -> None:
@@ -35,23 +37,25 @@ def load_libraries() -> None:
 
 
 def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fitted:
-    graph, edges, (problem, unit) = task.graph, not context.options.no_graph, _problem(task)
+    graph, edges, multilabel = task.graph, not context.options.no_graph, task.outputs == "labels"
+    unit = Unit(*task.moments) if isinstance(task, NumberTask) else None
     classes = task.classes.tolist() if isinstance(task, LabelTask) else None
-    values, labels = label_values(problem.train, classes, problem.objective == "labels")
+    values, labels = label_values(task.train_matrix, classes, multilabel)
     known = Known.draw(task.train, values, task.seed, periods(graph, task.train, task.val, task.split))
     kinds = kinds_of(graph, np.concatenate([task.train, task.val]))
     rows = rows_of_kinds(graph, kinds)
     with open_backend(context.options.threads) as backend:
         extractor, table = Extractor.fit(graph, rows, labels, edges=edges)
         columns, x = extractor.columns, extractor.values(backend, graph, known, rows, table)
-    train, val = np.searchsorted(rows, task.train), np.searchsorted(rows, task.val)
-    train_x, val_x = x[train], x[val]
+    sample = _sample(task, len(columns))
+    problem, train, val = _problem(sample, unit), np.searchsorted(rows, sample.train), np.searchsorted(rows, sample.val)
+    train_x, val_x = take_rows(x, train), take_rows(x, val)
     parts = Parts(problem, columns, train_x, val_x)
 
     small, views, agreement, learners = graph.num_nodes <= _SMALL, [""], None, _LEARNERS[model]
     if any(column.quantity.kind == "label" for column in columns):
-        val_values, centre = label_values(problem.val, classes, problem.objective == "labels")[0], values.mean(axis=0)
-        agreement = Agreement.of(columns, train_x, values, centre)
+        train_values, val_values = (label_values(each, classes, multilabel)[0] for each in (problem.train, problem.val))
+        agreement = Agreement.of(columns, train_x, train_values, centre := values.mean(axis=0))
         if agreement.falls_to(Agreement.of(columns, val_x, val_values, centre), 0.7, 1.5):
             views.append("_without_labels")
     names = [learner + view for learner in learners for view in views]
@@ -78,18 +82,30 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
         if context.saving or without.mean() > most:
             fallbacks.append(Fallback(lacks, most, parts.weights([f"{each}_without_{lacks}" for each in learners])))
             validated |= without[val]
-    blend = Blend(columns, parts.fitted, weights, fallbacks, node_keys(graph, task.val[validated]), unit)
+    blend = Blend(columns, parts.fitted, weights, fallbacks, node_keys(graph, sample.val[validated]), unit)
+    if len(sample.train) < len(task.train):
+        remark += f" They learned from a sample of {len(sample.train):,} training nodes."
     fitted = _explained(blend.predict(graph, rows, x, given), parts, weights, task.metric, remark)
     return replace(fitted, kept=blend.kept(graph, kinds, x, extractor, known, agreement)) if context.saving else fitted
 
 
-def _problem(task: LabelTask | NumberTask) -> tuple[Problem, Unit | None]:
+def _sample(task: LabelTask | NumberTask, columns: int) -> LabelTask | NumberTask:
+    """The learners of a very large task get the rows that fit in memory. Their features still hold every label."""
+    random, most = np.random.default_rng([task.seed, 23]), MOST_VALUES // max(1, columns)
+
+    def places(count: int, size: int) -> np.ndarray | slice:
+        return slice(None) if count <= size else np.sort(random.choice(count, size, replace=False))
+
+    return task.part(places(len(task.train), most), places(len(task.val), most // 4))
+
+
+def _problem(task: LabelTask | NumberTask, unit: Unit | None) -> Problem:
     if isinstance(task, LabelTask):
         objective: Objective = "labels" if task.multilabel else "classes"
-        return Problem(objective, task.train_matrix, task.val_matrix, task.score, task.seed), None
-    unit = Unit(float(task.train_values.mean()), float(task.train_values.std()) or 1)
+        return Problem(objective, task.train_matrix, task.val_matrix, task.score, task.seed)
+    assert unit is not None
     targets = unit.forward(task.train_values), unit.forward(task.val_values)
-    return Problem("number", *targets, lambda rows: task.score(unit.back(rows)), task.seed), unit
+    return Problem("number", *targets, lambda rows: task.score(unit.back(rows)), task.seed)
 
 
 def _drifts(x: np.ndarray, val_x: np.ndarray) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from graphprobe import progress
 from graphprobe.compute.backend import Backend
 from graphprobe.data import Graph
+from graphprobe.data.large_tables import VALUES_AT_ONCE, row_blocks, take_rows
 from graphprobe.features.extractor import Extractor, rows_of_kinds
 from graphprobe.features.graph_columns import Column
 from graphprobe.features.growth import levels, undo_growth
@@ -54,17 +55,19 @@ class Blend:
     ) -> np.ndarray:
         """For every node, from the columns `x` of `rows`. `given` has the predictions of parts that are not here."""
 
-        def mixed(weights: Mapping[str, float], x: np.ndarray) -> np.ndarray:
-            used = {name: weight for name, weight in weights.items() if weight}
-            each = [given[name] if name in given else self.parts[name].predict(x) for name in used]
-            return blended(np.array(list(used.values())), each)
+        def mixed(weights: Mapping[str, float], places: np.ndarray | None = None) -> np.ndarray:
+            used, pieces = {name: weight for name, weight in weights.items() if weight}, []
+            for at, block in row_blocks(x, places):
+                each = [given[name][at] if name in given else self.parts[name].predict(block) for name in used]
+                pieces.append(blended(np.array(list(used.values())), each))
+            return np.concatenate(pieces)
 
-        predicted = mixed(self.weights if labels_hold else self.fallbacks[0].weights, x)
+        predicted = mixed(self.weights if labels_hold else self.fallbacks[0].weights)
         for lacks, most, weights in self.fallbacks:
             if (without := lacking(lacks, self.columns, x)).mean() > most:
                 without[without] = ~np.isin(node_keys(graph, rows[without]), self.validated)
                 if without.any():
-                    predicted[without] = mixed(weights, x[without])
+                    predicted[without] = mixed(weights, np.flatnonzero(without))
                     what = "no edge" if lacks == "graph" else "no training label nearby"
                     progress.note(f"{without.sum():,} nodes have {what}, and are scored without the {lacks}.")
         out = np.tile(predicted.mean(axis=0), (graph.num_nodes, 1))  # for nodes of other kinds, which are never shown
@@ -110,7 +113,9 @@ def predict_blend(kept: Kept, graph: Graph, backend: Backend) -> np.ndarray:
         if len(known.nodes) > len(states["known"]["nodes"]) / 2:  # much the same graph, and not another population
             undo_growth(blend.columns, x, states["blend"]["levels"])
         centre = states["known"]["values"].mean(axis=0)
-        now = Agreement.of(blend.columns, x[np.searchsorted(rows, known.nodes)], known.values, centre)
+        some = slice(None, None, 1 + len(known.nodes) * x.shape[1] // VALUES_AT_ONCE)
+        seen = take_rows(x, np.searchsorted(rows, known.nodes[some]))
+        now = Agreement.of(blend.columns, seen, known.values[some], centre)
         labels_hold = not (len(known.nodes) and Agreement(**states["agreement"]).falls_to(now, 0.3, 4))
     if not labels_hold:
         progress.note("The training labels do not fit these edges, so the ids may name other nodes. They are not used.")

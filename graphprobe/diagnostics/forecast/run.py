@@ -1,6 +1,6 @@
 """`forecast`: what does the best model reach without the graph, and with it?"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Unpack
 
 from graphprobe import progress
@@ -22,6 +22,8 @@ from graphprobe.io import ReadOptions, load
 from graphprobe.learners.tree_kernel import add_tree
 from graphprobe.results import Run
 from graphprobe.tasks import TASKS, LinkTask, NodeTask, Task, diagnostic_task, prepare_task
+
+_FULL_SIZE_UP_TO, _LEAST_SHARE = 1_000_000, 1 / 8  # nodes; more get narrower components, so that they fit in memory
 
 
 @loading_together()
@@ -84,6 +86,9 @@ def forecast(
         raise InputError(f"{option('min_gain')} is a fraction from -1 to 1, not {min_gain:g}. For 2 points, give 0.02.")
     settings = EmbeddingSettings(seed=seed)
     graph = load(data, threads=threads, **reading)
+    if task == "node" and (share := _FULL_SIZE_UP_TO / graph.num_nodes) < 1:
+        dim, walks = (round(max(share, _LEAST_SHARE) * each) for each in (settings.dim, settings.walks))
+        settings = replace(settings, dim=dim, walks=walks)
     with open_backend(threads, device) as backend:
         prepare_task(graph, task)
         load_forecast_kernels(task)
