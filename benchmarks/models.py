@@ -1,9 +1,9 @@
 """The tables of models: any models on any graphs, as the mean and spread over several runs.
 
-    python benchmarks/models.py DATA --graphs cora,actor --task link --runs 5 --models netinfof,netinfof+paper,gcn
+    python benchmarks/models.py --graphs cora,actor --task link --runs 5 --models netinfof,netinfof+paper,gcn
 
 A model may carry options of `graphprobe.fit` after plus signs: `gcn+lip`, `netinfof+paper+matrix=none`, or
-`netinfof+components=structure/neighborhood`. A graph is a name in DATA/graphs, a path, or `example:SCENARIO`.
+`netinfof+components=structure/neighborhood`. A graph is as in inputs.py, or `example:SCENARIO`.
 Every model meets the same splits and seeds. With `--save`, finished cells are kept and a later call makes the rest.
 """
 
@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 import numpy as np
+from inputs import locate
 
 import graphprobe as gp
 
@@ -25,11 +26,6 @@ def parse_model(text):
     for key, _, value in (extra.partition("=") for extra in extras):
         options[key.replace("-", "_")] = int(value) if value.isdecimal() else value.replace("/", ",") or True
     return {"model": name, **options}
-
-
-def locate(data, graph):
-    stored = data / "graphs" / f"{graph}.npz"
-    return str(stored) if stored.exists() else graph
 
 
 def run_cell(source, cell, threads):
@@ -49,7 +45,7 @@ def run_cells(cells, arguments):
     missing = [cell for cell in cells if cell not in [record["cell"] for record in records]]
     threads = arguments.threads or (1 if arguments.jobs > 1 else None)
     with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:  # CUDA cannot be forked
-        jobs = [pool.submit(run_cell, locate(arguments.data, cell["graph"]), cell, threads) for cell in missing]
+        jobs = [pool.submit(run_cell, str(locate(cell["graph"])), cell, threads) for cell in missing]
         for job in as_completed(jobs):
             records.append(record := job.result())
             print(record["cell"]["graph"], record["cell"]["model"], record.get("error", "done"), file=sys.stderr)
@@ -78,7 +74,7 @@ def print_table(records, graphs, models, show):
         known = [next((records[g, m] for m in models if "runs" in records[g, m]), {}) for g in graphs]
         rows.append(["chance", *(text(100 * np.array([each.get("chance")], float)) for each in known)])
         rows.append(["metric", *(each.get("metric", "–") for each in known)])
-    header = [show, *(Path(graph.removeprefix("example:")).stem for graph in graphs)]
+    header = [show, *(Path(graph.removeprefix("example:")).name.removesuffix(".npz") for graph in graphs)]
     for row in (header, ["---", *["---:"] * len(graphs)], *rows):
         print(f"| {' | '.join(row)} |")
     print()
@@ -86,8 +82,7 @@ def print_table(records, graphs, models, show):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder of public graphs")
-    parser.add_argument("--graphs", required=True)
+    parser.add_argument("--graphs", default="small")
     parser.add_argument("--models", default="netinfof")
     parser.add_argument("--task", default="node", choices=("node", "link"))
     parser.add_argument("--runs", type=int, default=5)
