@@ -35,9 +35,27 @@ _NODE_OPTIONS: tuple[Role, ...] = ("nodes", "labels", "features")
 def load(data: Any, *, threads: int | None = None, **options: Unpack[ReadOptions]) -> Graph:
     """Read a graph from a file, a folder, an object in memory, or `example:SCENARIO`.
 
-    `nodes`, `edges`, `labels` and `features` are files, tables or arrays that go with it, or lists of those. The other
-    options settle what the data leaves open; docs/input.md describes them, and `graph.schema` says what was settled
-    and why. `threads` limits the cores that reading uses.
+    Parameters
+    ----------
+    data
+        A path, a table or array of edges, an adjacency matrix, a dict of arrays, or a PyTorch Geometric or NetworkX
+        graph.
+    threads
+        How many cores to use; all by default.
+    **options
+        `nodes`, `edges`, `labels` and `features` are files, tables or arrays that go with the data, or lists of those.
+        The others, such as `label_column`, `link_by` and `directed`, settle what the data leaves open. docs/input.md
+        lists them all.
+
+    Returns
+    -------
+    Graph
+        Its `schema` gives the role of each column, and the reason.
+
+    Examples
+    --------
+    >>> load([("ann", "bob"), ("bob", "cy")]).num_nodes
+    3
     """
     given = Options.of(options)
     with limited_to(threads):
@@ -61,11 +79,45 @@ def from_edges(
     feature_names: Sequence[str] | None = None,
     **options: Any,
 ) -> Graph:
-    """Clean and check a graph held in memory.
+    """Clean and check a graph held in memory. It is also `Graph.from_edges`.
 
-    `edges` is an (E, 2) or (2, E) array, a table with two columns of ids, or an adjacency matrix, from NumPy,
-    SciPy, pandas or torch. Arrays have a row for each node number, or for each of `ids`. Tables, Series and
-    dicts are joined by id. `options` are those of `load`, such as `unlabelled` and `directed`.
+    Arrays have a row for each node number, or for each of `ids`. Tables, Series and dicts are joined by id.
+
+    Parameters
+    ----------
+    edges
+        An (E, 2) or (2, E) array, a table with two columns of ids, or an adjacency matrix, from NumPy, SciPy, pandas or
+        torch.
+    features
+        The nodes' own columns, dense or sparse.
+    labels
+        A class or a number for each node, or a 0/1 matrix for label sets.
+    num_nodes
+        How many nodes there are, if the last ones have no edge.
+    train
+        The training nodes, as a mask or a list.
+    val
+        The validation nodes, in the same form.
+    test
+        The test nodes, in the same form.
+    ids
+        The nodes' ids, in the order of the arrays' rows.
+    class_names
+        Names for the classes' numbers, or for the columns of a label matrix.
+    feature_names
+        Names for the columns of `features`.
+    **options
+        The options of `load`, such as `unlabelled` and `directed`.
+
+    Returns
+    -------
+    Graph
+        As from `load`.
+
+    Examples
+    --------
+    >>> Graph.from_edges([(0, 1), (1, 2)], labels=["a", "b", "a"]).num_nodes
+    3
     """
     raw = RawGraph(Options.of(options), [EdgeData(edges, EDGES)], num_nodes=num_nodes, ids=ids)
     raw.class_names, raw.feature_names = class_names, feature_names

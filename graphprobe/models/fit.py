@@ -70,15 +70,81 @@ def fit(
 ) -> FitResult:
     """Train one model or several on the same splits, choose their settings on validation, and test them.
 
-    Run r has the seed `seed + r`, and takes the stored splits in turn unless `split` names one. `pairs` are candidate
-    links to score, and `predictions` names a file for the first run of the model that is best on validation.
-    `save` names a file for that model itself, which `predict` applies to new data. `no_graph` fits on the node
-    table alone. A network chooses its `hidden`, `layers`, `dropout` and `learning_rate` on validation unless they are
-    given, from a few settings, or from many with `search="wide"`.
+    Parameters
+    ----------
+    data
+        A `Graph`, or anything that `load` reads.
+    model
+        One name or several, such as "auto", "trees" or "gcn,sage"; docs/models.md lists them. The default is
+        "netinfof", or "auto" for links with `top` or `save`.
+    task
+        "node" to predict the nodes' target, or "link" to predict edges.
+    split
+        A stored split's number, "time" for earliest against latest, or "none" to draw one. By default the runs take the
+        stored splits in turn, or draw their own if there are none.
+    metric
+        What to measure by, such as "average_precision", "mae" or "ndcg@10". Each kind of target has a default.
+    no_graph
+        Fit on the node table alone, to see what the graph adds.
+    runs
+        Runs to average. Run r has the seed `seed + r`.
+    predictions
+        A .csv, .tsv or .parquet file for the best model's predictions in the first run.
+    save
+        A file for that model itself, which `predict` applies to new data.
+    pairs
+        For links, candidates to score: a file, table or array with two columns of ids.
+    top
+        For links, predict this many new links for each source, from a refit on all the edges.
+    components
+        For NetInfoF_Act, only these components or added groups.
+    matrix
+        For NetInfoF_Act on links: "hstar" for H*, "h" for H, or "none".
+    paper
+        NetInfoF_Act with the paper's five components and nothing else.
+    dim
+        Columns in each component.
+    steps
+        Steps of each random walk, and of propagation.
+    walks
+        Random walks from each node.
+    lip
+        On multi-label data, weigh each label's loss in a network by Label Influence Propagation.
+    label_pairs
+        Check whether LIP's influences predict which labels help each other.
+    hidden
+        A network's width. Validation chooses it, and the next three, unless they are given.
+    layers
+        A network's depth.
+    dropout
+        The share of a network's units that each step leaves out.
+    learning_rate
+        A network's step size.
+    search
+        "quick" tries a few architectures of a network, and "wide" many.
+    epochs
+        The most epochs for each network.
+    batch_size
+        Train networks on batches of this many nodes or edges, with sampled neighbours.
+    sparse_tensor
+        Pass messages with torch-sparse.
+    seed
+        On a processor the same seed gives the same predictions, whatever `threads` is.
+    threads
+        How many cores to use; all by default.
+    device
+        "cpu", or "cuda" for a GPU.
+    **reading
+        The options of `load`.
 
-    The model is `netinfof` unless one is named. For links, `top` makes the predictions each source's best new links,
-    from a refit on all the edges. That, and saving a model of links, take the model `auto`, which is then the default.
+    Returns
+    -------
+    FitResult
+        The `test` figure, `chance` level, `metrics` and `predictions` of the model that is best on validation. `models`
+        lists all.
 
+    Examples
+    --------
     >>> fit("example:class-diag", model="netinfof,lpa").test > 0.9
     True
     """

@@ -43,7 +43,36 @@ def validate(
 ) -> Validation:
     """Forecast and score, then train the models, and set their test figures alongside.
 
-    The diagnostics see the first run's training and validation data. What is reached is the mean over the runs.
+    The diagnostics see the first run's training and validation data. For nodes it needs torch.
+
+    Parameters
+    ----------
+    data
+        A `Graph`, or anything that `load` reads.
+    task
+        "node" to predict the nodes' target, or "link" to predict edges.
+    split
+        A stored split's number, "time" for earliest against latest, or "none" to draw one. By default the runs take the
+        stored splits in turn, or draw their own if there are none.
+    metric
+        What to measure by, such as "average_precision", "mae" or "ndcg@10". Each kind of target has a default.
+    runs
+        Runs to average, each with its own seed and split.
+    epochs
+        The most epochs for each network.
+    seed
+        The same seed gives the same result, whatever `threads` is.
+    threads
+        How many cores to use; all by default.
+    device
+        "cpu", or "cuda" for a GPU.
+    **reading
+        The options of `load`.
+
+    Returns
+    -------
+    Validation
+        Each forecast beside the mean that the runs reached, and whether the verdict is `confirmed`.
     """
     require_choice("task", task, TASKS)
     require_count("runs", runs, most=1000)

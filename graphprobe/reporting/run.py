@@ -49,11 +49,40 @@ def report(
     device: str = "cpu",
     **reading: Unpack[ReadOptions],
 ) -> Report | Comparison:
-    """The forecast, the scores and the label diagnostics, none of which reads a test label, saved if `output` is given.
+    """Put the forecast, the scores and the label diagnostics on one page. None of them reads a test label.
 
-    Several graphs, given one after another, as a list, or as a dict by name, are ranked by their forecast gain if
-    they share their nodes and labels. The reading options apply to each, so edge lists can share one table of nodes.
+    Parameters
+    ----------
+    *data
+        One graph, or several: one after another, as a list, or as a dict by name. Those that share their nodes and
+        labels are ranked by their forecast gain.
+    task
+        "node" to predict the nodes' target, or "link" to predict edges.
+    output
+        A file to write. Its suffix implies the format.
+    format
+        Overrides the suffix, as in "html", "markdown" or "json".
+    figure
+        Which figure goes to a .pdf, .png or .svg.
+    split
+        A stored split's number, or "time": its test part stays unread. By default the first stored split; "none" uses
+        everything.
+    seed
+        The same seed gives the same result, whatever `threads` is.
+    threads
+        How many cores to use; all by default.
+    device
+        "cpu", or "cuda" for a GPU.
+    **reading
+        The options of `load`. They apply to each graph, so edge lists can share one table of nodes.
 
+    Returns
+    -------
+    Report or Comparison
+        For one graph, its `verdict` and each section's result. For several, their `reports` and `ranking`.
+
+    Examples
+    --------
     >>> report("example:random-uniform", "example:random-diag").ranking[0]
     'example:random-diag'
     """

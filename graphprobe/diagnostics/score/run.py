@@ -36,11 +36,52 @@ def score(
     scheduler: Any = None,
     **reading: Unpack[ReadOptions],
 ) -> ScoreResult:
-    """NetInfoF_Score, 2^-H(T|G), of each component (Lee et al., ICLR 2024), beside its chance level.
+    """Measure how much each of NetInfoF's five components tells about the labels or the links (Lee et al., ICLR 2024).
 
-    For nodes, G is a k-means cluster and T the class, or a number's quartile. For links, G is a bin of the similarity
-    z_i H z_jᵀ and T says whether the pair is an edge; `matrix` chooses H* ("hstar"), H ("h") or no matrix ("none").
+    The score is 2^-H(T|G). For nodes, G is a k-means cluster and T the class, or a number's quartile. For links, G is a
+    bin of the similarity z_i H z_jᵀ and T says whether the pair is an edge.
 
+    Parameters
+    ----------
+    data
+        A `Graph`, or anything that `load` reads.
+    task
+        "node" to predict the nodes' target, or "link" to predict edges.
+    split
+        A stored split's number, or "time": its test part stays unread. By default the first stored split; "none" uses
+        everything.
+    components
+        Only these of structure, neighborhood, features, propagation and smoothing.
+    clusters
+        For nodes, the number of k-means clusters; 4 for each class by default.
+    bins
+        For links, the number of bins of similarity.
+    matrix
+        For links, the H of the similarity: "hstar" for H*, "h" for H, or "none".
+    dim
+        Columns in each component.
+    steps
+        Steps of each random walk, and of propagation.
+    walks
+        Random walks from each node.
+    seed
+        The same seed gives the same result, whatever `threads` is.
+    threads
+        How many cores to use; all by default.
+    device
+        "cpu", or "cuda" for a GPU.
+    scheduler
+        A Dask client, or the address of a scheduler, to spread the work over.
+    **reading
+        The options of `load`.
+
+    Returns
+    -------
+    ScoreResult
+        Each of its `components` has a `score`, a `chance` level, an `interval`, and whether it is `usable`.
+
+    Examples
+    --------
     >>> score("example:class-uniform").components["features"].usable
     True
     """
