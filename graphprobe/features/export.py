@@ -64,17 +64,26 @@ def graph_features(
 ) -> FeatureTable:
     """Features for each node of the kinds that have labels, or for every node where there are none.
 
-    Neighbours' labels are those of the split's training part, or all where there is no split. No node's row holds
-    its own label.
+    Neighbours' labels are those of the split's training part, or all where there is no split. No node's row holds its
+    own label.
 
     Parameters
     ----------
     data
-        Anything that `load` reads, with its `reading` options.
+        A `Graph`, or anything that `load` reads.
     output
         A .parquet, .csv or .tsv file, or a new or empty folder for Parquet parts. A name without a suffix is a folder.
+    split
+        A stored split's number, or "time": only its training labels are used. By default the first stored split; "none"
+        uses every label.
+    seed
+        The same seed gives the same result, whatever `threads` is.
+    threads
+        How many cores to use; all by default.
     scheduler
         A Dask scheduler's address, or a client. Its workers then take the means along the edges.
+    **reading
+        The options of `load`.
 
     Returns
     -------

@@ -28,12 +28,19 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    graph : a Graph, or anything that `load` reads. Set another after fitting to transform next month's nodes.
-    target : "classes" or "number"; by default it is told from `y`.
-    kind : the kind of node that the ids name, where kinds share ids. By default, the kind that has labels.
-    seed : draws the folds.
-    threads : all cores by default.
+    graph
+        A `Graph`, or anything that `load` reads. Set another after fitting to transform next month's nodes.
+    target
+        "classes" or "number"; by default it is told from `y`.
+    kind
+        The kind of node that the ids name, where kinds share ids. By default, the kind that has labels.
+    seed
+        Draws the folds.
+    threads
+        How many cores to use; all by default.
 
+    Examples
+    --------
     >>> graph = load("example:class-diag")
     >>> features = GraphFeatures(graph).fit(graph.node_ids[::2], graph.labels.codes[::2])
     >>> "neighbors.label=0" in features.get_feature_names_out()
