@@ -124,10 +124,15 @@ class Run:
         return {"graph": self._graph.summary(), "settings": settings, "seconds": time.perf_counter() - self._started}
 
 
-def id_columns(graph: Graph) -> dict[str, np.ndarray]:
-    """What names each node in an output: its id and, where two kinds may share one, its kind."""
-    kinds = {} if graph.kinds is None else {"kind": np.array(graph.kinds.names)[graph.kinds.codes]}
-    return {"id": graph.node_ids, **kinds}
+def id_columns(graph: Graph, nodes: np.ndarray | slice = slice(None), kind: bool = True) -> dict[str, np.ndarray]:
+    """What names these nodes in an output: the id, of the user's type, and the kind where two may share an id."""
+    ids = graph.node_ids[nodes]
+    if graph.kinds is None:
+        return {"id": ids}
+    names, codes = np.array(graph.kinds.names), graph.kinds.codes[nodes]
+    if graph.schema.numbered_kinds and np.isin(names, graph.schema.numbered_kinds)[codes].all():
+        ids = ids.astype(np.int64)
+    return {"id": ids, "kind": names[codes]} if kind else {"id": ids}
 
 
 def plain(value: Any) -> Any:

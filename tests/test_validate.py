@@ -30,6 +30,8 @@ def test_figures_are_those_of_fit_and_the_verdict_is_confirmed():
     )
     assert "is confirmed" in result.headline()
     assert "is not confirmed" in replace(result, confirmed=False).headline()
+    row = next(line.split() for line in result.to_text().splitlines() if line.startswith("smoothing"))
+    assert [row[1], row[4]] == [f"{100 * each:.1f}" for each in (parts["smoothing"].score, parts["smoothing"].reached)]
     assert "<img" in result._repr_html_()
 
 
@@ -46,13 +48,18 @@ def test_the_forecast_does_not_read_a_drawn_test_part():
 
 def test_links_without_features_on_the_command_line(cli, tmp_path):
     np.savez(tmp_path / "g.npz", edge_index=small("random-diag").edges().T)
-    outcome = cli("validate", tmp_path / "g.npz", "--task", "link", "--runs", 1, "--epochs", 20, "--format", "json")
+    outcome = cli("validate", tmp_path / "g.npz", "--task", "link", "--runs", 1, "--format", "json")
     found = json.loads(outcome.out)
     assert (found["features_only"]["model"], found["features_only"]["reached"]) == (
         "popularity",
         found["models"]["popularity"],
     )
     assert (list(found["components"]), found["confirmed"]) == (["structure", "neighborhood"], True)
+
+
+def test_epochs_are_refused_for_links():
+    with pytest.raises(gp.InputError, match="none is trained for links"):
+        gp.validate(small("random-diag"), "link", epochs=20)
 
 
 def test_the_forecast_and_the_models_share_a_chosen_metric():

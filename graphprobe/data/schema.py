@@ -38,6 +38,7 @@ class Schema:
     decisions: tuple[Decision, ...] = ()
     features: tuple[str, ...] | None = None  # the names of the encoded columns, in order
     label_candidates: tuple[str, ...] = ()  # where there are no labels, the columns that could hold them
+    numbered_kinds: tuple[str, ...] = ()  # their ids are whole numbers, held as text only beside another kind's
 
     def named(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]
@@ -55,4 +56,5 @@ class Schema:
             tuple(Decision(**decision) for decision in saved["decisions"]),
             None if saved["features"] is None else tuple(saved["features"]),
             tuple(saved["label_candidates"]),
+            tuple(saved.get("numbered_kinds", ())),
         )

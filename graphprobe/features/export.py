@@ -108,9 +108,7 @@ def graph_features(
         extractor, table = Extractor.fit(graph, rows, labels, readable=True)
         values = empty_table(len(rows), len(extractor.columns), "F", None if output is None else Path(output).parent)
         column_values(Walker(backend, graph), extractor.columns, table.values, known, rows, values)
-    ids = {
-        name: each[rows] for name, each in id_columns(graph).items() if name == "id" or len(kinds_of(graph, rows)) > 1
-    }
+    ids = id_columns(graph, rows, kind=len(kinds_of(graph, rows)) > 1)
     names = unique_names(extractor.columns)
     result = FeatureTable(
         columns=ids | dict(zip(names, values.T, strict=True)),

@@ -16,7 +16,6 @@ from graphprobe.tasks.negatives import is_edge
 from graphprobe.tasks.popularity import popularities
 
 COUNTS = ("common_neighbours", "resource_allocation", "three_paths", "lower_degree", "higher_degree")
-PAIR_FEATURES = (*COUNTS, "jaccard", "any_common", "any_three_path", "isolated", "degree_product")
 
 _MOST_STEPS = 2**29  # of counting three-step paths
 
@@ -109,7 +108,7 @@ def pair_counts(backend: Backend, adjacency: Adjacency, pairs: np.ndarray) -> np
 
 
 def pair_features(backend: Backend, adjacency: Adjacency, pairs: np.ndarray) -> np.ndarray:
-    """A float32 row of `PAIR_FEATURES` for each pair, with the counts on scales that suit a linear model."""
+    """A float32 row for each pair: `COUNTS` on scales that suit a linear model, and what follows from them."""
     common, allocation, paths, low, high = pair_counts(backend, adjacency, pairs).T
     logs = np.log1p(common), np.log1p(100 * allocation), np.log1p(100 * paths), np.log1p(low), np.log1p(high)
     jaccard = common / np.maximum(low + high - common, 1)

@@ -74,7 +74,7 @@ def build_graph(raw: RawGraph) -> Graph:
     if isinstance(raw.labels, Labels) and raw.labels.multilabel:
         raw.labels = without_sets_of_test_nodes(raw.labels, splits, raw)
     candidates = tuple(raw.label_candidates if raw.labels is None else ())
-    schema = Schema(tuple(dict.fromkeys(raw.columns)), tuple(raw.decisions), names, candidates)
+    schema = Schema(tuple(dict.fromkeys(raw.columns)), tuple(raw.decisions), names, candidates, raw.numbered_kinds)
     raw.options.require_applied(schema, raw.found)
     return Graph(
         relations,

@@ -242,6 +242,7 @@ def _taken_apart(graph: Graph, options: Options) -> RawGraph:
     raw.counts["weights"] = graph.dropped["weights"] * is_plain
     raw.counts["filled_values"] -= 0 if graph.gaps is None else graph.gaps.nnz  # they are counted again
     raw.columns, raw.label_candidates = list(graph.schema.columns), list(graph.schema.label_candidates)
+    raw.numbered_kinds = graph.schema.numbered_kinds
     raw.decisions = [decision for decision in graph.schema.decisions if options[decision.option] is None]
     if graph.splits is not None:
         raw.splits = {part: list(np.asarray(masks)) for part, masks in vars(graph.splits).items()}

@@ -46,6 +46,7 @@ class RawGraph:
     times: np.ndarray | None = None
     edge_split: StoredEdgeSplit | None = None  # of a graph that was built before
     kinds: dict[str, np.ndarray] = field(default_factory=dict)  # the nodes that are known to be of each kind
+    numbered_kinds: tuple[str, ...] = ()  # see `Schema`
     may_count_from_one: bool = False  # the file numbers its rows from 1, and so may the tables that go with it
     class_names: Any = None
     feature_names: Any = None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphprobe.diagnostics.labels.tables import quoted
-from graphprobe.render.table import Table
+from graphprobe.render.table import Table, number_text
 from graphprobe.results import NOT_IN_JSON, Result, plain
 from graphprobe.tasks.link_answers import RANKED, link_metrics_note
 from graphprobe.tasks.metrics import defined_mean, merit, metric_name
@@ -157,8 +157,8 @@ class FitResult(Result):
             return ""
         chance = next(each["chance"] for each in self.per_label if each["label"] == self.rare_class)
         return (
-            f" The class {quoted(self.rare_class)}, {chance:.1%} of the test nodes, has an average precision of "
-            f"{self.metrics['average_precision']:.3f}, and makes up {self.metrics[TOP_PRECISION]:.0%} of the top 1%."
+            f" The class {quoted(self.rare_class)} has an average precision of {self.metrics['average_precision']:.3f} "
+            f"and a precision of {self.metrics[TOP_PRECISION]:.3f} in the top 1%; chance is {number_text(chance)}."
         )
 
     def _metrics_note(self) -> str:

@@ -80,6 +80,8 @@ def validate(
     require_count("seed", seed, least=0)
     if task == "node":
         require_extra("torch", "fit", "validate")
+    elif epochs is not None:
+        raise InputError(f"{option('epochs')} concerns neural networks, and none is trained for links. Leave it out.")
     graph = load(data, threads=threads, **reading)
     run, common = Run(graph), dict[str, Any](task=task, seed=seed, threads=threads, device=device)
     visible, first = as_models_see(graph, task, split, seed)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from graphprobe.diagnostics.forecast.result import ForecastResult
+from graphprobe.diagnostics.forecast.wording import Scale
 from graphprobe.render.figures import Picture
 from graphprobe.render.table import Table
 from graphprobe.results import Result
@@ -71,7 +72,11 @@ class Validation(Result):
             (name, *map(scale.cell, (each.estimate, *each.interval, each.reached)), each.covered, each.model)
             for name, each in self.checks.items()
         ]
-        scores = [(name, c.score, c.chance, c.usable, scale.cell(c.reached)) for name, c in self.components.items()]
+        per_cent = Scale("accuracy", 1).cell  # a score is a share, whatever the metric
+        scores = [
+            (name, per_cent(each.score), per_cent(each.chance), each.usable, scale.cell(each.reached))
+            for name, each in self.components.items()
+        ]
         tracking = "" if self.correlation is None else f" Score and figure correlate at r = {self.correlation:.2f}."
         return [
             Table(
@@ -86,7 +91,8 @@ class Validation(Result):
                 "Scores, and what each component reaches alone",
                 ("component", "score", "chance", "usable", "reached"),
                 scores,
-                f"Reached is the test {scale.title}, of NetInfoF_Act on that component.{tracking}",
+                f"Score and chance are in per cent. Reached is the test {scale.title}, of NetInfoF_Act on that "
+                f"component.{tracking}",
             ),
         ]
 

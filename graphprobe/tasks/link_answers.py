@@ -108,7 +108,7 @@ def link_metrics_note(settings: Mapping[str, Any]) -> str:
 
 def pair_columns(graph: Graph, pairs: np.ndarray, kinds: bool = True, **columns: np.ndarray) -> dict[str, np.ndarray]:
     """The pairs under the user's ids, then these columns, then the kinds of node if there are several."""
-    nodes, ends = id_columns(graph), dict(zip(("source", "target"), pairs.T, strict=True))
-    ids = {name: nodes["id"][end] for name, end in ends.items()}
-    named = {f"{name}_kind": nodes["kind"][end] for name, end in ends.items() if kinds and "kind" in nodes}
+    ends = {name: id_columns(graph, end, kinds) for name, end in zip(("source", "target"), pairs.T, strict=True)}
+    ids = {name: end["id"] for name, end in ends.items()}
+    named = {f"{name}_kind": end["kind"] for name, end in ends.items() if "kind" in end}
     return ids | columns | named

@@ -36,7 +36,7 @@ class NodeAnswers(Answers, Generic[T]):
         parts = np.full(task.graph.num_nodes, "none", object)
         parts[task.train], parts[task.val], parts[self.nodes] = "train", "validation", "test"
         rows = slice(None) if kinds is None else np.isin(kinds.codes, kinds.codes[parts != "none"])
-        return {name: column[rows] for name, column in {**id_columns(task.graph), "part": parts, **predicted}.items()}
+        return id_columns(task.graph, rows) | {name: own[rows] for name, own in {"part": parts, **predicted}.items()}
 
 
 class LabelAnswers(NodeAnswers[LabelTask]):

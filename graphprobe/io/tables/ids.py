@@ -171,6 +171,13 @@ def _without(text: Column, gaps: Column) -> Column:
     return pc.if_else(is_gap, None, text) if pc.any(is_gap).as_py() else text
 
 
+def spell_integers(text: Column) -> np.ndarray:
+    """Which ids are whole numbers of 64 bits, written as Python would write them."""
+    digits = pc.utf8_lpad(pc.utf8_ltrim(text, "-"), 19, "0")
+    fits = pc.and_(pc.equal(pc.utf8_length(digits), 19), pc.less(digits, str(2**63)))
+    return pc.and_(matches(text, _INTEGER), fits).to_numpy(zero_copy_only=False)
+
+
 def places_in(ids: Column, known: Column) -> np.ndarray:
     """The place of each id among `known`, or -1."""
     ids, known = same_type([ids, known])

@@ -47,6 +47,7 @@ def join_tables(raw: RawGraph) -> NodeKinds | None:
     placed, as_text = _read_edge_tables(raw, given, spaces)
     spaces[:] = spaces or [IdSpace(pa.array([], pa.int64()), [NODE])]
     unjoined = _find_id_columns(given, spaces, raw)
+    as_text = as_text or (not raw.edges and any(map(_has_text_ids, unjoined)))
     by_position = {space: _settle_rows(space, unjoined, raw, space is spaces[0]) for space in spaces}
     for space, start in zip(spaces, np.cumsum([0, *(len(space.ids) for space in spaces)]).tolist(), strict=False):
         space.start = start
@@ -66,11 +67,20 @@ def join_tables(raw: RawGraph) -> NodeKinds | None:
             raw.edges += link_by_values(table.roles, table.nodes, kind, spaces)
     if not raw.edges:
         raise InputError(f"The data has no edges. Give some with {option('edges')} or {option('link_by')}.")
-    _name_nodes(raw, spaces, as_text, is_numbered and first == sum(len(space.ids) for space in spaces))
+    is_unchanged = is_numbered and first == sum(len(space.ids) for space in spaces)
+    _name_nodes(raw, spaces, as_text, is_unchanged)
     kinds = settle_kinds(raw, int(raw.num_nodes or 0), [table.nodes for table in tables])
     every_id = pa.concat_arrays(ids.same_type([space.ids for space in spaces]))
+    if kinds is not None and cells.is_text(every_id) and not (as_text or is_unchanged):
+        others = np.bincount(kinds.codes[~ids.spell_integers(every_id)], minlength=len(kinds.names))
+        raw.numbered_kinds = tuple(name for name, count in zip(kinds.names, others, strict=True) if not count)
     take_node_data([replace(table, ids=every_id) for table in tables], raw, every_id, kinds, first, not is_numbered)
     return kinds
+
+
+def _has_text_ids(each: _Unjoined) -> bool:
+    table = each.data.content
+    return each.column is not None and table.typed and cells.is_text(table.columns[each.column.place])
 
 
 def _content(data: NodeData, raw: RawGraph) -> Any:
