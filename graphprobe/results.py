@@ -77,8 +77,13 @@ class Result:
         """The threshold that was set and not reached, in a sentence. The command then exits with 1."""
         return None
 
+    def _on_simple_graph(self) -> bool:
+        """False where the work uses the edges' amounts, repeats and direction."""
+        return True
+
     def page(self) -> Page:
-        return Page(self.headline(), self.tables(), f"{self.graph}; {self.seconds:.2f} s")
+        footer = f"{self.graph.line(self._on_simple_graph())}; {self.seconds:.2f} s"
+        return Page(self.headline(), self.tables(), footer)
 
     def to_dict(self) -> dict[str, Any]:
         """The result in plain Python values, as in the JSON output."""

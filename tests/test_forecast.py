@@ -227,13 +227,17 @@ def test_what_would_settle_an_unclear_verdict():
     assert "about 4 times as many labelled nodes" in unclear.reasons[-1]
 
 
-def test_the_cheapest_model_that_gets_the_gain_is_recommended():
+def test_the_cheapest_model_that_gets_the_gain_is_recommended(monkeypatch):
     def sides(bare, whole):
         return Sides(gain(bare, 0.01), gain(whole, 0.01))
 
     models = {"trees": sides(0.6, 0.895), "auto": sides(0.7, 0.9), "network": sides(0.75, 0.8)}
     result = replace(gp.forecast(small("class-diag")), models=models, verdict="graph_helps")
     assert result.recommended.endswith("--model trees")
+    monkeypatch.setattr("graphprobe.diagnostics.forecast.result.find_spec", lambda name: None)
+    lacking = replace(result, models=models | {"network": sides(0.7, 0.95)})
+    assert lacking.model == "trees" and any("needs graphprobe's extra fit" in each for each in lacking.reasons)
+    monkeypatch.setattr("graphprobe.diagnostics.forecast.result.find_spec", lambda name: True)
     assert replace(result, models=models | {"network": sides(0.7, 0.95)}).model == "gcn,sage"
     assert replace(result, verdict="features_suffice").recommended.endswith("--model mlp --no-graph")
 
@@ -299,3 +303,15 @@ def test_public_graphs_against_trained_models(public_data):
         assert result.verdict == "graph_helps"
         errors += [each.estimate - reached[name, side] for side, each in vars(result.models["auto"]).items()]
     assert np.abs(errors).mean() <= 0.015
+
+
+def test_it_names_a_log_scale_and_does_not_call_used_amounts_left_out():
+    rng = np.random.default_rng(0)
+    edges = pd.DataFrame(rng.integers(0, 300, (1500, 2)), columns=["source", "target"])
+    edges["amount"] = rng.lognormal(0, 2, 1500)
+    nodes = pd.DataFrame({"id": range(300), "label": np.bincount(edges["target"], edges["amount"], 300)})
+    graph = gp.load(edges, nodes=nodes)
+    result = gp.forecast(graph)
+    assert any("R² is on a log scale" in reason for reason in result.reasons)
+    assert not any("log scale" in reason for reason in gp.forecast(graph, metric="mae").reasons)
+    assert "edge weights" in gp.homophily(graph).page().footer and "edge weights" not in result.page().footer

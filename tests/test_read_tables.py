@@ -380,7 +380,7 @@ def test_options_settle_doubt(read):
         (EDGES, {"nodes": NODES, "label_column": "kind"}, "no label column 'kind'.*city"),
         (EDGES, {"nodes": NODES, "id_column": "key"}, 'id_column="key"'),
         (EDGES, {"nodes": NODES, "ignore_columns": "age,heigth"}, "heigth"),
-        (EDGES, {"label_column": "kind"}, "kind"),
+        (EDGES, {"label_column": "kind"}, "'kind'. The data was read as edges.*link_by"),
         (EDGES, {"labels": "id,kind,size\na,x,1\nb,y,2\nc,x,2\n"}, "Candidates: kind"),
         (EDGES, {"labels": "id,y\na,news\nb,news\nc,News\n"}, "spell it 'news'"),
         (EDGES, {"features": "id;size\na;1,371\nb;2,500\n"}, "decimals or thousands"),

@@ -20,7 +20,10 @@ def _split(help: str) -> Any:
     return typer.Option(metavar="N|time|none", parser=_split_choice, help=help)
 
 
-Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder, or example:SCENARIO.")]
+Data = Annotated[
+    str,
+    typer.Argument(metavar="DATA", help="A file, a folder, or example:SCENARIO. Or a node table, with --link-by."),
+]
 Task = Annotated[str, typer.Option(metavar="node|link", help="Predict the nodes' target, or links.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result, whatever --threads is.")]
 Split = Annotated[Any, _split("The split, stored or by time, whose test labels stay unread.")]

@@ -19,6 +19,7 @@ CLEANING = {
     "held_out_in_training": ("held out", "edge that is also in training", "edges that are also in training"),
 }
 ALWAYS_COUNTED = ("self_loops", "repeated_edges", "merged_directions", "weights", "filled_values")
+_KEPT_IN_RELATIONS = ("repeated_edges", "weights", "merged_directions")
 
 
 def counted(count: int, one: str, many: str = "") -> str:
@@ -71,9 +72,14 @@ class GraphSummary:
         counts = {key: self.dropped.get(key, 0) for key in CLEANING | dict.fromkeys(self.dropped)}
         return {key: count for key, count in counts.items() if count and (self.directed or key != "merged_directions")}
 
-    def __str__(self) -> str:
+    def line(self, on_simple_graph: bool = True) -> str:
+        """Work on the relations themselves loses no amount, repeat or direction, so its line names none."""
         done: dict[str, list[str]] = {}
         for key, count in self.changes().items():
-            verb, what = cleaning_step(key, count)
-            done.setdefault(verb, []).append(what)
+            if on_simple_graph or key not in _KEPT_IN_RELATIONS:
+                verb, what = cleaning_step(key, count)
+                done.setdefault(verb, []).append(what)
         return "; ".join([self.sizes(), *(f"{verb} {', '.join(what)}" for verb, what in done.items())])
+
+    def __str__(self) -> str:
+        return self.line()

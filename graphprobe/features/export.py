@@ -37,6 +37,9 @@ class FeatureTable(Result):
     sources: Mapping[str, tuple[str, ...]]  # of each feature
     labels_used: int
 
+    def _on_simple_graph(self) -> bool:
+        return False
+
     def headline(self) -> str:
         labels = f"the labels of {self.labels_used:,} nodes, cross-fitted" if self.labels_used else "no labels"
         return f"{len(self.sources):,} features for {len(self.columns['id']):,} nodes, with {labels}."

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphprobe.diagnostics.labels.tables import quoted
+from graphprobe.models.catalog import BLENDS
 from graphprobe.render.table import Table, number_text
 from graphprobe.results import NOT_IN_JSON, Result, plain
 from graphprobe.tasks.link_answers import RANKED, link_metrics_note
@@ -136,6 +137,9 @@ class FitResult(Result):
         basis = {"scale": self.scale, "rare_class": self.rare_class}
         return {**super().to_dict(), **basis, "lip": None, **plain(self.details), **pairs}
 
+    def _on_simple_graph(self) -> bool:
+        return any(each.model not in BLENDS for each in self.models)
+
     def headline(self) -> str:
         metric = metric_name(self.metric)
         count = len(self.models)
@@ -156,9 +160,12 @@ class FitResult(Result):
         if len(self._of_runs("rare_class")) != 1 or np.isnan(self.metrics.get(TOP_PRECISION, np.nan)):
             return ""
         chance = next(each["chance"] for each in self.per_label if each["label"] == self.rare_class)
+        top = f"a precision of {self.metrics[TOP_PRECISION]:.3f} in the top 1%"
+        if self.metric == "average_precision":
+            return f" The class {quoted(self.rare_class)} has {top}."
         return (
             f" The class {quoted(self.rare_class)} has an average precision of {self.metrics['average_precision']:.3f} "
-            f"and a precision of {self.metrics[TOP_PRECISION]:.3f} in the top 1%; chance is {number_text(chance)}."
+            f"and {top}; chance is {number_text(chance)}."
         )
 
     def _metrics_note(self) -> str:

@@ -15,7 +15,7 @@ from graphprobe.errors import InputError
 from graphprobe.features.components import STRUCTURAL
 from graphprobe.features.extractor import Extractor
 from graphprobe.features.known import label_values
-from graphprobe.tasks import LabelTask, NodeTask
+from graphprobe.tasks import LabelTask, NodeTask, NumberTask
 from graphprobe.tasks.node_splits import require_parts
 from graphprobe.tasks.standard_errors import Measured
 
@@ -200,7 +200,10 @@ class NodeForecaster:
     def _remarks(self) -> list[str]:
         why = self._why_validation and f"Only the validation nodes were held out, since {self._why_validation}."
         none = "" if self._task.graph.num_edges else "The graph has no edges."
-        return [each for each in (none, why, self._trials[0].likeness.remark) if each]
+        task, log = self._task, ""
+        if isinstance(task, NumberTask) and task.scale.unit and task.metric == "r2":
+            log = f"The target y has a long tail, so R² is on a log scale, that of {task.scale.formula}."
+        return [each for each in (none, log, why, self._trials[0].likeness.remark) if each]
 
 
 def _require_enough(task: NodeTask) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from graphprobe.diagnostics.forecast.estimates import (
@@ -74,17 +75,18 @@ class ForecastResult(Findings, Result):
     def _side(self) -> str:
         return SIDES[not self.no_graph]
 
-    def _family(self, side: str, slack: float = WORTHWHILE) -> str:
+    def _family(self, side: str, slack: float = WORTHWHILE, networks: bool = True) -> str:
         """The cheapest that comes within `slack` of the best."""
-        merits = {name: self.sign * getattr(each, side).estimate / self.unit for name, each in self.models.items()}
-        return next(name for name in FAMILIES if name in merits and merits[name] >= max(merits.values()) - slack)
+        names = [name for name in FAMILIES if name in self.models and (networks or name != "network")]
+        merits = {name: self.sign * getattr(self.models[name], side).estimate / self.unit for name in names}
+        return next(name for name in names if merits[name] >= max(merits.values()) - slack)
 
     @property
     def model(self) -> str:
-        """The model to try first, as `fit` names it."""
+        """The model to try first, as `fit` names it. It is a network only where torch is installed."""
         if self.verdict == "no_signal" or "auto" not in self.models:
             return "auto" if "auto" in self.models else "netinfof"
-        family = self._family(self._side)
+        family = self._family(self._side, networks=find_spec("torch") is not None)
         return NETWORKS[self._side] if family == "network" else family
 
     @property
@@ -95,6 +97,9 @@ class ForecastResult(Findings, Result):
         words += [flag("metric"), self.metric] if self.settings.get("metric") else []
         words += [flag("split"), str(split)] if split not in (None, 0, "stored") else []
         return " ".join(words)
+
+    def _on_simple_graph(self) -> bool:
+        return False
 
     def headline(self) -> str:
         doubts = " and ".join(SPOILERS[each.kind] for each in self.problems)
@@ -132,6 +137,8 @@ class ForecastResult(Findings, Result):
             where = "without the graph" if self.no_graph else "with the graph"
             near = "" if best == cheapest else f", and {cheapest}, which costs less, comes close"
             yield f"Of the models {where}, {best} should do best{near}."
+            if cheapest == "network" and self.model in FAMILIES:
+                yield f"A network needs graphprobe's extra fit. Of the models that are installed, try {self.model}."
         yield from self.remarks
         used, whole = self.settings["used"], self.settings["used"] >= self.settings["available"]
         growth = growth_needed(self.gain.scaled(1 / self.unit)) if whole else None

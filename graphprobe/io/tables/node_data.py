@@ -104,7 +104,11 @@ def _take_target(tables: list[NodeRows], own: NodeRows, raw: RawGraph) -> Labels
         return None
     if options["label_column"] is not None and not is_asked and not is_found:
         offer = "; ".join(f"{roles.table.name} has {roles.table.title(roles.free, most=20)}" for roles in with_columns)
-        raise InputError(f"There is no label column {options['label_column']!r}. {offer}".strip() + ".")
+        way_out = (
+            f"The data was read as edges. Give the table of nodes with {option('nodes')} or, if it is the only table, "
+            f"relate its rows with {option('link_by')}"
+        )
+        raise InputError(f"There is no label column {options['label_column']!r}. {offer or way_out}.")
     for table in tables:
         if table.roles is None:
             if table.role == "labels" and not is_asked:
