@@ -24,6 +24,8 @@ def test_each_row_has_the_figures_of_the_single_commands():
     assert rows.loc["bare", "edges"] == classes.num_edges
     assert rows.loc["bare"].filter(like=".").isna().all()
     assert result.to_text("latex").count(r"\begin{table}") == 5
+    assert "p50" in result.to_frame(2) and list(gp.compare(classes).to_frame(2)) == ["data", "imbalance"]
+    assert len(result.figure().axes[0].patches) == 3
 
 
 def test_compare_names_the_graph_at_fault_and_spares_its_inputs(tmp_path):
@@ -56,6 +58,8 @@ def test_example_tables_are_read_as_meant_and_overwrite_nothing(tmp_path):
     later = tmp_path / "transactions_next_month.csv", tmp_path / "accounts_next_month.csv"
     again = gp.load(later[0], nodes=later[1], schema=graph.schema)
     assert [relation.name for relation in again.relations] == ["transactions", "device", "address"]
+    with pytest.raises(gp.InputError, match="Give the table of nodes"):
+        gp.load(later[0], schema=graph.schema)
     with pytest.raises(gp.InputError, match="exists already"):
         gp.example_tables(tmp_path)
 

@@ -12,7 +12,10 @@ def _split_choice(text: str) -> int | str:
     if text.lower() in ("auto", "none", "time"):
         return text.lower()
     if not text.isdecimal():
-        raise typer.BadParameter(f"Give the number of a stored split, time, or none, not {text!r}.")
+        raise typer.BadParameter(
+            f"Give the number of a stored split, time, or none, not {text!r}. "
+            "For a column of times, give --split time --time-column NAME."
+        )
     return int(text)
 
 

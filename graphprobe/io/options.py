@@ -127,7 +127,11 @@ class Options:
         present = {(column.about, column.name) for column in schema.columns}
         for column in (self["schema"] or Schema()).columns:
             if column.about and column.role in _NEEDED_AGAIN and (column.about, column.name) not in present:
-                raise InputError(f"The data lacks the column {column.name!r}, which its schema reads as {column.role}.")
+                has_none = column.about == "nodes" and all(about != "nodes" for about, _ in present)
+                raise InputError(
+                    f"The data lacks the column {column.name!r}, which its schema reads as {column.role}."
+                    + f" Give the table of nodes with {option('nodes')}." * has_none
+                )
 
     def command_line(self, data: Any) -> str:
         """The data and its options as they would be typed. What is not a file is called DATA or FILE."""

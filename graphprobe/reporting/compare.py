@@ -27,14 +27,17 @@ Figures = Mapping[str, float | None]
 
 _NOTES = {
     "sizes": ("Sizes", "Edges and degrees are those of the simple undirected graph."),
-    "labels": (
-        "Labels",
-        "The mean, quartiles and most labels on a node. Imbalance: the largest class over the smallest.",
-    ),
-    "homophily": ("Homophily", "With several labels a node, all but jaccard are means over the labels."),
+    "labels": ("Labels", "Imbalance: the largest class over the smallest."),
+    "homophily": ("Homophily", ""),
     "ccns": ("Neighbourhood similarity (CCNS)", "Its mean within a class, and between two classes."),
     "scores": ("NetInfoF score", "Of each component. Chance is the mean of their chance levels."),
 }
+# What says something only where nodes have several labels.
+_SET_NOTES = {
+    "labels": "The mean, quartiles and most labels on a node. ",
+    "homophily": "With several labels a node, all but jaccard are means over the labels.",
+}
+_OF_SETS = ("mean", "p25", "p50", "p75", "max", "empty_sets")
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,9 @@ class CompareResult(Result):
 
     def tables(self) -> list[Table]:
         """All the columns, and then each group of them by itself."""
-        groups = [self._table(title, [group], note) for group, (title, note) in _NOTES.items()]
+        has_sets = any(each.graph.multilabel for each in self.data_sets)
+        more, hidden = (_SET_NOTES, ()) if has_sets else ({}, _OF_SETS)
+        groups = [self._table(title, [key], more.get(key, "") + note, hidden) for key, (title, note) in _NOTES.items()]
         return [self._table("Data sets", list(_NOTES)), *(table for table in groups if len(table.columns) > 1)]
 
     def page(self) -> Page:
@@ -77,9 +82,9 @@ class CompareResult(Result):
         label = "adjusted homophily (0 is chance)"
         return figures.bars(list(measured), list(measured.values()), label) if measured else None
 
-    def _table(self, title: str, groups: Sequence[str], note: str = "") -> Table:
+    def _table(self, title: str, groups: Sequence[str], note: str = "", hidden: Sequence[str] = ()) -> Table:
         found = [(group, key) for group in groups for each in self.data_sets for key in getattr(each, group)]
-        keys = list(dict.fromkeys(found))
+        keys = [(group, key) for group, key in dict.fromkeys(found) if key not in hidden]
         rows = [[each.name, *(getattr(each, group).get(key) for group, key in keys)] for each in self.data_sets]
         names = [key if len(groups) == 1 or group == "sizes" else f"{group}.{key}" for group, key in keys]
         return Table(title, ["data", *names], rows, note, screen_rows=len(rows))
