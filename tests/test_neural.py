@@ -62,10 +62,11 @@ def test_an_edge_passes_no_message_while_it_is_trained_on():
     graph = communities()
     folds = (networks := factory(graph, "h2gcn", "link")).folds
     task = networks.task
-    assert sum(len(edges) for _, edges in folds) == task.graph.num_edges
+    assert sum(len(edges) for _, edges in folds) == len(task.train_edges)
     for feeder, edges in folds:
         assert not is_edge(feeder.adjacency, edges).any()
-        assert feeder.adjacency.num_edges + len(edges) == task.graph.num_edges
+        either_way = np.unique(np.sort(edges), axis=0)  # a link goes together with its return
+        assert feeder.adjacency.num_edges + len(either_way) == task.graph.num_edges
 
 
 @pytest.mark.parametrize("task, least", [("node", 0.85), ("link", 0.4)])
