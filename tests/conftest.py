@@ -7,11 +7,14 @@ from typer.testing import CliRunner
 
 from graphprobe.cli import app
 
+# Tests run side by side, and OpenMP threads that spin while they wait would take each other's cores.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public graphs, which is not part of the repository."""
-    folder = Path(os.environ.get("GRAPHPROBE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    folder = Path(os.environ.get("GRAPHPROBE_DATA", "public"))
     if not (folder / "as-published").is_dir():  # a folder made for the benchmarks has too little
         pytest.skip("the public graphs are absent; set GRAPHPROBE_DATA to their folder")
     return folder

@@ -57,9 +57,10 @@ def test_links_without_features_on_the_command_line(cli, tmp_path):
     assert (list(found["components"]), found["confirmed"]) == (["structure", "neighborhood"], True)
 
 
-def test_epochs_are_refused_for_links():
-    with pytest.raises(gp.InputError, match="none is trained for links"):
-        gp.validate(small("random-diag"), "link", epochs=20)
+def test_epochs_get_a_note_for_links(cli, tmp_path):
+    gp.generate("random-diag", nodes=200, features=4, output=tmp_path / "g.npz")
+    run = cli("validate", tmp_path / "g.npz", "--task", "link", "--runs", 1, "--epochs", 20)
+    assert (run.code, "no neural network is trained for links" in run.err) == (0, True)
 
 
 def test_the_forecast_and_the_models_share_a_chosen_metric():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
+from graphprobe import progress
 from graphprobe.data import SplitChoice
 from graphprobe.diagnostics.forecast.estimates import Estimate, borne_out
 from graphprobe.diagnostics.forecast.result import NETWORKS, SIDES, ForecastResult
@@ -81,7 +82,7 @@ def validate(
     if task == "node":
         require_extra("torch", "fit", "validate")
     elif epochs is not None:
-        raise InputError(f"{option('epochs')} concerns neural networks, and none is trained for links. Leave it out.")
+        progress.note(f"{option('epochs')} changes nothing here: no neural network is trained for links.")
     graph = load(data, threads=threads, **reading)
     run, common = Run(graph), dict[str, Any](task=task, seed=seed, threads=threads, device=device)
     visible, first = as_models_see(graph, task, split, seed)
