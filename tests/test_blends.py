@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,12 @@ from sklearn.metrics import roc_auc_score
 from table_cases import accounts, among
 
 import graphprobe as gp
-from graphprobe.learners import kernel
+from graphprobe import progress
+from graphprobe.learners import kernel, trees
 from graphprobe.learners.blending import blend_weights, blended
 from graphprobe.learners.problem import Problem
+from graphprobe.learners.sampling import sample_of
+from graphprobe.models import blend
 from graphprobe.tasks.metrics import r2
 
 FORMAT_1 = Path(__file__).parent / "models"
@@ -63,6 +67,48 @@ def test_the_kernel_learns_a_curve_beside_noise_and_gaps(monkeypatch, exact_up_t
     problem = Problem("number", y[:500], y[500:700], lambda rows: r2(y[500:700], rows))
     fitted = kernel.fit_kernel(problem, x[:500], x[500:700], 1 + (np.arange(12) > 1))
     assert r2(y[700:], fitted.predict(x[700:])) > 0.8
+
+
+def test_a_sample_keeps_a_rare_class_and_its_weights_give_back_the_shares():
+    random = np.random.default_rng(0)
+    targets = np.eye(3, dtype=np.float32)[random.choice(3, 100_000, p=[0.7, 0.299, 0.001])]
+    rows, weights = sample_of(targets, "classes", 8000, random)
+    again, weights = sample_of(targets[rows], "classes", 2000, random, weights)
+    kept = targets[rows][again]
+    assert len(kept) == pytest.approx(2000, rel=0.1) and kept[:, 2].sum() == targets[:, 2].sum()
+    np.testing.assert_allclose(np.average(kept, axis=0, weights=weights), targets.mean(axis=0), rtol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("model", "module", "limit", "size"),
+    [
+        ("trees", blend, "MOST_VALUES", 4 * 2000),
+        ("trees", trees, "_MOST_GRADIENTS", 2000),
+        ("kernel", kernel, "LARGE", 2000),
+    ],
+)
+def test_a_sampled_fit_finds_a_rare_class_and_stays_calibrated(monkeypatch, model, module, limit, size):
+    """An even sample would hold seven of its 100 training nodes."""
+    random = np.random.default_rng(3)
+    y = (random.random(50_000) < 1 / 300).astype(int)
+    graph = gp.Graph.from_edges([(0, 1)], random.normal(size=(len(y), 4)) + y[:, None], y, num_nodes=len(y))
+    monkeypatch.setattr(module, limit, size)
+    result = gp.fit(graph, model, no_graph=True)
+    assert result.test > 0.87  # the best possible is 0.92
+    assert result.predictions["p_1"].mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+def test_the_first_training_nodes_are_not_said_to_lack_labels():
+    """By time they see no labels, on purpose. Every later node has some nearby."""
+
+    class Notes(progress.Listener, list):
+        note = list.append
+
+    random = np.random.default_rng(0)
+    graph = gp.Graph.from_edges(random.integers(500, size=(6000, 2)), random.normal(size=500), np.arange(500) % 2)
+    with progress.listening(notes := Notes()):
+        gp.fit(replace(graph, times=np.arange(500.0)), "trees", split="time")
+    assert not [note for note in notes if "no training label" in note]
 
 
 def test_labels_that_do_not_reach_later_nodes_do_not_drown_the_features():

@@ -22,7 +22,8 @@ def blend_weights(problem: Problem, predictions: Sequence[np.ndarray], rivals: S
     """
     from scipy.optimize import nnls
 
-    errors = np.array([(each - problem.val).ravel() for each in predictions], np.float64)
+    sizes = 1 if problem.val_weights is None else np.sqrt(problem.val_weights)[:, None]
+    errors = np.array([(sizes * (each - problem.val)).ravel() for each in predictions], np.float64)
     errors /= np.linalg.norm(errors, axis=1).min() + 1e-12
     doubt = np.sqrt(_EVENNESS / len(problem.val)) * np.eye(len(errors))
     system = np.vstack([errors.T, doubt, np.ones(len(errors))])

@@ -9,6 +9,7 @@ from scipy.special import expit, log_expit, log_softmax, ndtri, softmax
 from graphprobe.compute import solvers
 from graphprobe.data.blocks import in_blocks, in_threads
 from graphprobe.learners.problem import Problem, State
+from graphprobe.learners.sampling import sample_of
 
 _SEARCH_ROWS = 1600
 _EXACT_UP_TO = 4500  # training rows; with more, landmarks stand for them (the Nyström method)
@@ -41,9 +42,12 @@ def fit_kernel(
     `gains`, such as those of trees, add a group in which each column weighs by its gain.
     """
     random, large = np.random.default_rng([problem.seed, 22]), len(x) > LARGE
-    order, val_order = random.permutation(len(x))[:LARGE], random.permutation(len(val_x))[: LARGE // 4]
-    prior = ((problem.train.sum(axis=0, dtype=np.float64) + 0.5) / (len(x) + 1)).astype(np.float32)
-    y, val_y = problem.train[order] - prior, problem.val[val_order] - prior
+    order = _shuffled(problem.train, problem.objective, LARGE, random)[0]
+    val_order, val_weights = _shuffled(problem.val, problem.objective, LARGE // 4, random, problem.val_weights)
+    # A rare class is fitted at its share of the sample. The calibration brings it back to its true one.
+    prior = problem.shares
+    centre = prior if problem.objective == "number" else problem.train[order].mean(axis=0)
+    y, val_y = problem.train[order] - centre, problem.val[val_order] - centre
     state = _scaling(x[order[:8192]], groups < 0)
     points, val_points = _scaled(x[order], state), _scaled(val_x[val_order], state)
 
@@ -67,7 +71,17 @@ def fit_kernel(
     state = {name: values[used] for name, values in state.items()}
     state |= {"used": used, "weights": weights[used], "landmarks": landmarks, "coefficients": coefficients}
     state |= {"prior": prior, "objective": np.array(problem.objective)}
-    return Kernel(state | {"link": _calibration(near @ coefficients, problem.val[val_order], state)})
+    return Kernel(state | {"link": _calibration(near @ coefficients, problem.val[val_order], val_weights, state)})
+
+
+def _shuffled(
+    targets: np.ndarray, objective: str, size: int, random: np.random.Generator, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """A sample's rows in random order, and their weights."""
+    rows, weights = sample_of(targets, objective, size, random, weights)
+    rows = np.arange(len(targets))[rows]
+    order = random.permutation(len(rows))
+    return rows[order], np.ones(len(rows)) if weights is None else weights[order]
 
 
 def _scaling(sample: np.ndarray, components: np.ndarray) -> dict[str, np.ndarray]:
@@ -78,14 +92,12 @@ def _scaling(sample: np.ndarray, components: np.ndarray) -> dict[str, np.ndarray
         if len(column := column[~np.isnan(column)]) and column[0] < column[-1]:
             knots[place] = column[np.linspace(0, len(column) - 1, _KNOTS).round().astype(int)]
             knots[place, 1:-1] = column[(levels[1:-1] * len(column)).astype(int)]
-            ranks = np.mean([np.searchsorted(column, knots[place], side) for side in ("left", "right")], 0) / len(
-                column
-            )
-            images[place] = knots[place] if components[place] else ndtri(ranks.clip(0.005, 0.995))
+            ranks = np.mean([np.searchsorted(column, knots[place], side) for side in ("left", "right")], axis=0)
+            images[place] = knots[place] if components[place] else ndtri((ranks / len(column)).clip(0.005, 0.995))
             scaled = np.interp(column, knots[place], images[place])
-            images[place] = (images[place] - scaled.mean()) / max(scaled.std(), 1e-6) ** (
-                0.5 if components[place] else 0
-            )
+            images[place] -= scaled.mean()
+            if components[place]:
+                images[place] /= max(scaled.std(), 1e-6) ** 0.5
     return {"knots": knots, "images": images}
 
 
@@ -176,7 +188,7 @@ def _calibrated(scores: np.ndarray, state: State) -> np.ndarray:
     return softmax(logits, axis=1) if state["objective"] == "classes" else expit(logits)
 
 
-def _calibration(scores: np.ndarray, truth: np.ndarray, state: State) -> np.ndarray:
+def _calibration(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray, state: State) -> np.ndarray:
     """The weights of the scores and of the classes' shares that turn them into probabilities."""
     from scipy.optimize import minimize
 
@@ -188,6 +200,6 @@ def _calibration(scores: np.ndarray, truth: np.ndarray, state: State) -> np.ndar
         logits = _logits(scores, link, state)
         exclusive = state["objective"] == "classes"
         fit = truth * log_softmax(logits, axis=1) if exclusive else log_expit((2 * truth - 1) * logits)
-        return float(np.sum(((link - start) / (10, 1)) ** 2) - fit.sum()) / len(truth)
+        return float(np.sum(((link - start) / (10, 1)) ** 2) - weights @ fit.sum(axis=1)) / len(truth)
 
     return minimize(loss, start, bounds=[(0.1, 100), (0, 3)]).x.astype(np.float32)

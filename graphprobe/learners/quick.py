@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
+from graphprobe.learners.problem import shares_of
 from graphprobe.learners.tree_kernel import SKETCH, add_tree
 
 Path = Iterator[np.ndarray]
@@ -50,11 +51,12 @@ def boosting(bins: np.ndarray, targets: np.ndarray, objective: str, random: np.r
         yield from map(_both_classes, boosting(bins, targets[:, 1:], "labels", random))
         return
     (fit, outputs), width = targets.shape, bins.shape[1]
-    prior = ((targets.sum(axis=0, dtype=np.float64) + 0.5) / (fit + 1)).astype(np.float32)
+    prior = shares_of(targets)
     start = {"number": targets.mean(axis=0), "classes": prior, "labels": prior / (1 - prior)}[objective]
     logits = np.tile(start if objective == "number" else np.log(start), (len(bins), 1))
     sketch, tops = np.zeros((fit, SKETCH + 1), np.float32), bins.max(axis=0).astype(np.int32)
     depth, used = int(np.clip(np.log2(fit / 100), 3, 6)), min(width, max(16, round(3 * width**0.5)))
+    rate = _RATE if outputs == 1 else _RATE_OF_SEVERAL
     for done in range(1, _MOST_ROUNDS + 1):
         given = _outputs(logits[:fit], objective)
         errors, curvatures = targets - given, np.ones_like(given) if objective == "number" else given * (1 - given)
@@ -65,18 +67,7 @@ def boosting(bins: np.ndarray, targets: np.ndarray, objective: str, random: np.r
         sketch[:, SKETCH] = random.random(fit, np.float32) < 0.7
         columns = np.sort(random.permutation(width)[:used]).astype(np.int32)
         penalty = max(2, _SHRINKING_ROWS * float(curvatures.mean()))
-        add_tree(
-            bins,
-            tops,
-            columns,
-            sketch,
-            errors,
-            curvatures,
-            depth,
-            _RATE if outputs == 1 else _RATE_OF_SEVERAL,
-            penalty,
-            logits,
-        )
+        add_tree(bins, tops, columns, sketch, errors, curvatures, depth, rate, penalty, logits)
         if not done % _ROUNDS_AT_ONCE:
             yield _outputs(logits[fit:], objective)
 

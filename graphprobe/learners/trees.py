@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import entr, logit
 
 from graphprobe.data.blocks import workers
-from graphprobe.learners.problem import Problem, State
+from graphprobe.learners.problem import Problem, State, shares_of
+from graphprobe.learners.sampling import sample_of
 
 _SLOW_RATE, _FAST_RATE = 0.05, 0.3
 _SLOW_UP_TO = 4000  # rows times outputs; with more, fewer and larger steps lose little
@@ -17,12 +19,13 @@ _ALL_BINS = 2**15  # over the columns; with few rows, the time goes on searching
 _THREADED_FROM = 2e6  # below this, OpenMP's threads wait more than they work
 _MOST_GRADIENTS = 2**24  # rows times outputs
 _MOST_VALIDATION = 50_000
+_LEAST_GAIN = 2e-3  # of the loss of guessing; on classes that separate, the loss would go on falling for ever
 _BINNED_ROWS = 16_384  # finding the bins on all rows would take as long as growing the trees
 
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    state: State  # XGBoost's own UBJSON, and each column's share of the gain
+    state: State  # XGBoost's own UBJSON, each column's share of the gain, and the margins to start from
 
     @cached_property
     def _booster(self) -> Any:
@@ -36,7 +39,8 @@ class Trees:
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         self._booster.set_param("nthread", _threads(x.size))
-        given = self._booster.inplace_predict(x).reshape(len(x), -1)
+        start = np.tile(self.state["start"], (len(x), 1)) if "start" in self.state else None
+        given = self._booster.inplace_predict(x, base_margin=start).reshape(len(x), -1)
         return np.hstack([1 - given, given]) if self.state["two_classes"] else given
 
 
@@ -49,11 +53,9 @@ def fit_trees(problem: Problem, x: np.ndarray, val_x: np.ndarray) -> Trees:
     import xgboost
 
     random, outputs = np.random.default_rng([problem.seed, 21]), problem.outputs
-    targets, val_targets = problem.train, problem.val
-    if len(x) * outputs > _MOST_GRADIENTS:
-        x, targets = _sample(random, _MOST_GRADIENTS // outputs, x, targets)
-    if len(val_x) > _MOST_VALIDATION:
-        val_x, val_targets = _sample(random, _MOST_VALIDATION, val_x, val_targets)
+    rows = sample_of(problem.train, problem.objective, _MOST_GRADIENTS // outputs, random).rows
+    val_rows, val_weights = sample_of(problem.val, problem.objective, _MOST_VALIDATION, random, problem.val_weights)
+    x, targets, val_x, val_targets = x[rows], problem.train[rows], val_x[val_rows], problem.val[val_rows]
     rate = float(np.clip(_SLOW_RATE * (max(len(x), 800) * outputs / _SLOW_UP_TO) ** 0.5, _SLOW_RATE, _FAST_RATE))
     settings = {
         **_loss(problem),
@@ -67,22 +69,31 @@ def fit_trees(problem: Problem, x: np.ndarray, val_x: np.ndarray) -> Trees:
     }
     shared = {"max_bin": settings["max_bin"], "nthread": settings["nthread"]}
     bins = xgboost.QuantileDMatrix(_spanning(x), **shared) if len(x) > _BINNED_ROWS else None
-    train = xgboost.QuantileDMatrix(x, _label(problem, targets), ref=bins, **shared)
-    val = xgboost.DMatrix(val_x, _label(problem, val_targets), nthread=settings["nthread"])
+    # Training starts from the sample's shares and predictions from the true ones, which makes up for an uneven sample.
+    start, sample_start = (_margins(problem, shares) for shares in (problem.shares, shares_of(targets)))
+    train = xgboost.QuantileDMatrix(
+        x, _label(problem, targets), base_margin=np.tile(sample_start, (len(x), 1)), ref=bins, **shared
+    )
+    val = xgboost.DMatrix(val_x, _label(problem, val_targets), weight=val_weights, nthread=settings["nthread"])
+    val.set_base_margin(np.tile(start, (len(val_x), 1)))
+    stop = xgboost.callback.EarlyStopping(rounds=max(8, round(2 / rate)), min_delta=_least_gain(problem))
+    history: dict[str, Any] = {}
     booster = xgboost.train(
         settings,
         train,
         round(60 / rate),
-        evals=[(val, "validation")],
-        early_stopping_rounds=max(8, round(2 / rate)),
+        evals=[(val, "val")],
+        evals_result=history,
+        callbacks=[stop],
         verbose_eval=False,
     )
-    booster = booster[: booster.best_iteration + 1]
+    (losses,) = history["val"].values()
+    booster = booster[: int(np.argmin(losses)) + 1]
     gains = np.zeros(x.shape[1])
     for name, gain in booster.get_score(importance_type="total_gain").items():
         gains[int(name[1:])] = np.sum(gain)
     state = {"booster": np.frombuffer(booster.save_raw("ubj"), np.uint8), "gains": gains / (gains.sum() or 1)}
-    return Trees(state | {"two_classes": np.array(outputs < targets.shape[1])})
+    return Trees(state | {"start": start, "two_classes": np.array(outputs < targets.shape[1])})
 
 
 def _spanning(x: np.ndarray) -> np.ndarray:
@@ -90,9 +101,19 @@ def _spanning(x: np.ndarray) -> np.ndarray:
     return np.vstack([x[:: 1 + 2 * len(x) // _BINNED_ROWS], np.fmin.reduce(x), np.fmax.reduce(x)])
 
 
-def _sample(random: np.random.Generator, size: int, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    rows = np.sort(random.choice(len(x), size, replace=False))
-    return x[rows], y[rows]
+def _margins(problem: Problem, shares: np.ndarray) -> np.ndarray:
+    if problem.objective == "number":
+        return np.zeros(1, np.float32)
+    is_softmax = problem.objective == "classes" and problem.outputs > 1
+    return np.log(shares) if is_softmax else logit(shares[-problem.outputs :])
+
+
+def _least_gain(problem: Problem) -> float:
+    if problem.objective == "number":
+        return 0
+    shares = problem.shares
+    guessing = entr(shares).sum() if problem.objective == "classes" else np.mean(entr(shares) + entr(1 - shares))
+    return _LEAST_GAIN * float(guessing)
 
 
 def _loss(problem: Problem) -> dict[str, Any]:
@@ -102,11 +123,7 @@ def _loss(problem: Problem) -> dict[str, Any]:
     leaves = {"min_child_weight": 0.05, "reg_lambda": 1, "max_delta_step": 3}
     if problem.objective == "classes" and problem.outputs > 1:
         return {"objective": "multi:softprob", "num_class": problem.outputs, **leaves}
-    return {"objective": "binary:logistic", "base_score": _share(problem.train[:, -problem.outputs :]), **leaves}
-
-
-def _share(targets: np.ndarray) -> float:
-    return float((targets.sum(dtype=np.float64) + 0.5) / (targets.size + 1))
+    return {"objective": "binary:logistic", **leaves}
 
 
 def _label(problem: Problem, targets: np.ndarray) -> np.ndarray:

@@ -9,18 +9,20 @@ import numpy as np
 
 from graphprobe.compute import solvers
 from graphprobe.compute.machines import open_backend
-from graphprobe.data.large_tables import take_rows
+from graphprobe.data.large_tables import VALUES_AT_ONCE, take_rows
 from graphprobe.features.extractor import Extractor, load_feature_kernels, rows_of_kinds
 from graphprobe.features.graph_columns import kinds_of
 from graphprobe.features.known import Known, label_values, node_keys, periods
-from graphprobe.features.label_reach import Agreement, lacking
+from graphprobe.features.label_reach import Agreement
 from graphprobe.learners.parts import Parts
-from graphprobe.learners.problem import Objective, Problem
+from graphprobe.learners.problem import Problem
+from graphprobe.learners.sampling import drifts, evened, sample_of
 from graphprobe.models.context import Context, Fitted
-from graphprobe.models.kept_blend import Blend, Fallback, Unit
+from graphprobe.models.kept_blend import Blend, Fallback, lacking_share
 from graphprobe.models.netinfof import fit_netinfof
 from graphprobe.render.table import Table
 from graphprobe.tasks import LabelTask, NumberTask
+from graphprobe.tasks.nodes import standardised
 
 _LEARNERS = {"trees": ("trees",), "kernel": ("kernel",), "auto": ("trees", "kernel")}
 _SMALL = 30_000  # nodes; on more, a part that seldom matters is fitted only when there is a sign that it will
@@ -38,7 +40,7 @@ def load_libraries() -> None:
 
 def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fitted:
     graph, edges, multilabel = task.graph, not context.options.no_graph, task.outputs == "labels"
-    unit = Unit(*task.moments) if isinstance(task, NumberTask) else None
+    moments = task.moments if isinstance(task, NumberTask) else None
     classes = task.classes.tolist() if isinstance(task, LabelTask) else None
     values, labels = label_values(task.train_matrix, classes, multilabel)
     known = Known.draw(task.train, values, task.seed, periods(graph, task.train, task.val, task.split))
@@ -47,19 +49,22 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
     with open_backend(context.options.threads) as backend:
         extractor, table = Extractor.fit(graph, rows, labels, edges=edges)
         columns, x = extractor.columns, extractor.values(backend, graph, known, rows, table)
-    sample = _sample(task, len(columns))
-    problem, train, val = _problem(sample, unit), np.searchsorted(rows, sample.train), np.searchsorted(rows, sample.val)
-    train_x, val_x = take_rows(x, train), take_rows(x, val)
+    problem, train_nodes, val_nodes = _problem(task, len(columns))
+    train, sampled, val = (np.searchsorted(rows, nodes) for nodes in (task.train, train_nodes, val_nodes))
+    train_x, val_x = take_rows(x, sampled), take_rows(x, val)
     parts = Parts(problem, columns, train_x, val_x)
 
     small, views, agreement, learners = graph.num_nodes <= _SMALL, [""], None, _LEARNERS[model]
+    compared = VALUES_AT_ONCE // max(1, len(columns))
+    early = evened(len(sampled), problem.weights, min(compared, len(sampled)))
+    late = evened(len(val), problem.val_weights, min(compared, len(val)))
     if any(column.quantity.kind == "label" for column in columns):
         train_values, val_values = (label_values(each, classes, multilabel)[0] for each in (problem.train, problem.val))
-        agreement = Agreement.of(columns, train_x, train_values, centre := values.mean(axis=0))
-        if agreement.falls_to(Agreement.of(columns, val_x, val_values, centre), 0.7, 1.5):
+        agreement = Agreement.of(columns, train_x[early], train_values[early], centre := values.mean(axis=0))
+        if agreement.falls_to(Agreement.of(columns, val_x[late], val_values[late], centre), 0.7, 1.5):
             views.append("_without_labels")
     names = [learner + view for learner in learners for view in views]
-    if edges and table.own and "trees" in names and (small or _drifts(train_x, val_x)):
+    if edges and table.own and "trees" in names and (small or drifts(train_x[early], val_x[late])):
         names.append("trees_without_graph")
     parts.fit(names)
     alone = [parts.weights([name for name in names if name.startswith(learner)]) for learner in learners]
@@ -70,49 +75,39 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
             remark = f" NetInfoF_Act is left out, since {why}."
         else:
             linear = fit_netinfof(task, context).predictions[rows]
-            given["netinfof"] = linear if unit is None else unit.forward(linear)
+            given["netinfof"] = linear if moments is None else standardised(linear, *moments)
             parts.validation["netinfof"] = given["netinfof"][val]
     weights = parts.weights([*names, *given], alone) if model == "auto" else alone[0]
 
     fallbacks, validated = [], np.zeros(len(val), bool)
     for lacks in ["labels"] * (agreement is not None) + ["graph"] * edges:
-        without = lacking(lacks, columns, x)
-        usual = float(without[val].mean())
+        without, share = lacking_share(lacks, columns, x, train)
+        usual = float(np.average(without[val], weights=problem.val_weights))
         most = min(2 * usual, (1 + usual) / 2) + max(2 / len(val), 0.005)
-        if context.saving or without.mean() > most:
+        if context.saving or share > most:
             fallbacks.append(Fallback(lacks, most, parts.weights([f"{each}_without_{lacks}" for each in learners])))
             validated |= without[val]
-    blend = Blend(columns, parts.fitted, weights, fallbacks, node_keys(graph, sample.val[validated]), unit)
-    if len(sample.train) < len(task.train):
-        remark += f" They learned from a sample of {len(sample.train):,} training nodes."
-    fitted = _explained(blend.predict(graph, rows, x, given), parts, weights, task.metric, remark)
+    blend = Blend(columns, parts.fitted, weights, fallbacks, node_keys(graph, val_nodes[validated]), moments)
+    if len(train_nodes) < len(task.train):
+        remark += f" They learned from a sample of {len(train_nodes):,} training nodes."
+    fitted = _explained(blend.predict(graph, rows, x, train, given), parts, weights, task.metric, remark)
     return replace(fitted, kept=blend.kept(graph, kinds, x, extractor, known, agreement)) if context.saving else fitted
 
 
-def _sample(task: LabelTask | NumberTask, columns: int) -> LabelTask | NumberTask:
-    """The learners of a very large task get the rows that fit in memory. Their features still hold every label."""
+def _problem(task: LabelTask | NumberTask, columns: int) -> tuple[Problem, np.ndarray, np.ndarray]:
+    """With its training and validation nodes: of a very large task, those that fit in memory."""
     random, most = np.random.default_rng([task.seed, 23]), MOST_VALUES // max(1, columns)
+    train, weights = sample_of(task.train_matrix, task.outputs, most, random)
+    val, val_weights = sample_of(task.val_matrix, task.outputs, most // 4, random)
+    places = np.arange(len(task.val))[val]
+    repeated = evened(len(places), val_weights, len(task.val))  # so that a rare class has its true share in the metric
+    scored = task.part(slice(None), places[repeated])
 
-    def places(count: int, size: int) -> np.ndarray | slice:
-        return slice(None) if count <= size else np.sort(random.choice(count, size, replace=False))
+    def score(predicted: np.ndarray) -> float:
+        return scored.score(task.from_matrix(predicted[repeated]))
 
-    return task.part(places(len(task.train), most), places(len(task.val), most // 4))
-
-
-def _problem(task: LabelTask | NumberTask, unit: Unit | None) -> Problem:
-    if isinstance(task, LabelTask):
-        objective: Objective = "labels" if task.multilabel else "classes"
-        return Problem(objective, task.train_matrix, task.val_matrix, task.score, task.seed)
-    assert unit is not None
-    targets = unit.forward(task.train_values), unit.forward(task.val_values)
-    return Problem("number", *targets, lambda rows: task.score(unit.back(rows)), task.seed)
-
-
-def _drifts(x: np.ndarray, val_x: np.ndarray) -> bool:
-    """Whether the validation nodes differ plainly from the training nodes in a column's level, or in its gaps."""
-    samples = (each[:: 1 + len(each) // 4096].astype(np.float64) for each in (x, val_x))
-    first, second = (np.hstack([np.nan_to_num(each), np.isnan(each)]) for each in samples)
-    return bool((np.abs(first.mean(axis=0) - second.mean(axis=0)) > 0.25 * first.std(axis=0) + 0.01).any())
+    targets = task.train_matrix[train], task.val_matrix[val]
+    return Problem(task.outputs, *targets, score, task.seed, weights, val_weights), task.train[train], task.val[val]
 
 
 def _explained(predictions: np.ndarray, parts: Parts, weights: Mapping[str, float], metric: str, remark: str) -> Fitted:

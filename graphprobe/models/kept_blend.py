@@ -18,19 +18,7 @@ from graphprobe.features.label_reach import Agreement, lacking
 from graphprobe.learners.blending import blended
 from graphprobe.learners.parts import Part
 from graphprobe.models.context import Kept
-
-
-class Unit(NamedTuple):
-    """Learners see a number standardised, and as a column."""
-
-    mean: float
-    spread: float
-
-    def forward(self, values: np.ndarray) -> np.ndarray:
-        return ((values[:, None] - self.mean) / self.spread).astype(np.float32)
-
-    def back(self, rows: np.ndarray) -> np.ndarray:
-        return rows[:, 0].astype(np.float64) * self.spread + self.mean
+from graphprobe.tasks.nodes import unstandardised
 
 
 class Fallback(NamedTuple):
@@ -41,6 +29,14 @@ class Fallback(NamedTuple):
     weights: Mapping[str, float]
 
 
+def lacking_share(what: str, columns: Sequence[Column], x: np.ndarray, train: np.ndarray) -> tuple[np.ndarray, float]:
+    """The rows that lack it, and their share. `train` rows are kept from some labels on purpose, and don't count."""
+    without, counted = lacking(what, columns, x), len(x)
+    if what == "labels":
+        without[train], counted = False, max(1, counted - len(train))
+    return without, np.count_nonzero(without) / counted
+
+
 @dataclass(frozen=True, eq=False)
 class Blend:
     columns: Sequence[Column]
@@ -48,12 +44,21 @@ class Blend:
     weights: Mapping[str, float]
     fallbacks: Sequence[Fallback]
     validated: np.ndarray  # keys of the validation nodes that lack something; the weights were chosen with them
-    unit: Unit | None
+    moments: tuple[float, float] | None  # by which a number was standardised
 
     def predict(
-        self, graph: Graph, rows: np.ndarray, x: np.ndarray, given: Mapping[str, np.ndarray], labels_hold: bool = True
+        self,
+        graph: Graph,
+        rows: np.ndarray,
+        x: np.ndarray,
+        train: np.ndarray,
+        given: Mapping[str, np.ndarray],
+        labels_hold: bool = True,
     ) -> np.ndarray:
-        """For every node, from the columns `x` of `rows`. `given` has the predictions of parts that are not here."""
+        """For every node, from the columns `x` of `rows`, among which the training nodes have the places `train`.
+
+        `given` has the predictions of parts that are not here.
+        """
 
         def mixed(weights: Mapping[str, float], places: np.ndarray | None = None) -> np.ndarray:
             used, pieces = {name: weight for name, weight in weights.items() if weight}, []
@@ -64,7 +69,8 @@ class Blend:
 
         predicted = mixed(self.weights if labels_hold else self.fallbacks[0].weights)
         for lacks, most, weights in self.fallbacks:
-            if (without := lacking(lacks, self.columns, x)).mean() > most:
+            without, share = lacking_share(lacks, self.columns, x, train)
+            if share > most:
                 without[without] = ~np.isin(node_keys(graph, rows[without]), self.validated)
                 if without.any():
                     predicted[without] = mixed(weights, np.flatnonzero(without))
@@ -72,7 +78,7 @@ class Blend:
                     progress.note(f"{without.sum():,} nodes have {what}, and are scored without the {lacks}.")
         out = np.tile(predicted.mean(axis=0), (graph.num_nodes, 1))  # for nodes of other kinds, which are never shown
         out[rows] = predicted
-        return out.clip(0, 1) if self.unit is None else self.unit.back(out)
+        return out.clip(0, 1) if self.moments is None else unstandardised(out, *self.moments)
 
     def kept(
         self,
@@ -83,7 +89,7 @@ class Blend:
         known: Known,
         seen: Agreement | None,
     ) -> Kept:
-        settings: dict[str, Any] = {"columns": self.columns, "kinds": sorted(kinds), "unit": self.unit}
+        settings: dict[str, Any] = {"columns": self.columns, "kinds": sorted(kinds), "unit": self.moments}
         settings |= {"weights": self.weights, "fallbacks": self.fallbacks}
         states = {
             "table": extractor.encoder.state,
@@ -103,20 +109,21 @@ def predict_blend(kept: Kept, graph: Graph, backend: Backend) -> np.ndarray:
         states.setdefault(name, {})[key] = array
     extractor = Extractor.from_saved(settings["columns"], states.get("table", {}))
     parts = {name[5:]: Part.from_state(state) for name, state in states.items() if name.startswith("part ")}
-    fallbacks, unit = [Fallback(*each) for each in settings["fallbacks"]], settings["unit"] and Unit(*settings["unit"])
-    blend = Blend(extractor.columns, parts, settings["weights"], fallbacks, states["blend"]["validated"], unit)
+    fallbacks, validated = [Fallback(*each) for each in settings["fallbacks"]], states["blend"]["validated"]
+    blend = Blend(extractor.columns, parts, settings["weights"], fallbacks, validated, settings["unit"])
 
     known = Known.from_state(states["known"], graph) if "known" in states else None
     rows = rows_of_kinds(graph, frozenset(settings["kinds"]))
     x, labels_hold = extractor.values(backend, graph, known, rows), True
+    train = rows[:0] if known is None else np.searchsorted(rows, known.nodes)
     if known is not None:
         if len(known.nodes) > len(states["known"]["nodes"]) / 2:  # much the same graph, and not another population
             undo_growth(blend.columns, x, states["blend"]["levels"])
         centre = states["known"]["values"].mean(axis=0)
         some = slice(None, None, 1 + len(known.nodes) * x.shape[1] // VALUES_AT_ONCE)
-        seen = take_rows(x, np.searchsorted(rows, known.nodes[some]))
+        seen = take_rows(x, train[some])
         now = Agreement.of(blend.columns, seen, known.values[some], centre)
         labels_hold = not (len(known.nodes) and Agreement(**states["agreement"]).falls_to(now, 0.3, 4))
     if not labels_hold:
         progress.note("The training labels do not fit these edges, so the ids may name other nodes. They are not used.")
-    return blend.predict(graph, rows, x, {}, labels_hold)
+    return blend.predict(graph, rows, x, train, {}, labels_hold)

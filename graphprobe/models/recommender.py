@@ -55,18 +55,15 @@ class Recommender:
                 edges = held.edges(backend)
                 queries, wanted = queries_of(held, edges, held.history.simple, settings.seed)
                 if links.directed:
-                    queries = queries_of(held, np.vstack([edges, edges[:, ::-1]]), held.history.simple, settings.seed)[
-                        0
-                    ]
+                    both_ways = np.vstack([edges, edges[:, ::-1]])
+                    queries = queries_of(held, both_ways, held.history.simple, settings.seed)[0]
                 evidence = Evidence(backend, held.history, recipe, settings)
                 found = candidates_of(evidence, queries, length)
                 scales = scales or Scales.of(evidence, found.values)
                 parts.append(Examples(scales(evidence, found.values), found.owners, found.worth(wanted)))
                 del evidence
-                if (
-                    sum(np.count_nonzero(each.worth) for each in parts) >= _ENOUGH_LINKS
-                    or len(links.relation) > _MANY_ROWS
-                ):
+                learnt = sum(np.count_nonzero(each.worth) for each in parts)
+                if learnt >= _ENOUGH_LINKS or len(links.relation) > _MANY_ROWS:
                     break
             assert scales is not None
             return cls(recipe, settings, pairs, fit_list_scorer(scales, Examples.joined(parts), length)[0])
@@ -83,9 +80,8 @@ class Recommender:
 
     def scored(self, links: Links, pairs: np.ndarray, threads: int | None) -> dict[str, np.ndarray]:
         with open_backend(threads) as backend:
-            scores = self.pairs.scores(
-                Evidence(backend, links, self.recipe.within(links), self.embedding), links.in_order(pairs)
-            )
+            evidence = Evidence(backend, links, self.recipe.within(links), self.embedding)
+            scores = self.pairs.scores(evidence, links.in_order(pairs))
         return pair_columns(links.graph, pairs, score=scores, is_edge=is_edge(links.forward, pairs))
 
     def kept(self) -> Kept:

@@ -25,9 +25,7 @@ _MANIFEST = "graphprobe-model.json"
 class SavedModel:
     model: str
     schema: Schema
-    target: Mapping[
-        str, Any
-    ]  # what is predicted, for which kinds of node, and from how many features and which relations
+    target: Mapping[str, Any]  # what is predicted, for which kinds of node, and from which features and relations
     kept: Kept
 
 

@@ -124,8 +124,7 @@ class NumberTask(NodeTask):
 
     def matrix_of(self, nodes: np.ndarray) -> np.ndarray:
         """One standardised column."""
-        mean, deviation = self.moments
-        return ((self.numbers.values[nodes, None] - mean) / deviation).astype(np.float32)
+        return standardised(self.numbers.values[nodes], *self.moments)
 
     def from_matrix(self, rows: np.ndarray) -> np.ndarray:
         return unstandardised(rows, *self.moments)
@@ -147,6 +146,10 @@ class NumberTask(NodeTask):
     @cached_property
     def _usual_error(self) -> float:
         return metrics.node_chance("mae", self.scale.inverse(self.train_values)) or 1.0
+
+
+def standardised(values: np.ndarray, mean: float, deviation: float) -> np.ndarray:
+    return ((values[:, None] - mean) / deviation).astype(np.float32)
 
 
 def unstandardised(rows: np.ndarray, mean: float, deviation: float) -> np.ndarray:

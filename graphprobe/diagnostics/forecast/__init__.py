@@ -1,1 +1,1 @@
-"""The forecast: closed-form surrogates for trained models."""
+"""The forecast: quick models that stand in for trained ones."""

@@ -49,12 +49,8 @@ class Evaluator:
     def _measure(self, truth: np.ndarray, predicted: np.ndarray) -> Measured:
         task = self._task
         if isinstance(task, LabelTask):
-            return node_measure(
-                task.metric,
-                truth,
-                predicted,
-                task.rarest if task.outputs == "classes" and len(task.classes) == 2 else None,
-            )
+            two = task.outputs == "classes" and len(task.classes) == 2
+            return node_measure(task.metric, truth, predicted, task.rarest if two else None)
         if task.metric == "r2":
             return explained(np.square(truth - predicted)[:, 0], np.square(truth - truth.mean())[:, 0])
         errors = Measured.mean_of(np.abs(self._in_own_unit(truth) - self._in_own_unit(predicted)) / self.guessing_error)

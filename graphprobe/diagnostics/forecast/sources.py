@@ -139,10 +139,8 @@ class _Ridge:
         keys: list[tuple] = [(each.path, each.quantity.kind, each.summary, each.component // 16) for each in columns]
         keys += [("square", *keys[place]) for place in curved]
         numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-        blocks, own = (
-            np.array([numbers[key] for key in keys], int),
-            np.array([not columns[k].sources for k in places], bool),
-        )
+        blocks = np.array([numbers[key] for key in keys], int)
+        own = np.array([not columns[place].sources for place in places], bool)
 
         y, priors = trial.targets - self._mean, np.zeros(len(places))
         priors[own] = _prior_variances((x[:, :fit] @ y)[own], y, blocks[own])

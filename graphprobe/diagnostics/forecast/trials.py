@@ -16,6 +16,7 @@ from graphprobe.features.known import Known, label_values, periods
 from graphprobe.features.label_reach import Agreement
 from graphprobe.features.paths import Walker
 from graphprobe.learners.quick import binned, normal_scores
+from graphprobe.learners.sampling import drifts
 from graphprobe.tasks import LabelTask, NodeTask
 from graphprobe.tasks.folds import Fold, cross_folds, held_wanted, interleaved
 
@@ -112,14 +113,8 @@ class Trials:
         return Known.draw(nodes, self._spread(nodes), self._task.seed, times)
 
     def _values(self, graph: Graph, chosen: np.ndarray, known: Known | None, rows: np.ndarray) -> np.ndarray:
-        columns = list(compress(self._columns, chosen))
-        return column_values(
-            self._walker if graph is self._task.graph else Walker(self._backend, graph),
-            columns,
-            self._table,
-            known,
-            rows,
-        )
+        walker = self._walker if graph is self._task.graph else Walker(self._backend, graph)
+        return column_values(walker, list(compress(self._columns, chosen)), self._table, known, rows)
 
     def _unlike_training(self, fold: Fold) -> str:
         """Shuffled folds would then promise too much."""
@@ -128,9 +123,8 @@ class Trials:
             return "they are later than the training nodes"
         train, val = (part[:_MOST_FITTED] for part in fold)
         own = [column.quantity.place for column in self._columns if not column.sources]
-        if _drifts(
-            *(np.column_stack([self._table[part][:, own], np.log1p(task.graph.degrees[part])]) for part in (train, val))
-        ):
+        degrees = np.log1p(task.graph.degrees)
+        if drifts(*(np.column_stack([self._table[part][:, own], degrees[part]]) for part in (train, val))):
             return "their features or degrees differ from those of the training nodes"
         near = self._labels & [len(column.path) <= 2 for column in self._columns]
         if near.any() and len(task.val) < held_wanted(self._strata(task.val)):
@@ -161,10 +155,3 @@ class Trials:
                 x[place] = normal_scores(bins[place])
         x[np.isnan(x)] = 0
         return Trial(nodes, task.matrix_of(sample.train), task.matrix_of(sample.held), bins, x, like)
-
-
-def _drifts(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether some column's mean differs by a quarter of its spread, and by far more than noise."""
-    spread = np.vstack([first, second]).std(axis=0) + 1e-6
-    gap = np.abs(first.mean(axis=0) - second.mean(axis=0)) / spread
-    return bool((gap > max(0.25, 5 * np.sqrt(1 / len(first) + 1 / len(second)))).any())

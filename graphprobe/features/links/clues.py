@@ -167,10 +167,8 @@ def pruned_product(left: Sparse, right: Sparse, count: int, scale: np.ndarray | 
         return (kept := found >= 0).sum(axis=1), found[kept], values[kept]
 
     pieces = in_blocks(block, max(len(rows), 1), max(256, len(rows) // 64))
-    sizes, (counts, indices, values) = (
-        np.zeros(len(left.indptr), np.int64),
-        map(np.concatenate, zip(*pieces, strict=True)),
-    )
+    counts, indices, values = map(np.concatenate, zip(*pieces, strict=True))
+    sizes = np.zeros(len(left.indptr), np.int64)
     sizes[rows + 1] = counts
     return Sparse(np.cumsum(sizes), indices, right.columns, values)
 
@@ -183,9 +181,8 @@ def weighted(adjacency: Adjacency, rows: np.ndarray | None = None, most: int | N
         ends = np.append(0, np.cumsum(kept))
         steps = np.arange(ends[-1]) - ends[:-1].repeat(kept)
         # Each row starts at its own place, so that no target is favoured.
-        steps = (steps * sizes.repeat(kept) // kept.repeat(kept) + np.arange(len(kept)).repeat(kept)) % sizes.repeat(
-            kept
-        )
+        rows_of = np.arange(len(kept)).repeat(kept)
+        steps = (steps * sizes[rows_of] // kept[rows_of] + rows_of) % sizes[rows_of]
         offsets, indices, sizes = ends, indices[offsets[:-1].repeat(kept) + steps], kept
     values = np.ones(len(indices), np.float32) if rows is None else rows.astype(np.float32).repeat(sizes)
     return Sparse(offsets, indices, adjacency.num_nodes, values)

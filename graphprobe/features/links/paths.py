@@ -61,9 +61,8 @@ def own_paths(rows: PairRows, neighbours: int) -> Iterator[Clue]:
             yield paths(f"linked {first}", f"{REPEATS}\ndirection", diagonal(rows.nodes), start := weighted(step))
             for second, onward in onwards.items():
                 yield paths(f"{first}, then {second}", f"{PATHS}\ndirection", start, onward)
-    if (
-        rows.ages is not None or rows.counts is not None or links.graph.schema.decided(HELD_OUT_ROWS)
-    ):  # or else no pair comes again
+    may_come_again = rows.ages is not None or rows.counts is not None or links.graph.schema.decided(HELD_OUT_ROWS)
+    if may_come_again:
         columns = columns_of({"before": "", **names}, "linked: ", REPEATS)
         yield Paths(columns, left, np.column_stack([ones, *ways.values()]), diagonal(rows.nodes))
 

@@ -54,11 +54,8 @@ def mend(
     data = in_threads(lambda each: xgboost.QuantileDMatrix(each, max_bin=_BINS, nthread=1), own)
     boosters = [xgboost.Booster(settings, [each]) for each in data]
     seen, unseen = list(start), list(start)
-    best, rounds, kept = (
-        sum(loss(each)[0] for loss, each in zip(losses, start, strict=True)) * (1 - _LEAST_GAIN),
-        0,
-        start,
-    )
+    best = sum(loss(each)[0] for loss, each in zip(losses, start, strict=True)) * (1 - _LEAST_GAIN)
+    rounds, kept = 0, start
 
     def grow(side: int) -> float:
         booster, other, last = boosters[side], 1 - side, (done, done + 1)
