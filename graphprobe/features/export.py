@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from graphprobe import progress
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Graph, Labels, SplitChoice
 from graphprobe.data.blocks import limited_to
@@ -16,14 +17,15 @@ from graphprobe.errors import require_count
 from graphprobe.features.column_values import column_values
 from graphprobe.features.extractor import Extractor, load_feature_kernels, rows_of_kinds
 from graphprobe.features.graph_columns import kinds_of, unique_names
-from graphprobe.features.known import Known, label_values, periods
+from graphprobe.features.known import Known, label_values
 from graphprobe.features.paths import Walker
 from graphprobe.files import PathLike, check_folder, check_output, names_folder
 from graphprobe.io import ReadOptions, load
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns, write_parts
 from graphprobe.render.table import Table
 from graphprobe.results import NOT_IN_JSON, Result, Run, id_columns
-from graphprobe.tasks.node_splits import split_nodes
+from graphprobe.tasks.horizons import remark_on_times, without_future
+from graphprobe.tasks.node_splits import periods, split_nodes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,6 +109,10 @@ def graph_features(
         load_feature_kernels()
         run = Run(graph)
         known, labels = _known(graph, split, seed)
+        if known is not None:
+            graph = without_future(graph, split_nodes(graph, split, seed))
+            if remark := remark_on_times(graph, split):
+                progress.note(remark)
         rows = np.arange(graph.num_nodes) if known is None else rows_of_kinds(graph, kinds_of(graph, known.nodes))
         extractor, table = Extractor.fit(graph, rows, labels, readable=True)
         values = empty_table(len(rows), len(extractor.columns), "F", None if output is None else Path(output).parent)

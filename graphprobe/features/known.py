@@ -63,15 +63,6 @@ class Known:
         return cls(nodes, state["values"][kept], state["folds"][kept], state["weights"][kept])
 
 
-def periods(graph: Graph, train: np.ndarray, val: np.ndarray, split: object) -> np.ndarray | None:
-    """The training nodes' times, if the validation nodes come later."""
-    times = graph.node_times() if split == "time" else graph.times
-    if times is None or not len(train) or not len(val):
-        return None
-    early, late = times[train], times[val]
-    return early if early.min() < np.quantile(early, 0.95) <= np.quantile(late, 0.05) else None
-
-
 def node_keys(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     """A 64-bit hash of each node's id as text, so that 7 and "7" agree, and of its kind."""
     kinds = [""] * len(nodes) if graph.kinds is None else np.array(graph.kinds.names)[graph.kinds.codes[nodes]].tolist()

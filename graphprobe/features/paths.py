@@ -10,7 +10,9 @@ from graphprobe.compute import operators
 from graphprobe.compute.backend import Backend, Matrix, Rows, Sparse
 from graphprobe.data import Adjacency, Graph, Relation
 from graphprobe.data.blocks import in_threads
+from graphprobe.data.relations import joined
 from graphprobe.features import summary_kernels
+from graphprobe.tasks.horizons import UpToHorizons
 
 MOST_RELATIONS = 8  # the largest are followed in each direction, and further than one step
 COUNTED_RELATIONS = 64  # these are followed for one step; any others still count among all neighbours
@@ -91,6 +93,7 @@ class Walker:
 
     def __init__(self, backend: Backend, graph: Graph) -> None:
         self._backend, self._graph = backend, graph
+        self._timed = graph.relations if isinstance(graph.relations, UpToHorizons) else None
         self._views: dict[Step, Adjacency] = {}
         self._means: dict[Step, Sparse] = {}
         self._matrices: dict[Step, Matrix] = {}
@@ -98,19 +101,25 @@ class Walker:
     def relation(self, name: str | None) -> Relation:
         """One that new data lacks has no rows."""
         nothing = np.empty(0, np.int32)
-        return next((each for each in self._graph.relations if each.name == name), Relation((nothing, nothing)))
+        relations = self._graph.relations if self._timed is None else self._timed.whole
+        return next((each for each in relations if each.name == name), Relation((nothing, nothing)))
 
-    def ends(self, step: Step) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The relation's rows as (from, to), once for each way that the step takes them."""
-        source, target = (np.ascontiguousarray(end, np.int32) for end in self.relation(step.relation).ends())
-        ways = {"out": (source, target), "in": (target, source)}
-        return [ends for direction, ends in ways.items() if step.direction in (direction, "both")]
+    def ends(self, step: Step) -> list[tuple[np.ndarray, np.ndarray, np.ndarray | slice]]:
+        """For each way that the step takes the relation's rows: from where, to where, and which rows those are."""
+        relation, found = self.relation(step.relation), []
+        source, target = (np.ascontiguousarray(end, np.int32) for end in relation.ends())
+        for direction, (start, end) in {"out": (source, target), "in": (target, source)}.items():
+            if step.direction in (direction, "both"):
+                seen = _ALL if self._timed is None else self._timed.seen(relation, start)
+                found.append((start[seen], end[seen], seen))
+        return found
 
     def view(self, step: Step) -> Adjacency:
         step = Step(step.relation, step.direction)
         if step not in self._views:
             if step.relation is None or len(self.relation(step.relation)):
-                self._views[step] = self._graph.relations.view(step.relation, step.direction)
+                view = self._graph.relations.view if self._timed is None else self._timed.seen_view
+                self._views[step] = view(step.relation, step.direction)
             else:
                 self._views[step] = Adjacency(np.zeros(self._graph.num_nodes + 1, np.int64), np.empty(0, np.int32))
         return self._views[step]
@@ -154,18 +163,25 @@ class Walker:
 
     def _mean_for(self, step: Step, rows: np.ndarray) -> Sparse:
         """These rows of it. For a small share of the nodes, only their own edges are weighed."""
-        if not step.amount or step in self._means or len(rows) > _FEW * self._graph.num_nodes:
+        if not step.amount or step in self._means or self._timed or len(rows) > _FEW * self._graph.num_nodes:
             return _rows_of(self._mean(step), rows)
         is_chosen = np.zeros(self._graph.num_nodes, bool)
         is_chosen[rows] = True
-        kept = np.flatnonzero(np.any([is_chosen[start] for start, _ in self.ends(step)], axis=0))
+        kept = np.flatnonzero(np.any([is_chosen[start] for start, _, _ in self.ends(step)], axis=0))
         return _rows_of(self._weighted_mean(step, kept), rows)
 
     def _weighted_mean(self, step: Step, kept: np.ndarray | slice = _ALL) -> Sparse:
         relation, ends, nodes = self.relation(step.relation), self.ends(step), self._graph.num_nodes
         amounts = relation.amounts.get(step.amount or "", np.zeros(len(relation), np.float32))[kept]
-        weights, (start, end) = np.ascontiguousarray(amounts if step.sign > 0 else -amounts), ends[0]
-        indptr, indices, shares = summary_kernels.weighted_rows(start[kept], end[kept], weights, nodes, len(ends) > 1)
+        weights, (start, end, _), both = (
+            np.ascontiguousarray(amounts if step.sign > 0 else -amounts),
+            ends[0],
+            len(ends) > 1,
+        )
+        if self._timed:  # the two ways have other rows
+            start, end = joined([each[:2] for each in ends])
+            weights, both = np.concatenate([weights[seen] for _, _, seen in ends]), False
+        indptr, indices, shares = summary_kernels.weighted_rows(start[kept], end[kept], weights, nodes, both)
         return Sparse(indptr, indices, nodes, shares)
 
 

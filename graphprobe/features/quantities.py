@@ -63,7 +63,7 @@ class Quantities:
             return sum(walker.view(step._replace(direction=way)).degrees for way in ("out", "in")) - degrees
         if quantity.kind == "repeats":
             repeats = -degrees
-            for start, end in walker.ends(step):
+            for start, end, _ in walker.ends(step):
                 for rows in _chunks(len(start), _EDGES_AT_ONCE):
                     repeats += np.bincount(start[rows][start[rows] != end[rows]], minlength=len(degrees))
             return repeats
@@ -77,9 +77,10 @@ class Quantities:
         totals = np.tile([0, 0, 0, 0, np.inf, -np.inf], (count, 1))
         if given is not None:
             origin = np.fmin.reduce(given, initial=np.inf) if kind == "time" else 0  # squares would lose dates' spread
-            for start, _ in self._walker.ends(step):
+            for start, _, seen in self._walker.ends(step):
+                own = given[seen]
                 for rows in _chunks(len(start), _EDGES_AT_ONCE):
-                    summary_kernels.add_totals(start[rows], np.subtract(given[rows], origin, dtype=np.float64), totals)
+                    summary_kernels.add_totals(start[rows], np.subtract(own[rows], origin, dtype=np.float64), totals)
         found = {each: np.empty(count, np.float32) for each in quantities}
         for block in _chunks(count, _ROWS_AT_ONCE):
             statistics = _statistics(totals[block])

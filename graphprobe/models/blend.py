@@ -12,7 +12,7 @@ from graphprobe.compute.machines import open_backend
 from graphprobe.data.large_tables import VALUES_AT_ONCE, take_rows
 from graphprobe.features.extractor import Extractor, load_feature_kernels, rows_of_kinds
 from graphprobe.features.graph_columns import kinds_of
-from graphprobe.features.known import Known, label_values, node_keys, periods
+from graphprobe.features.known import Known, label_values, node_keys
 from graphprobe.features.label_reach import Agreement
 from graphprobe.learners.parts import Parts
 from graphprobe.learners.problem import Problem
@@ -22,6 +22,7 @@ from graphprobe.models.kept_blend import Blend, Fallback, lacking_share
 from graphprobe.models.netinfof import fit_netinfof
 from graphprobe.render.table import Table
 from graphprobe.tasks import LabelTask, NumberTask
+from graphprobe.tasks.node_splits import periods
 from graphprobe.tasks.nodes import standardised
 
 _LEARNERS = {"trees": ("trees",), "kernel": ("kernel",), "auto": ("trees", "kernel")}

@@ -30,6 +30,7 @@ from graphprobe.models.saving import SavedModel, write_model
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
 from graphprobe.tasks import TASKS, Answers, NodeTask, Task, model_task, prepare_task
+from graphprobe.tasks.horizons import remark_on_times
 from graphprobe.tasks.link_answers import LinkAnswers
 from graphprobe.tasks.link_sets import Links
 
@@ -191,6 +192,8 @@ def fit(
             context = Context(backend, posed.graph, replace(embedding, seed=posed.seed), options, save is not None)
             if first:
                 scored_by = posed.metric
+                if task == "node" and (remark := remark_on_times(posed.graph, posed.split)):
+                    progress.note(remark)
             elif posed.metric != scored_by:
                 raise InputError(
                     f"The first run is scored by {scored_by} and run {run + 1} would be by {posed.metric}, since a "

@@ -8,11 +8,11 @@ import numpy as np
 from graphprobe.compute import linalg, operators
 from graphprobe.compute.backend import Backend
 from graphprobe.features.components import STRUCTURAL
-from graphprobe.features.known import periods
 from graphprobe.features.propagation import earlier_labels, neighbour_labels
 from graphprobe.features.scaling import Scaler
 from graphprobe.models.context import Context
 from graphprobe.tasks import NodeTask
+from graphprobe.tasks.node_splits import periods
 
 NODE_EXTRAS = ("one_hop", "degree", "labels")
 

@@ -51,6 +51,15 @@ def split_nodes(graph: Graph, split: SplitChoice, seed: int) -> NodeParts:
     return NodeParts(train, val, test, graph.split_name(split))
 
 
+def periods(graph: Graph, train: np.ndarray, val: np.ndarray, split: object) -> np.ndarray | None:
+    """The training nodes' times, if the validation nodes come later."""
+    times = graph.node_times() if split == "time" else graph.times
+    if times is None or not len(train) or not len(val):
+        return None
+    early, late = times[train], times[val]
+    return early if early.min() < np.quantile(early, 0.95) <= np.quantile(late, 0.05) else None
+
+
 def require_parts(train: np.ndarray, val: np.ndarray, split: object) -> None:
     if not len(train) or not len(val):
         raise InputError(

@@ -10,6 +10,7 @@ import numpy as np
 from graphprobe.data import Graph, Labels, Numbers, SplitChoice
 from graphprobe.errors import InputError, option
 from graphprobe.tasks import metrics
+from graphprobe.tasks.horizons import without_future
 from graphprobe.tasks.node_splits import NodeParts, mask_of, split_nodes
 from graphprobe.tasks.target_scale import TargetScale
 from graphprobe.tasks.task import Task, without_answers
@@ -158,7 +159,7 @@ def unstandardised(rows: np.ndarray, mean: float, deviation: float) -> np.ndarra
 
 def node_task(graph: Graph, parts: NodeParts, seed: int, test_size: int, metric: str | None) -> LabelTask | NumberTask:
     target = graph.visible_target(parts.name).restrict(mask_of(graph.num_nodes, parts.train, parts.val))
-    common: dict[str, Any] = {"graph": without_answers(graph), "split": parts.name, "seed": seed}
+    common: dict[str, Any] = {"graph": without_answers(without_future(graph, parts)), "split": parts.name, "seed": seed}
     common |= {"test_size": test_size, "train": parts.train, "val": parts.val}
     if isinstance(target, Numbers):
         metric = metrics.chosen_metric(metric, metrics.NUMBER_METRICS, "a numeric target")

@@ -11,6 +11,8 @@ from graphprobe.data import Graph, Relation, Relations
 from graphprobe.data.adjacency import pair_keys
 from graphprobe.features.propagation import propagate
 from graphprobe.tasks.folds import Fold
+from graphprobe.tasks.horizons import UpToHorizons
+from graphprobe.tasks.link_sets import some_rows
 from graphprobe.tasks.node_splits import mask_of
 
 _PLAINLY = 4  # standard errors
@@ -91,9 +93,8 @@ def _limits(graph: Graph, nodes: np.ndarray, wanted: np.ndarray, seed: int) -> n
 def _thinned(graph: Graph, limits: np.ndarray, seed: int) -> Graph:
     def thin(relation: Relation) -> Relation:
         source, target = relation.ends()
-        kept = _lots(source, target, seed) < np.minimum(limits[source], limits[target])
-        amounts = {name: values[kept] for name, values in relation.amounts.items()}
-        times = None if relation.times is None else relation.times[kept]
-        return replace(relation, pairs=(source[kept], target[kept]), amounts=amounts, times=times)
+        return some_rows(relation, _lots(source, target, seed) < np.minimum(limits[source], limits[target]))
 
+    if isinstance(graph.relations, UpToHorizons):
+        return replace(graph, relations=graph.relations.changed(thin))
     return replace(graph, relations=Relations(graph.num_nodes, [thin(each) for each in graph.relations]))

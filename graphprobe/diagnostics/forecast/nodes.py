@@ -16,6 +16,7 @@ from graphprobe.features.components import STRUCTURAL
 from graphprobe.features.extractor import Extractor
 from graphprobe.features.known import label_values
 from graphprobe.tasks import LabelTask, NodeTask, NumberTask
+from graphprobe.tasks.horizons import remark_on_times
 from graphprobe.tasks.node_splits import require_parts
 from graphprobe.tasks.standard_errors import Measured
 
@@ -203,7 +204,8 @@ class NodeForecaster:
         task, log = self._task, ""
         if isinstance(task, NumberTask) and task.scale.unit and task.metric == "r2":
             log = f"The target y has a long tail, so R² is on a log scale, that of {task.scale.formula}."
-        return [each for each in (none, log, why, self._trials[0].likeness.remark) if each]
+        times = remark_on_times(task.graph, task.split)
+        return [each for each in (none, log, why, times, self._trials[0].likeness.remark) if each]
 
 
 def _require_enough(task: NodeTask) -> None:

@@ -12,13 +12,14 @@ from graphprobe.data.blocks import in_threads
 from graphprobe.diagnostics.forecast.likeness import Likeness, liken
 from graphprobe.features.column_values import column_values
 from graphprobe.features.graph_columns import Column
-from graphprobe.features.known import Known, label_values, periods
+from graphprobe.features.known import Known, label_values
 from graphprobe.features.label_reach import Agreement
 from graphprobe.features.paths import Walker
 from graphprobe.learners.quick import binned, normal_scores
 from graphprobe.learners.sampling import drifts
 from graphprobe.tasks import LabelTask, NodeTask
 from graphprobe.tasks.folds import Fold, cross_folds, held_wanted, interleaved
+from graphprobe.tasks.node_splits import periods
 
 _MOST_FITTED, _MOST_HELD = 16_384, (6000, 65_536)  # the last is for a rare class
 _MOST_TARGETS = 320_000  # rows times outputs
