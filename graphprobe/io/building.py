@@ -1,6 +1,5 @@
 """From what the readers found to a `Graph`."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, cast
 
@@ -22,6 +21,7 @@ from graphprobe.io.targets import read_target, without_sets_of_test_nodes
 
 # Without a row for each node, numbers beyond this and far beyond the number of edges are ids, not row numbers.
 _SPARSE_IDS = 100_000
+_YEAR = 365.2425 * 86_400
 
 
 def found_in_memory(raw: RawGraph, **given: Any) -> None:
@@ -69,6 +69,7 @@ def build_graph(raw: RawGraph) -> Graph:
         kinds = settle_kinds(raw, raw.num_nodes)
     nodes = cast(int, raw.num_nodes)
     features, gaps, names = _features(raw)
+    _years_as_dates(raw)
     edge_split, relations = stored_link_split(raw), build_relations(raw, nodes)
     splits = clean_splits(raw.splits, nodes)
     if isinstance(raw.labels, Labels) and raw.labels.multilabel:
@@ -91,6 +92,15 @@ def build_graph(raw: RawGraph) -> Graph:
         cleaning=dict(+raw.counts),
         files=tuple(dict.fromkeys(raw.files)),
     )
+
+
+def _years_as_dates(raw: RawGraph) -> None:
+    """A node's `year` is compared with the edges' times, so beside dates it becomes seconds too."""
+    timed = (rows.times[:1000] for rows, _ in raw.edges if rows.times is not None)
+    if raw.times is not None and any((times > 3e8).any() for times in timed):
+        years = raw.times[~np.isnan(raw.times)]
+        if ((years >= 1000) & (years <= 2200)).all():
+            raw.times = (raw.times - 1970) * _YEAR
 
 
 def _numbered(data: EdgeData, raw: RawGraph) -> Any:
@@ -151,9 +161,10 @@ def _features(raw: RawGraph) -> tuple[Any, sp.csr_array | None, tuple[str, ...] 
     if saved is None or names is None or saved == names:
         return features, gaps, names
     # A category that is new has no column, and one that is absent has a column of zeros.
-    place_of: Mapping[str, int] = {name: place for place, name in enumerate(saved)}
-    own = [place for place, name in enumerate(names) if name in place_of]
-    chooser = sp.csr_array(([1] * len(own), (own, [place_of[names[p]] for p in own])), (width, len(saved)), np.float32)
+    place_of = {form(name): place for form in (str.casefold, str) for place, name in enumerate(saved)}
+    places = np.array([place_of.get(name, place_of.get(name.casefold(), -1)) for name in names])
+    own = np.flatnonzero(places >= 0)
+    chooser = sp.csr_array((np.ones(len(own), np.float32), (own, places[own])), (width, len(saved)))
     gaps = None if gaps is None else (gaps @ chooser).astype(bool).sorted_indices()
     return spilling.clean_features(features @ chooser).features, gaps, saved
 

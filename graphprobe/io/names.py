@@ -1,7 +1,7 @@
 """What the names of columns, keys and files say about their contents."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 
@@ -51,9 +51,14 @@ _END_FILLERS = vocabulary("id ids idx index no nr number key name node nodeid no
 _PEERS = vocabulary("friend neighbor neighbour contact peer partner counterparty manager referrer reference coauthor")
 _USERS = vocabulary("user customer buyer member reviewer author listener visitor shopper reader viewer student client")
 _ITEMS = vocabulary("item movie film product book song track artist album game business paper article merchant shop")
+_PARTIES = vocabulary("account acct card wallet address device sender receiver recipient payer payee caller callee")
+_EVENTS = vocabulary("transaction txn tx trans payment transfer order invoice event edge record call message review")
 _SPLIT_FILLERS = vocabulary("mask masks idx index indices ids id is in set nodes node split")
 _END_WORDS = (
-    (vocabulary("source src from fromnodeid origin"), vocabulary("target dst dest destination to tgt trg tonodeid")),
+    (
+        vocabulary("source src from fromnodeid origin orig"),
+        vocabulary("target dst dest destination to tgt trg tonodeid"),
+    ),
     (vocabulary("1 a i u"), vocabulary("2 b j v")),
     (
         vocabulary("start head citing parent sender follower row payer caller"),
@@ -62,14 +67,14 @@ _END_WORDS = (
 )
 _SOURCE_WORDS, _TARGET_WORDS = (frozenset().union(*side) for side in zip(*_END_WORDS, strict=True))
 _NEO4J_FIELD = re.compile(r".*:(ID|START_ID|END_ID|LABEL|TYPE|IGNORE)(\(.*\))?(\{.*\})?", re.IGNORECASE)
-_NEO4J_TYPE = re.compile(r":(int|long|float|double|boolean|byte|short|char|string)(\[\])?$", re.IGNORECASE)
+_ENDING = re.compile(r"(:(int|long|float|double|boolean|byte|short|char|string)(\[\])?| \(copy \d+\))$", re.IGNORECASE)
 
 
 @lru_cache(maxsize=2**15)
 def words(name: str) -> tuple[str, ...]:
     """`FromNodeId` and `from_node_id` have the same words. A Neo4j field such as `movie:ID` counts as its kind."""
     field = _NEO4J_FIELD.fullmatch(name)
-    plain = field.group(1) if field else _NEO4J_TYPE.sub("", name)
+    plain = field.group(1) if field else _ENDING.sub("", name)
     return tuple(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).lower()))
 
 
@@ -98,6 +103,17 @@ def is_time_name(name: str) -> bool:
 def is_serial_name(name: str) -> bool:
     """Such as `plan_id` and `customer_no`."""
     return is_id_name(name) or bool(set(words(name)[-1:]) & _SERIAL_ENDINGS)
+
+
+def is_node_name(name: str) -> bool:
+    """Such as `customer` and `card_no`."""
+    own = [word.removesuffix("id") for word in words(name) if word not in _END_FILLERS | _SOURCE_WORDS | _TARGET_WORDS]
+    return bool(set(own[-1:] or words(name)) & (_NODE_WORDS | _PEERS | _USERS | _ITEMS | _PARTIES) - {"id"})
+
+
+def is_event_name(name: str) -> bool:
+    """Such as `transaction_id`."""
+    return kind_name(name).removesuffix("id") in _EVENTS
 
 
 def is_relation_name(name: str) -> bool:
@@ -138,7 +154,11 @@ def split_part(name: str) -> str | None:
 
 
 def end_columns(names: Sequence[str]) -> tuple[int, int] | None:
-    """The places of two names that differ only as source and target do."""
+    return next(end_pairs(names), None)
+
+
+def end_pairs(names: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The places of each two names that differ only as source and target do, the plainest first."""
     for level, sides in enumerate(_END_WORDS):
         source: dict[frozenset[str], int] = {}
         target: dict[frozenset[str], int] = {}
@@ -149,7 +169,10 @@ def end_columns(names: Sequence[str]) -> tuple[int, int] | None:
                 is_clear = level != 1 or (stem <= _NODE_WORDS and bool(stem or own <= {"u", "v", "i", "j"}))
                 if len(own & side) == 1 and not stem & EDGE_DETAILS and is_clear:
                     found.setdefault(stem, place)
-        if shared := [stem for stem in source if stem in target]:
-            stem = min(shared, key=lambda stem: not stem <= _NODE_WORDS)
-            return source[stem], target[stem]
-    return None
+        shared = sorted((stem for stem in source if stem in target), key=lambda stem: not stem <= _NODE_WORDS)
+        yield from ((source[stem], target[stem]) for stem in shared)
+
+
+def original(name: str) -> str:
+    """The key of a column, or of the one that it repeats, as pandas's `fraud.1` does."""
+    return key(name.removesuffix(".1"))

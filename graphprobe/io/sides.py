@@ -18,12 +18,12 @@ _MOST_RATINGS = 11
 
 
 def share_nodes(source: np.ndarray, target: np.ndarray) -> bool:
-    if not len(source) or np.isin(_spread(source), _spread(target), kind="sort").any():
+    if not len(source) or np.isin(spread(source), spread(target), kind="sort").any():
         return True
     return bool(occurring(source, int(max(source.max(), target.max())) + 1)[target].any())
 
 
-def _spread(rows: np.ndarray, count: int = 2**14) -> np.ndarray:
+def spread(rows: np.ndarray, count: int = 2**14) -> np.ndarray:
     """About `count` rows from all over a table, which may be sorted."""
     return rows[:: 1 + len(rows) // count]
 
@@ -44,7 +44,7 @@ def numbered_alike(rows: EdgeRows, ids: np.ndarray, has_two_names: bool) -> tupl
 
     Two numberings have ranges of their own. Only chance gives them self-pairs and return edges.
     """
-    sources, targets = (ids[occurring(_spread(end, 2**18), len(ids))] for end in (rows.source, rows.target))
+    sources, targets = (ids[occurring(spread(end, 2**18), len(ids))] for end in (rows.source, rows.target))
     if not any(map(is_numbering, (sources, targets, ids))):
         return False, "the two ends share ids"
     ranges_differ = any(

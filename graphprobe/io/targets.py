@@ -13,6 +13,8 @@ from graphprobe.io.names import CLASS_WORDS, QUANTITY_WORDS, words
 from graphprobe.io.raw import RawGraph
 
 _SUBJECT = "labels"
+_SURE_GAPS = ("NULL", "N/A", "n/a", "#N/A", "<NA>", r"\N", "?")
+_GAP_WORDS = (*_SURE_GAPS, "NA", "None", "null", "unknown", "Unknown", "UNKNOWN")
 _MOST_CLASSES = 50  # more whole numbers than this are classes only if they look like codes
 _LEAST_CLASS = 5
 _MOST_GRADES = 20  # the same, under a name such as `views`
@@ -35,7 +37,10 @@ def read_target(values: Any, raw: RawGraph, name: str = "", trained: np.ndarray 
     is_number = raw.decide("target", _SUBJECT, infer) == "number" and is_numeric
     saved = raw.options["schema"] and raw.options["schema"].decided("unlabelled")
     marker = saved.value if saved and raw.options["unlabelled"] is None else raw.options["unlabelled"]
-    if any(is_marker(value, -1 if marker is None else marker) for value in _few(distinct, marker)):
+    if values.dtype.kind == "U" and marker in (None, *_GAP_WORDS) and (marks := _gap_words(distinct.tolist())):
+        marker = raw.decide("unlabelled", _SUBJECT, lambda: (marks[0], "the usual mark of a missing value"))
+        values = np.where(np.isin(values, [*marks, "-1"]), "", values) if not raw.options["unlabelled"] else values
+    elif any(is_marker(value, -1 if marker is None else marker) for value in _few(distinct, marker)):
         marker = raw.decide("unlabelled", _SUBJECT, partial(_missing_marker, values, distinct, name, trained))
     if not is_number:
         return clean_labels(values, -1 if marker is None else marker, raw.class_names)
@@ -56,6 +61,13 @@ def without_sets_of_test_nodes(labels: Labels, splits: NodeSplits | None, raw: R
     raw.counts["test_label_sets"] += int(np.count_nonzero(labels.has_several))
     single = labels.restrict(~labels.has_several)
     return Labels.from_pairs(*single.pairs(), single.classes, single.known)
+
+
+def _gap_words(classes: list[str]) -> list[str]:
+    """`NULL` is no class. `NA`, `None` and `unknown` may be, but not beside numbers, or yes and no."""
+    others = [name.lower() for name in classes if name not in _GAP_WORDS and name]
+    is_plain = bool(others) and all(name.isdecimal() or name in ("-1", "yes", "no", "y", "n") for name in others)
+    return [name for name in classes if name in (_GAP_WORDS if is_plain else _SURE_GAPS)]
 
 
 def _few(distinct: np.ndarray, marker: Any) -> list[Any]:

@@ -21,9 +21,11 @@ NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 GROUPED = r"[1-9]\d{0,2}(?:[,\x{a0}\x{202f}]\d{3})+"  # a whole number with marks between thousands
 SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_TRUTH_SPELLINGS = _TRUTH | {word[0]: value for word, value in _TRUTH.items()} | {"1": 1.0, "0": 0.0}
+CURRENCY = r"[$€£¥]|USD|EUR|GBP|CHF"
 _POINT_STYLE = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d+)?")
 _COMMA_STYLE = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?")
-_DRESSED = re.compile(r"[(<>~]?[-+]?[$€£¥]? ?\d[\d,' ]*\.?\d*(?:[-)%]| ?[%$€£]| [^\W\d]{1,4})?")
+_DRESSED = re.compile(rf"[(<>~]?[-+]?(?:(?:{CURRENCY}) ?-?)?\d[\d,' ]*\.?\d*(?:[-)%]| ?[%$€£]| [^\W\d]{{1,4}})?")
 _STRAY_SHARE = 0.25
 FEW_VALUES = 12
 SAMPLE = 200
@@ -53,6 +55,10 @@ def all_match(text: Column, pattern: str) -> bool:
     return bool(pc.all(matches(text, pattern)).as_py())
 
 
+def mostly_match(text: Column, pattern: str) -> bool:
+    return (pc.mean(matches(text, pattern)).as_py() or 0) >= 0.9
+
+
 def any_match(text: Column, pattern: str) -> bool:
     """Whether the pattern occurs anywhere in some cell."""
     return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
@@ -62,12 +68,20 @@ def without_gaps(text: Column) -> Column:
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(GAPS)), None, text)
 
 
+def is_placeholder(text: Column) -> np.ndarray:
+    """Which cells stand for no value, among ids or codes. Among codes of two letters, `NA` is Namibia."""
+    words = (GAPS | {"unknown", "missing"}) - ({"na"} if mostly_match(text[:SAMPLE], "[A-Z]{2}") else set())
+    spellings = {form(word) for word in words for form in (str, str.upper, str.title)} | {"NaN"}
+    return pc.is_in(text, pa.array(spellings, text.type)).to_numpy(zero_copy_only=False)
+
+
 def tidy(column: Column) -> Column:
     """Text without the spaces around it and with accents in one form. An empty cell is null."""
     try:
         text = whole(decoded(column).cast(pa.string()))
     except pa.ArrowException:  # such as tuples and UUIDs
-        text = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+        cells = (cell.hex() if isinstance(cell, bytes) else cell for cell in column.to_pylist())
+        text = pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
     text = pc.utf8_trim_whitespace(pc.utf8_rtrim(text, "\0"))
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pa.array([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()], pa.string())
@@ -76,15 +90,22 @@ def tidy(column: Column) -> Column:
 
 
 def usual_spellings(kinds: list[str], counts: np.ndarray) -> np.ndarray:
-    """Each word's own place, or for a rare `OSLO` or `Oslo.` that of the common `Oslo`. Grades `a` and `A` differ."""
-    commonest: dict[str, int] = {}
+    """Each word's own place, or for `OSLO` or `Oslo.` that of `Oslo`, and for `yes` that of `True`.
+
+    Codes of two letters, such as `Aa` and `aa`, differ unless one is rare, and grades `a` and `A` always do.
+    """
+    is_truth = all(word.lower() in _TRUTH_SPELLINGS for word in kinds)
+    groups: dict[object, list[int]] = {}
+    for place, word in enumerate(kinds):
+        loose = re.sub(r"(?<=[a-z])[-_ ]+(?=[a-z])", " ", unicodedata.normalize("NFKC", word).casefold().rstrip("."))
+        groups.setdefault(_TRUTH_SPELLINGS[loose] if is_truth else loose if len(word) > 1 else word, []).append(place)
     usual = np.arange(len(kinds))
-    for place in np.argsort(-counts, kind="stable").tolist():
-        word = kinds[place]
-        loose = unicodedata.normalize("NFKC", word).casefold().rstrip(".") if len(word) > 1 else word
-        common = commonest.setdefault(loose, place)
-        if counts[place] <= max(1, counts[common] // 50) < counts[common]:
-            usual[place] = common
+    for places in (places for places in groups.values() if len(places) > 1):
+        common = [place for place in places if counts[place] > max(1, counts[places].max() // 50)]
+        # Not the commonest, which may be another next month.
+        best = max(common or places, key=kinds.__getitem__)
+        merged = places if is_truth or len(kinds[best]) > 2 else [place for place in places if place not in common]
+        usual[merged if common else []] = best
     return usual
 
 
@@ -139,12 +160,12 @@ def plain_numbers(column: Column) -> np.ndarray | None:
     elif not all(_is_plain(cell) for cell in column[:3].to_pylist()):  # a failing cast is slow
         return None
     try:
-        return spilling.in_pieces(lambda rows: _as_floats(column[rows]), len(column))
+        return spilling.in_pieces(lambda rows: as_floats(column[rows]), len(column))
     except ValueError:
         return None
 
 
-def _as_floats(column: Column) -> np.ndarray:
+def as_floats(column: Column) -> np.ndarray:
     try:
         return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
@@ -199,7 +220,7 @@ def _decimal_mark(samples: list[list[str]], separator: str) -> str | None:
 def numbers(table: Table, place: int, plain: np.ndarray | None, is_lenient: bool = False) -> np.ndarray | None:
     """A column of numbers in any local style, or None for words. `plain` is its `plain_numbers`.
 
-    A stray word among numbers is an error, unless it `is_lenient`. Then that is a gap, and one unit may dress them all.
+    A stray word among numbers is an error, unless it `is_lenient`. Then that is a gap, and any one unit may dress them.
     """
     column = decoded(table.columns[place])
     if not is_text(column):
@@ -208,13 +229,14 @@ def numbers(table: Table, place: int, plain: np.ndarray | None, is_lenient: bool
         has_points = table.separator != "," and not are_whole(plain)
         if not has_points or not all_match(column[:SAMPLE], r"(?:-?[1-9]\d{0,2}(?:\.\d{3})*|0)?"):
             return plain
-    unit = _unit(tidy(column[:SAMPLE])) if is_lenient else None
+    unit = _unit(tidy(column[:SAMPLE]), ".{1,4}" if is_lenient else f"{CURRENCY}|%")
 
     def clean(cells: Column) -> Column:
-        return pc.replace_substring_regex(tidy(cells), unit, "") if unit else tidy(cells)
+        text = pc.replace_substring_regex(tidy(cells), unit, "") if unit else tidy(cells)
+        return pc.replace_substring_regex(text, r"^(?:\((\d[^()]*)\)|(\d[^-]*)-)$", r"-\1\2")  # (5) and 5- are -5
 
     sample = without_gaps(clean(_first_filled(column, 50 * SAMPLE))).drop_null()[:SAMPLE].to_pylist()
-    word_cells = [cell for cell in sample if not looks_numeric(cell) and not _DRESSED.fullmatch(cell)]
+    word_cells = [cell for cell in sample if not is_quantity(cell)]
     is_one_word = len(set(word_cells)) == 1 and len(set(sample)) > FEW_VALUES  # such as `unknown`, however often
     if len(word_cells) > _STRAY_SHARE * len(sample) and not is_one_word:
         return None
@@ -246,13 +268,18 @@ def _first_filled(column: Column, count: int) -> Column:
     return found[:count]
 
 
-def _unit(head: Column) -> str | None:
+def _unit(head: Column, allowed: str) -> str | None:
     """A pattern for the `$` of `$5` or the `kg` of `5 kg`, if most cells have that unit."""
-    units = Counter(re.sub(r"[-+\d.,' ]", "", cell) for cell in head.drop_null().to_pylist())
+    units = Counter(re.sub(r"[-+\d.,' ()]", "", cell) for cell in without_gaps(head).drop_null().to_pylist())
     unit, count = units.most_common(1)[0] if units else ("", 0)
-    if not unit or 2 * count < units.total() or len(unit) > 4 or not any_match(head, r"\d"):
+    if 2 * count < units.total() or not re.fullmatch(allowed, unit) or not any_match(head, r"\d"):
         return None
-    return rf"\s*{re.escape(unit)}$" + (rf"|{re.escape(unit)}\s*" if unit in "$€£¥" else "")
+    return rf"\s*{re.escape(unit)}" + (r"\s*" if re.fullmatch(CURRENCY, unit) else "$")
+
+
+def is_quantity(cell: str) -> bool:
+    """A number in any local style, perhaps with a unit."""
+    return looks_numeric(cell) or bool(_DRESSED.fullmatch(cell))
 
 
 def shape_of(cell: str) -> str:

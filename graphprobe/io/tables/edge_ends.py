@@ -10,26 +10,21 @@ import pyarrow.compute as pc
 from graphprobe.data.arrays import is_binary
 from graphprobe.data.schema import ASKED
 from graphprobe.errors import InputError, option
-from graphprobe.io.names import (
-    EDGE_DETAILS,
-    ID_NAMES,
-    LABEL_NAMES,
-    ROW_NUMBER_NAMES,
-    end_columns,
-    is_known_name,
-    key,
-)
+from graphprobe.io import names
+from graphprobe.io.names import EDGE_DETAILS, ID_NAMES, LABEL_NAMES, ROW_NUMBER_NAMES, is_known_name, key
 from graphprobe.io.raw import SAVED
 from graphprobe.io.tables import cells
 from graphprobe.io.tables.cells import SAMPLE, plain_numbers, tidy
 from graphprobe.io.tables.ids import number_ids
 from graphprobe.io.tables.roles import Roles
 from graphprobe.io.tables.table import Column, Table
+from graphprobe.io.tables.times import holds_dates
 
 MOST_PLAIN_COLUMNS = 5  # a wider table of numbers without names is a matrix
 ADJACENCY_LISTS = "An adjacency list is not read directly: load it with NetworkX's read_adjlist, and pass that."
 _MOST_NAMED_COLUMNS = 50
 _ROWS_COMPARED = 10**6
+_LEAST_ROWS = 20  # in fewer, it means nothing that a column's values all differ, or are few
 
 
 def settle_header(table: Table, wanted: object, is_node: Callable[[str], bool | None]) -> Table:
@@ -85,6 +80,18 @@ def number_ends(table: Table, ends: tuple[int, int]) -> tuple[Table, Column, lis
     return table, ids, codes
 
 
+def refuse_placeholders(
+    table: Table, ends: tuple[int, int], ids: Column, codes: list[np.ndarray], is_node: Callable[[str], bool | None]
+) -> None:
+    """An export's `NULL` for a missing end would be a hub that joins unrelated nodes."""
+    for code in np.flatnonzero(cells.is_placeholder(ids)) if cells.is_text(ids) else ():
+        for place, side in zip(ends, codes, strict=True):
+            rows = np.flatnonzero(side == code)
+            if len(rows) > max(_LEAST_ROWS / 2, 5 * len(side) / len(ids)) and not is_node(ids[code].as_py()):
+                way_out = f"Remove such rows. If it is a node, list it in {option('nodes')}."
+                raise table.fault(place, int(rows[0]), f"so do {len(rows) - 1:,} more, as if for a gap. {way_out}")
+
+
 def find_ends(roles: Roles) -> tuple[int, int]:
     """Those that the user names, or whose names differ as source and target do, or else the first two with ids."""
     table, wanted = roles.table, roles.raw.options["edge_columns"]
@@ -101,13 +108,30 @@ def find_ends(roles: Roles) -> tuple[int, int]:
     if not ends:
         ends, reason = [*(roles.saved("source") or ()), *(roles.saved("target") or ())], SAVED
     if len(ends) != 2:
-        named = end_columns([name if place in roles.open else "" for place, name in enumerate(table.names)])
+        named = _named_ends(roles)
         ends, reason = list(named or _first_with_ids(roles, way_out)), "its name" if named else "its place"
         _require_one_node_in_each(table, *ends)
     roles.give(ends[:1], "source", reason)
     roles.give(ends[1:], "target", reason)
     roles.leave_out()
     return ends[0], ends[1]
+
+
+def _named_ends(roles: Roles) -> tuple[int, int] | None:
+    """The plainest pair of names, unless it is like `from_bank` and `to_bank`, beside a pair for the accounts."""
+    table, free = roles.table, set(roles.open)
+    titles = [name if place in free else "" for place, name in enumerate(table.names)]
+    pairs = list(names.end_pairs(titles))
+    if not pairs or not names.kind_name(titles[pairs[0][0]]):
+        return next(iter(pairs), None)
+    keys = list(map(names.original, titles))
+    pairs += [(keys.index(own), place) for place, own in enumerate(keys) if own and keys.index(own) < place]
+
+    def spread(pair: tuple[int, int]) -> int:
+        return min(len(_values(table.columns[place], 50 * SAMPLE)) for place in pair)
+
+    finer = [pair for pair in pairs[1:] if names.is_node_name(titles[pair[0]]) and spread(pair) > 2 * spread(pairs[0])]
+    return [*finer, *pairs][0]
 
 
 def _first_with_ids(roles: Roles, way_out: str) -> list[int]:
@@ -122,7 +146,8 @@ def _first_with_ids(roles: Roles, way_out: str) -> list[int]:
             f"{table.name} looks like a table of labels. Give the edge list as DATA and this as {option('labels')}, "
             f"or relate its rows with {option('link_by')}."
         )
-    if len(usable) > 2 and keys[usable[0]] in ("id", "edge_id") and keys[usable[1]] not in ID_NAMES:
+    usable = _without_details(table, usable)
+    if len(usable) > 2 and _may_number_rows(table, usable):
         raise InputError(
             f"In {table.name}, {table.names[usable[0]]!r} may number the edges or the nodes. {way_out} "
             f"If each row is a node, relate the rows with {option('link_by')}."
@@ -133,6 +158,41 @@ def _first_with_ids(roles: Roles, way_out: str) -> list[int]:
         unclear = f"It is not clear which columns of {table.name} hold the ends of the edges."
         raise InputError(" ".join([unclear, way_out, *[ADJACENCY_LISTS] * lists_neighbours]))
     return usable[:2]
+
+
+def _without_details(table: Table, places: list[int]) -> list[int]:
+    """Less the edges' own ids, and columns of a few values, as far as names such as `customer` offer two others."""
+    if len(table) < _LEAST_ROWS or not table.headed or not 2 < len(places) <= _MOST_NAMED_COLUMNS:
+        return places
+
+    def is_detail(place: int) -> bool:
+        name, head = table.names[place], table.columns[place][: 50 * SAMPLE]
+        if names.is_event_name(name) and len(_values(head)) == len(head):
+            return True
+        return not _is_named_for_ids(name) and len(_values(head)) <= min(cells.FEW_VALUES, len(head) // 5)
+
+    details = [place for place in places if is_detail(place)]
+    kept = [place for place in places if place not in details]
+    is_clear = len(kept) > 1 and all(
+        place in places[:2] or _is_named_for_ids(table.names[place]) or names.is_event_name(table.names[places[0]])
+        for place in kept[:2]
+    )
+    return kept if is_clear else places
+
+
+def _is_named_for_ids(name: str) -> bool:
+    return names.is_node_name(name) or names.is_id_name(name)
+
+
+def _may_number_rows(table: Table, places: list[int]) -> bool:
+    """Whether the first column is an `id`, or has a new value in each row while the next two are named for ids."""
+    first, *others = (table.names[place] for place in places[:3])
+    if key(first) in ("id", "edge_id"):
+        return key(others[0]) not in ID_NAMES
+    if len(table) < _LEAST_ROWS or names.is_node_name(first) or not all(map(_is_named_for_ids, others)):
+        return False
+    head = table.columns[places[0]][: 50 * SAMPLE]
+    return len(_values(head)) == len(head)
 
 
 def _lists_neighbours(columns: list[Column]) -> bool:
@@ -149,7 +209,8 @@ def _may_hold_ids(table: Table, place: int) -> bool:
         return True
     values = plain_numbers(table.columns[place][:SAMPLE])
     has_fractions = values is not None and (np.nan_to_num(values, posinf=0, neginf=0) % 1).any()
-    return key(table.names[place]) not in ROW_NUMBER_NAMES and not has_fractions
+    is_time = names.is_time_name(table.names[place]) or holds_dates(table, place)
+    return key(table.names[place]) not in ROW_NUMBER_NAMES and not has_fractions and not is_time
 
 
 def _is_matrix(table: Table, usable: list[int]) -> bool:

@@ -1,5 +1,6 @@
 """Reading an edge table: its ends as numbers, and what its other columns hold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,14 @@ from graphprobe.io.edge_rows import MOST_RELATIONS, EdgeRows, as_amounts, read_r
 from graphprobe.io.raw import RawGraph
 from graphprobe.io.sides import occurring
 from graphprobe.io.tables import cells
-from graphprobe.io.tables.edge_ends import MOST_PLAIN_COLUMNS, find_ends, number_ends, refuse_counts
+from graphprobe.io.tables.edge_ends import (
+    MOST_PLAIN_COLUMNS,
+    find_ends,
+    number_ends,
+    refuse_counts,
+    refuse_placeholders,
+    settle_header,
+)
 from graphprobe.io.tables.ids import counts_rows, number_ids, renumber
 from graphprobe.io.tables.lists import vectors
 from graphprobe.io.tables.roles import Roles
@@ -37,7 +45,9 @@ class EdgeTable:
     is_text: bool = False  # the ids were given as text, even if they look like numbers
 
 
-def read_edge_table(table: Table, about: str, raw: RawGraph) -> EdgeTable:
+def read_edge_table(table: Table, about: str, raw: RawGraph, is_node: Callable[[str], bool | None]) -> EdgeTable:
+    """`is_node` answers where the nodes are listed elsewhere."""
+    table = settle_header(table, raw.options["edge_columns"] if about == "edges" else None, is_node)
     if raw.options["edge_columns"] is None and (matrix := _adjacency(table)) is not None:
         ids, (places,) = number_ids([matrix[0]], table.name)
         found = read_rows(matrix[1])
@@ -47,6 +57,7 @@ def read_edge_table(table: Table, about: str, raw: RawGraph) -> EdgeTable:
     roles = Roles(table, about, raw)
     ends = find_ends(roles)
     roles.table, ids, (source, target) = table, ids, _ = number_ends(table, ends)
+    refuse_placeholders(table, ends, ids, [source, target], is_node)
     if table.headed is False and raw.options["header"] is None:
         refuse_counts(table, ids)
     raw.counts["total_rows"] += table.total_rows

@@ -12,7 +12,7 @@ from graphprobe.errors import InputError, listing, option
 from graphprobe.io.names import ID_NAMES, LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, is_serial_name, key, kind_name
 from graphprobe.io.raw import SAVED, STATED, RawGraph, Role
 from graphprobe.io.tables.cells import SAMPLE, decoded, is_text, plain_numbers, tidy
-from graphprobe.io.tables.ids import are_row_numbers, number_ids, places_in
+from graphprobe.io.tables.ids import are_row_numbers, find_twins, number_ids, places_in
 from graphprobe.io.tables.table import Column, Table
 
 _NEARLY_ALL = 0.9
@@ -169,19 +169,12 @@ def _no_match(table: Table, column: IdColumn, known: Column) -> InputError:
 
 def require_one_spelling(table: Table, column: IdColumn, known: Column) -> None:
     """`7` in a table and `007` in the edges would silently be two nodes: one without edges, and one without a row."""
-    if column.hits in (len(column.ids), len(known)) or not (is_text(column.ids) or is_text(known)):
+    if column.hits == len(known) or not (is_text(column.ids) or is_text(known)):
         return
-    own, others = (a.filter(pa.array(places_in(a, b) < 0)) for a, b in ((column.ids, known), (known, column.ids)))
-    twins = places_in(_loosely(own), _loosely(others))
-    if 2 * np.count_nonzero(twins >= 0) > len(own):
-        first = int(np.argmax(twins >= 0))
+    unlisted = known.filter(pa.array(places_in(known, column.ids) < 0))
+    twins = find_twins(column.ids, unlisted)
+    if 2 * len(twins[0]) > min(len(column.ids) - column.hits or len(column.ids), len(unlisted)):
         raise InputError(
-            f"The ids in {table.name} and in the edges are written differently, such as {own[first].as_py()!r} and "
-            f"{others[twins[first]].as_py()!r}. Write them alike; if they are different nodes, give each its own row."
+            f"The ids in {table.name} and in the edges are written differently, such as {twins[0][0].as_py()!r} and "
+            f"{twins[1][0].as_py()!r}. Write them alike; if they are different nodes, give each its own row."
         )
-
-
-def _loosely(ids: Column) -> Column:
-    """Without letter case, leading zeros, a last `.0` or points between thousands."""
-    text = pc.replace_substring_regex(pc.utf8_lower(ids.cast(pa.string())), r"^0+\B|\.0$", "")
-    return pc.replace_substring_regex(text, r"\.(\d{3})\b", r"\1")

@@ -16,10 +16,10 @@ from graphprobe.io.node_count import number_of_rows
 from graphprobe.io.raw import STATED, RawGraph
 from graphprobe.io.tables import cells
 from graphprobe.io.tables.edge_tables import EdgeTable
-from graphprobe.io.tables.ids import known_places, number_ids, places_in, renumber, union
+from graphprobe.io.tables.ids import find_twins, known_places, number_ids, places_in, renumber, union
 from graphprobe.io.tables.table import Column, Table
 
-_CLEAR_SELF_PAIRS = 5
+_CLEAR_SELF_PAIRS = _CLEAR_TWINS = 5
 
 
 @dataclass(eq=False)
@@ -53,9 +53,11 @@ def two_sided(edges: EdgeTable, node_tables: Sequence[Any], raw: RawGraph) -> tu
     rows, table = edges.rows.in_parts("train", "val", "test"), edges.table
     if table.bipartite is not None:
         return table.bipartite, STATED
+    by_name = names.are_two_kinds(*edges.ends)
+    if by_name is False and cells.is_text(edges.ids):
+        _require_one_spelling(edges)
     if not sides.share_nodes(rows.source, rows.target):
         return True, sides.APART
-    by_name = names.are_two_kinds(*edges.ends)
     is_named = raw.options["edge_columns"] is not None
     if by_name is False or (by_name and not is_named):
         return by_name, "their names"
@@ -75,6 +77,18 @@ def two_sided(edges: EdgeTable, node_tables: Sequence[Any], raw: RawGraph) -> tu
     if is_named:
         return False, "the two ends share ids"
     raise sides.unclear_sides(table.name, ", ".join(edges.ends))
+
+
+def _require_one_spelling(edges: EdgeTable) -> None:
+    """Where one end has lost its leading zeros or its capitals, the two would silently be apart."""
+    is_source, is_target = (sides.occurring(end, len(edges.ids)) for end in (edges.rows.source, edges.rows.target))
+    sample = sides.spread(np.flatnonzero(is_target & ~is_source), 1000)
+    sources, targets = find_twins(edges.ids.filter(pa.array(is_source & ~is_target)), edges.ids.take(sample))
+    if len(sources) > max(_CLEAR_TWINS, len(sample) / 4):
+        raise InputError(
+            f"The two ends in {edges.table.name} are written differently, such as {sources[0].as_py()!r} and "
+            f"{targets[0].as_py()!r}. Write them alike, or for two kinds of node give {option('bipartite', 'yes')}."
+        )
 
 
 def _lists_both(nodes: Any, edges: EdgeTable) -> bool:

@@ -184,6 +184,18 @@ def places_in(ids: Column, known: Column) -> np.ndarray:
     return pc.index_in(ids, known).fill_null(-1).to_numpy()
 
 
+def find_twins(ids: Column, others: Column) -> tuple[Column, Column]:
+    """The ids that `others` has too but for letter case, leading zeros, a last `.0` or thousands, and those others."""
+
+    def loosely(own: Column) -> Column:
+        text = pc.utf8_ltrim(pc.utf8_lower(own.cast(pa.string())), "0")
+        has_points = pc.any(pc.match_substring(text, ".")).as_py()
+        return pc.replace_substring_regex(text, r"\.0$|\.(\d{3})\b", r"\1") if has_points else text
+
+    places = places_in(loosely(ids), loosely(others))
+    return ids.filter(pa.array(places >= 0)), others.take(places[places >= 0])
+
+
 def known_places(ids: Column, known: Column, source: str) -> np.ndarray:
     """The place of each id among `known`, where all of them must be."""
     places = places_in(ids, known)

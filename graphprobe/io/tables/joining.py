@@ -19,7 +19,6 @@ from graphprobe.io.node_count import count_nodes
 from graphprobe.io.raw import EdgeData, NodeData, RawGraph
 from graphprobe.io.relations import settle_kinds
 from graphprobe.io.tables import cells, ids
-from graphprobe.io.tables.edge_ends import settle_header
 from graphprobe.io.tables.edge_tables import read_edge_table
 from graphprobe.io.tables.id_columns import IdColumn, find_id_column, require_one_spelling, settle_node_header
 from graphprobe.io.tables.id_spaces import IdSpace, numbered_rows, place_ends, space_of_table, two_sided
@@ -145,8 +144,7 @@ def _read_edge_tables(raw: RawGraph, given: list[NodeData], spaces: list[IdSpace
             continue
         about = f"edges {number + 1}" if number else "edges"
         table = as_table(content if is_table(content) else _pairs(content, name), f"the {name} table")
-        table = settle_header(table, None if number else raw.options["edge_columns"], is_listed)
-        edges = read_edge_table(table, about, raw)
+        edges = read_edge_table(table, about, raw, is_listed)
         is_two_sided = raw.decide("bipartite", about, partial(two_sided, edges, [data.content for data in given], raw))
         placed[number] = place_ends(edges, name, is_two_sided, spaces, node_tables, raw)
         raw.edges[number], as_text = EdgeData(edges.rows, name), as_text or (edges.is_text and not number)

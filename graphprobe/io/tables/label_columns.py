@@ -18,6 +18,7 @@ from graphprobe.io.targets import read_target
 _MOST_CANDIDATE_CLASSES = 200
 _MOST_WORD_CLASSES = 50
 _FEW_ROWS = 6
+_SURELY_ONE_NUMBER = rf"^[-+]?\d+(?:[,' ]\d{{3}})+(?:\.\d+)?$|\d[-)%]$|{cells.CURRENCY}"
 _FEW_TARGETS = 50  # fewer distinct whole numbers are more likely names than a numeric target
 
 
@@ -57,7 +58,7 @@ def _is_display_name(table: Table, place: int, rivals: int) -> bool:
     if (values := cells.plain_numbers(column)) is not None:
         return is_own_id or counts_rows("", values) or (given < _FEW_TARGETS and not (values % 1 > 0).any())
     head = cells.tidy(column[: cells.SAMPLE]).drop_null().to_pylist()
-    if given >= _FEW_TARGETS and sum(map(cells.looks_numeric, head)) >= 0.9 * len(head):
+    if given >= _FEW_TARGETS and sum(map(cells.is_quantity, head)) >= 0.9 * len(head):
         return False  # a numeric target in a local style
     sets = lists.as_lists(column)
     return sets is None or cells.count_values(sets.flatten()) >= 0.8 * given
@@ -166,7 +167,7 @@ def _holds_quantities(table: Table, place: int, raw: RawGraph) -> bool:
     values = pc.unique(text).drop_null().to_pylist()
     is_asked = raw.options["target"] == "number"
     is_plain = sum(map(cells.is_number, values)) >= 0.9 * len(values) and not cells.any_match(text, r"^(?:0\d|\d{16})")
-    is_local = all(map(cells.looks_numeric, values)) and cells.any_match(text, r"^[-+]?\d+(?:[,' ]\d{3})+(?:\.\d+)?$")
+    is_local = all(map(cells.is_quantity, values)) and cells.any_match(text, _SURELY_ONE_NUMBER)
     has_stray = is_plain and str(raw.options["unlabelled"]) not in values
     return (is_asked or (len(values) > _MOST_WORD_CLASSES and (has_stray or is_local))) and bool(values)
 

@@ -1,7 +1,6 @@
 """Relating nodes that share a value. Each value becomes a node, so a value that many share makes no clique."""
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphprobe.errors import InputError
@@ -13,8 +12,6 @@ from graphprobe.io.tables.id_spaces import IdSpace
 from graphprobe.io.tables.ids import number_ids
 from graphprobe.io.tables.roles import Roles
 from graphprobe.io.tables.table import Column
-
-_NO_VALUE = pa.array(cells.GAPS | {"unknown", "missing"})
 
 
 def link_by_values(roles: Roles, nodes: np.ndarray, kind: str, spaces: list[IdSpace]) -> list[EdgeData]:
@@ -45,7 +42,4 @@ def _values(column: Column) -> tuple[np.ndarray, Column]:
     if not cells.is_text(column):
         return rows, column
     text = cells.tidy(column)
-    is_gap = pc.is_in(pc.utf8_lower(text), _NO_VALUE)
-    if cells.all_match(text, "[A-Z]{2}"):  # NA is Namibia
-        return rows, text
-    return rows, pc.if_else(is_gap, None, text)
+    return rows, pc.if_else(cells.is_placeholder(text), None, text)

@@ -13,7 +13,7 @@ from graphprobe.data.features import float_matrix
 from graphprobe.data.schema import ASKED, UNUSED
 from graphprobe.data.splits import clean_splits
 from graphprobe.errors import InputError, listing, option
-from graphprobe.io.names import LABEL_NAMES, key, words
+from graphprobe.io.names import LABEL_NAMES, key, original, words
 from graphprobe.io.raw import SPLIT_PARTS, RawGraph
 from graphprobe.io.tables import cells
 from graphprobe.io.tables.feature_columns import Block, encode_columns, encode_entries, side_by_side
@@ -136,7 +136,7 @@ def _target_in_columns(table: NodeRows, roles: Roles, places: list[int], everywh
     names = [roles.table.names[place] for place in places]
     keys = {key(name) for name in names if not name.isdecimal()} - {"value"}
     for other in everywhere:
-        other.give([p for p in other.open if key(other.table.names[p]) in keys], UNUSED, "the label again")
+        other.give([p for p in other.open if original(other.table.names[p]) in keys], UNUSED, "the label again")
     telling = LABEL_NAMES | set(words(names[0]))  # as in `label_name` beside `label`, or `class` beside `churn`
     alike = [place for place in roles.open if len(places) == 1 and set(words(roles.table.names[place])) & telling]
     roles.give([p for p in alike if repeats_label(roles.table, p, places[0])], UNUSED, "the label again")

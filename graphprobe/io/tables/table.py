@@ -1,12 +1,15 @@
 """One form for every table, whether it came from text, a workbook, Parquet or memory."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphprobe.data.arrays import as_array, comes_from
 from graphprobe.errors import InputError, listing
@@ -32,6 +35,14 @@ class Table:
     total_rows: int = 0  # how many were dropped
     directed: bool | None = None  # where the format says so of its edges
     bipartite: bool | None = None
+
+    def __post_init__(self) -> None:
+        """A name that comes again is marked, so that options and schemas can tell the columns apart."""
+        seen, names = Counter[str](), []
+        for name in self.names:
+            names.append(f"{name} (copy {seen[name]})" if name and seen[name] else name)
+            seen[name] += 1
+        object.__setattr__(self, "names", names)
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -90,7 +101,7 @@ def as_table(value: Any, name: str) -> Table:
     if comes_from(value, "polars"):
         value = (value.collect() if hasattr(value, "collect") else value).to_arrow()
     if isinstance(value, pa.Table | pa.RecordBatch):
-        return _from_arrow(value, name)
+        return _from_arrow(pa.table(value), name)
     if isinstance(value, Mapping) and holds_columns(value):
         import pandas as pd
 
@@ -114,6 +125,8 @@ def holds_columns(table: Mapping[Any, Any]) -> bool:
 
 
 def _from_arrow(table: pa.Table, name: str) -> Table:
+    while any(map(pa.types.is_struct, table.schema.types)):  # each field becomes a column, such as `payer.id`
+        table = table.flatten()
     names, columns = [column.strip() for column in table.column_names], list(map(as_column, table.columns))
     # pandas saves an index of evenly spaced numbers, such as ids from 1, in a note and not as a column.
     for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
@@ -164,8 +177,13 @@ def _from_frame(frame: Any, name: str) -> Table:
 def as_column(values: Any) -> Column:
     """Values of one type keep it; mixed ones become text."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
+        if pa.types.is_duration(values.type):  # as seconds
+            return pc.divide(values.cast(pa.duration("ms"), safe=False).cast(pa.int64()), 1e3)
+        if values.type in (pa.string_view(), pa.binary(), pa.large_binary()):
+            with suppress(pa.ArrowInvalid):  # some writers store text as bytes
+                return values.cast(pa.string() if values.type == pa.binary() else pa.large_string())
         if "extension<pandas" not in str(values.type):
-            return values.cast(pa.large_string()) if values.type == pa.string_view() else values
+            return values
         if pa.types.is_dictionary(values.type):
             whole = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
             return pa.DictionaryArray.from_arrays(whole.indices, as_column(whole.dictionary))
