@@ -11,4 +11,4 @@ for diagnostic in (gp.labels, gp.homophily, gp.ccns, gp.influence):
 
 for lip in (False, True):
     result = gp.fit(graph, model="gcn", lip=lip, epochs=50)
-    print(f"GCN {'with' if lip else 'without'} LIP: {result.metric} {result.test:.3f}")
+    print(f"GCN {'with' if lip else 'without'} LIP: {result.metric} {result.test:.1%}")

@@ -9,6 +9,7 @@ from graphprobe import progress
 from graphprobe.errors import InputError, require_count
 from graphprobe.files import PathLike, writing
 
+_TABLES = ("accounts", "transactions", "accounts_next_month", "transactions_next_month")
 _FRAUD_SHARE, _NEW_SHARE = 0.08, 0.1
 _PAYMENTS = 10  # for each account
 _RING, _HOUSEHOLD = 6, 3  # accounts that use one device in a ring, and that live at one address
@@ -46,20 +47,20 @@ def example_tables(output: PathLike | None = None, *, accounts: int = 5000, seed
     """
     require_count("accounts", accounts, least=100, most=5_000_000)
     require_count("seed", seed, least=0, most=2**63 - 1)
+    paths = {} if output is None else _new_files(Path(output))
     random, count = np.random.default_rng(seed), round(accounts * (1 + _NEW_SHARE))
     fraud = random.random(count) < _FRAUD_SHARE
     people = _accounts(fraud, random)
     payments = _transactions(fraud, accounts, random)
     is_past = payments["time"] < _START + _DAYS * _DAY
     payments = payments.assign(**{end: people["account"].to_numpy()[payments[end]] for end in ("payer", "payee")})
-    tables = {
-        "accounts": people[:accounts].assign(fraud=np.where(fraud[:accounts], "yes", "no")),
-        "transactions": payments[is_past],
-        "accounts_next_month": people,
-        "transactions_next_month": payments,
-    }
-    if output is not None:
-        _write(tables, Path(output))
+    labelled = people[:accounts].assign(fraud=np.where(fraud[:accounts], "yes", "no"))
+    tables = dict(zip(_TABLES, (labelled, payments[is_past], people, payments), strict=True))
+    for name, path in paths.items():
+        with writing(path) as draft:
+            tables[name].to_csv(draft, index=False)
+    if paths:
+        progress.note(f"Wrote {', '.join(path.name for path in paths.values())} in {output}.")
     return tables
 
 
@@ -101,15 +102,12 @@ def _names(prefix: str, numbers: np.ndarray) -> np.ndarray:
     return np.char.add(prefix, numbers.astype(str))
 
 
-def _write(tables: dict[str, pd.DataFrame], folder: Path) -> None:
-    paths = {name: folder / f"{name}.csv" for name in tables}
+def _new_files(folder: Path) -> dict[str, Path]:
+    paths = {name: folder / f"{name}.csv" for name in _TABLES}
     if taken := [path for path in paths.values() if path.exists()]:
         raise InputError(f"{taken[0]} exists already. Choose another folder.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    for name, path in paths.items():
-        with writing(path) as draft:
-            tables[name].to_csv(draft, index=False)
-    progress.note(f"Wrote {', '.join(path.name for path in paths.values())} in {folder}.")
+    return paths

@@ -12,8 +12,9 @@ from graphprobe.errors import InputError, listing, option, require_choice
 PathLike = str | os.PathLike[str]
 
 FIGURE_FORMATS = ("pdf", "png", "svg")
-FORMATS = {"": "table", ".txt": "table", ".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
-FORMATS |= {".tex": "latex", **{f".{name}": name for name in FIGURE_FORMATS}}
+TEXT_FORMATS = {"": "table", ".txt": "table", ".json": "json", ".csv": "csv", ".tex": "latex"}
+TEXT_FORMATS |= {".md": "markdown", ".markdown": "markdown"}
+FORMATS = TEXT_FORMATS | {f".{name}": name for name in FIGURE_FORMATS}
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = (), suffixes: Collection[str] = ()) -> Path:

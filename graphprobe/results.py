@@ -81,16 +81,19 @@ class Result:
         """False where the work uses the edges' amounts, repeats and direction."""
         return True
 
+    def footer(self) -> str:
+        """What was read, and how long the work took."""
+        return f"{self.graph.line(self._on_simple_graph())}; {self.seconds:.2f} s"
+
     def page(self) -> Page:
-        footer = f"{self.graph.line(self._on_simple_graph())}; {self.seconds:.2f} s"
-        return Page(self.headline(), self.tables(), footer)
+        return Page(self.headline(), self.tables(), self.footer())
 
     def to_dict(self) -> dict[str, Any]:
         """The result in plain Python values, as in the JSON output."""
         return {"headline": self.headline(), **plain(self)}
 
     def to_frame(self, table: int = 0) -> "pd.DataFrame":
-        """The main table, or a later one, as a pandas DataFrame."""
+        """The main table, or a later one, as a pandas DataFrame. Metrics are fractions, as in CSV and JSON."""
         import pandas as pd
 
         chosen = self.tables()[table]
@@ -103,11 +106,13 @@ class Result:
             return json.dumps(self.to_dict(), allow_nan=False, ensure_ascii=False) + "\n"
         if format == "csv":
             return markup.csv_text(self.tables()[0])
-        return {"table": terminal.plain_text, "markdown": markup.markdown, "latex": latex.latex}[format](self.page())
+        if format == "latex":
+            return latex.latex(self.page().tables)
+        return (terminal.plain_text if format == "table" else markup.markdown)(self.page())
 
     def to_latex(self, table: int = 0) -> str:
-        """The main table, or a later one, as a LaTeX table for the package booktabs."""
-        return latex.latex_table(self.tables()[table])
+        """The main table, or a later one, as LaTeX. A comment at its top names the packages that it needs."""
+        return latex.latex([self.tables()[table]])
 
     def __repr__(self) -> str:
         return self.to_text().rstrip()

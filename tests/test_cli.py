@@ -40,9 +40,9 @@ def test_every_format_holds_the_same_figures(cli, path, task):
     assert float(list(csv.DictReader(cli(*arguments, "--format", "csv").out.splitlines()))[4]["score"]) == score
     table = cli(*arguments).out
     assert table.startswith(result["headline"][:40])
-    assert f"{score:.3f}" in table
+    assert f"{score:.1%}" in table
     assert cli(*arguments, "--output", path.with_suffix(".md")).out == ""
-    assert f"| smoothing | {score:.3f} |" in path.with_suffix(".md").read_text()
+    assert f"| smoothing | {score:.1%} |" in path.with_suffix(".md").read_text()
 
 
 RING = np.array([np.arange(30), (np.arange(30) + 1) % 30])

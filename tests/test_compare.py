@@ -1,13 +1,19 @@
 """`compare`, LaTeX, and the example tables."""
 
+import shutil
+import subprocess
+from unittest import mock
+
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 import graphprobe as gp
 from graphprobe.cli import app
-from graphprobe.render.latex import latex_table
+from graphprobe.render.latex import latex
 from graphprobe.render.table import Table
+from graphprobe.reporting.result import FIGURES
 
 
 def test_each_row_has_the_figures_of_the_single_commands():
@@ -23,7 +29,7 @@ def test_each_row_has_the_figures_of_the_single_commands():
     assert rows.loc["numbers", "homophily.assortativity"] == gp.homophily(numbers).measures["assortativity"]
     assert rows.loc["bare", "edges"] == classes.num_edges
     assert rows.loc["bare"].filter(like=".").isna().all()
-    assert result.to_text("latex").count(r"\begin{table}") == 5
+    assert result.to_text("latex").count(r"\begin{table}") == 6  # homophily is continued
     assert "p50" in result.to_frame(2) and list(gp.compare(classes).to_frame(2)) == ["data", "imbalance"]
     assert len(result.figure().axes[0].patches) == 3
 
@@ -40,11 +46,46 @@ def test_compare_names_the_graph_at_fault_and_spares_its_inputs(tmp_path):
 
 
 def test_users_text_stays_text_in_latex():
-    text = latex_table(Table("50% & more", ["a_b", "n"], [["[x] \\input{secret}\n$~^#", -0.5], ["*", None]]))
-    assert r"\caption{50\% \& more}" in text
+    text = latex([Table("50% & more", ["a_b", "n"], [["[x] \\input{secret}\n$~^#", -0.5], ["*", None]])])
+    assert r"\caption{50\% \& more.}" in text
     assert r"{[}x{]} \textbackslash{}input\{secret\}\textbackslash{}n\$\textasciitilde{}" in text
     assert r"& $-$0.500 \\" in text
     assert r"{*} & -- \\" in text
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs TeX and Poppler")
+def test_latex_compiles_and_keeps_every_cell_on_the_page(tmp_path):
+    names = ["a_b 5%", "R&D #1", "[x]", "*y", "--z", "m² α", "Crème", "'q' \"r\" $\\"]
+    values = np.arange(1000, 1000 + 80 * 20).reshape(80, 20).tolist()
+    wide = Table("Wide", ["name", *names, *"abcdefghijkl"], [[names[n % 8], *row] for n, row in enumerate(values)])
+    sentences = Table("Why", ["reason"], [["A sentence that goes on. " * 9]])
+    text = latex([wide, *[sentences] * 60])
+    assert text.startswith(r"% Needs \usepackage{booktabs,graphicx}") and "XeLaTeX" not in text
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "t.tex").write_text(f"{preamble}\n{text}\\end{{document}}", encoding="utf-8")
+    log = subprocess.run(["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=tmp_path, capture_output=True)
+    assert log.returncode == 0 and b"Overfull" not in log.stdout and b"too large" not in log.stdout, log.stdout
+    words = subprocess.run(["pdftotext", "t.pdf", "-"], cwd=tmp_path, capture_output=True, text=True).stdout.split()
+    assert set(words) >= {"[x]", "*y", "--z", "R&D", *map(str, np.ravel(values))}
+    assert "XeLaTeX" in latex([Table("東京", ["a"], [])])
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "cause"),
+    [
+        ("compare", ["--output", "g.csv"], "is an input"),
+        ("report", ["--output", "g.csv"], "is an input"),
+        ("report", ["--output", "f.pdf", "--figure", "other"], "compatibility"),
+        ("forecast", ["--output", "f.pdf", "--figure", "other"], "sources"),
+        ("fit", ["--output", "f.pdf"], "suffix"),
+    ],
+)
+def test_a_bad_output_is_refused_before_the_work(cli, command, options, cause, tmp_path, monkeypatch):
+    """The work would fail for another reason: the graph is too small."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "g.csv").write_text("source,target\na,b\nb,c\n")
+    assert "Too few edges" in cli(command, "g.csv", "--task", "link").err
+    assert cause in cli(command, "g.csv", "--task", "link", *options).err
 
 
 def test_example_tables_are_read_as_meant_and_overwrite_nothing(tmp_path):
@@ -77,7 +118,10 @@ def test_a_figure_goes_to_the_file_that_its_suffix_names(suffix, opening, tmp_pa
 def test_each_figure_of_a_report_has_a_name(tmp_path):
     graph = gp.generate("class-diag", nodes=300, features=8)
     report = gp.report(graph, output=tmp_path / "sources.pdf", figure="sources")
-    assert list(report.pictures()) == ["forecast", "sources", "score", "ccns", "homophily", "labels", "compatibility"]
+    assert tuple(report.pictures()) == FIGURES
+    with mock.patch("matplotlib.figure.Figure", wraps=Figure) as made:
+        assert report.figure("score").axes[0].get_xlabel().startswith("score, %")
+    assert made.call_count == 1
     assert b"/Type3" not in (tmp_path / "sources.pdf").read_bytes()
     with pytest.raises(gp.InputError, match="homophily"):
         report.figure("other")

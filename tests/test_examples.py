@@ -11,8 +11,8 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
     "choose_a_model.py": ((), r"The graph helps"),
-    "link_prediction.py": ((), r"hstar: score 0\.[6-9]"),
-    "multi_label.py": (("torch",), r"with LIP: macro_ap 0\.[6-9]"),
+    "link_prediction.py": ((), r"hstar: score [6-9]\d\.\d%"),
+    "multi_label.py": (("torch",), r"with LIP: macro_ap [6-9]\d\.\d%"),
     "compare_edges.py": ((), r"\A[^\n]*same device"),
     "dask_cluster.py": (("distributed",), r"5 of 5 components"),
     "score_next_month.py": ((), r"Right on (9\d|100)% of the new"),

@@ -257,7 +257,7 @@ def test_an_error_is_forecast_in_the_targets_unit():
 
 def test_people_see_per_cent_and_files_keep_fractions():
     result = gp.forecast(small("class-diag"))
-    assert f" {100 * result.features_only.estimate:.1f} " in result.to_text()
+    assert f" {result.features_only.estimate:.1%} " in result.to_text()
     assert result.to_frame().estimate[0] == result.features_only.estimate
     assert f"features_only,{result.features_only.estimate}," in result.to_text("csv")
 

@@ -31,7 +31,7 @@ def test_figures_are_those_of_fit_and_the_verdict_is_confirmed():
     assert "is confirmed" in result.headline()
     assert "is not confirmed" in replace(result, confirmed=False).headline()
     row = next(line.split() for line in result.to_text().splitlines() if line.startswith("smoothing"))
-    assert [row[1], row[4]] == [f"{100 * each:.1f}" for each in (parts["smoothing"].score, parts["smoothing"].reached)]
+    assert [row[1], row[4]] == [f"{each:.1%}" for each in (parts["smoothing"].score, parts["smoothing"].reached)]
     assert "<img" in result._repr_html_()
 
 

@@ -15,8 +15,8 @@ import graphprobe as gp
 from graphprobe import progress
 from graphprobe.cli import options
 from graphprobe.cli.console import TerminalListener, show
-from graphprobe.errors import InputError, on_the_command_line
-from graphprobe.files import check_output, output_format
+from graphprobe.errors import InputError, flag, on_the_command_line, require_choice
+from graphprobe.files import FORMATS, TEXT_FORMATS, check_output, output_format
 
 if TYPE_CHECKING:
     from graphprobe.results import Result
@@ -99,15 +99,18 @@ def _check_apart(output: Path, inputs: Iterable[Path], others: Mapping[str, Path
     check_output(output, [*inputs, *others.values()])
     for name, path in others.items():
         if path.resolve() == output.resolve():
-            raise InputError(f"--output and --{name.replace('_', '-')} both name {path}. Give each its own file.")
+            raise InputError(f"--output and {flag(name)} both name {path}. Give each its own file.")
 
 
 def result_command(function: Callable[..., "Result"]) -> Callable[..., "Result"]:
     """A command that turns a graph into a result. `data` arrives loaded, and the result is printed or saved."""
+    figures = options.FIGURES.get(function.__name__)
 
     @functools.wraps(function)
     def run(data: str, format: str | None = None, output: Any = None, figure: str | None = None, **given: Any) -> None:
-        format = output_format(format, output, figure=figure)
+        format = output_format(format, output, TEXT_FORMATS if figures == () else FORMATS, figure)
+        if figures and figure is not None:
+            require_choice("figure", figure, figures)
         reading = {name: given.pop(name) for name in options.READING if name in given}
         graph = gp.load(data, threads=given.get("threads"), **reading)
         if output is not None:
@@ -118,5 +121,6 @@ def result_command(function: Callable[..., "Result"]) -> Callable[..., "Result"]
             progress.note(failure)
             raise typer.Exit(1)
 
-    _register(run, _extend(function, options.READING | options.PRINTING))
+    choice = {"figure": Annotated[str | None, options.figure_option(" or ".join(figures))]} if figures else {}
+    _register(run, _extend(function, options.READING | options.PRINTING | choice))
     return function

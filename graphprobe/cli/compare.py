@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import typer
 
 import graphprobe as gp
+from graphprobe import progress
 from graphprobe.cli import options
 from graphprobe.cli.app import command
 from graphprobe.cli.console import show
-from graphprobe.files import check_output, output_format
 
 
 @command
@@ -24,8 +24,9 @@ def compare(
     **reading: Any,
 ) -> None:
     """One row of sizes, label statistics, homophily and scores for each data set."""
-    format = output_format(format, output)
-    result = gp.compare(*data, task=task, split=split, seed=seed, threads=threads, device=device, **reading)
-    if output is not None:
-        check_output(output, result.files)
-    show(result, format, output)
+    given = dict(locals())
+    result = gp.compare(*given.pop("data"), **given.pop("reading"), **given)
+    if output is None:
+        show(result, format)
+    else:
+        progress.note(f"Wrote {output}.")

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from graphprobe import progress
+from graphprobe.files import output_format
 from graphprobe.render.table import printable
 
 if TYPE_CHECKING:
@@ -40,9 +41,10 @@ class TerminalListener(progress.Listener):
                     self._bars.stop()
 
 
-def show(result: "Result", format: str, output: Path | None, figure: str | None = None) -> None:
+def show(result: "Result", format: str | None, output: Path | None = None, figure: str | None = None) -> None:
     from graphprobe.render import terminal
 
+    format = output_format(format, output, result.formats, figure)
     if output is not None:
         result.save(output, format, figure)
         progress.note(f"Wrote {output}.")
@@ -53,4 +55,4 @@ def show(result: "Result", format: str, output: Path | None, figure: str | None 
         sys.stdout.write("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)
         sys.stdout.flush()
     if format == "csv":  # the other formats carry this line themselves
-        progress.note(str(result.graph))
+        progress.note(result.footer())

@@ -83,4 +83,4 @@ def predict(
     """Score new data with a saved model. Without --output, show the first predictions."""
     result = gp.predict(model, data, output=output, top=top, pairs=pairs, threads=threads, **reading)
     if output is None:
-        show(result, "table", None)
+        show(result, "table")

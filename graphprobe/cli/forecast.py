@@ -54,13 +54,15 @@ def report(
     device: options.Device = "cpu",
     format: Annotated[str | None, options.format_option("table|html|markdown|json|csv|latex")] = None,
     output: options.Output = None,
-    figure: options.Figure = None,
+    figure: Annotated[
+        str | None, options.figure_option("forecast, sources, score, ccns, homophily, labels or compatibility")
+    ] = None,
     **reading: Any,
 ) -> None:
     """All diagnostics on one page; several graphs side by side."""
     given = dict(locals())
     result = gp.report(*given.pop("data"), **given.pop("reading"), **given)
     if output is None:
-        show(result, (format or "table").lower(), None)
+        show(result, format)
     else:
         progress.note(f"{result.headline()}\nWrote {output}.")

@@ -99,8 +99,10 @@ Output = Annotated[
     typer.Option("--output", "-o", metavar="FILE", help="Its suffix implies the format.", rich_help_panel="Output"),
 ]
 Format = Annotated[str | None, format_option("table|json|csv|markdown|latex")]
-Figure = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="Which figure goes to a .pdf, .png or .svg.", rich_help_panel="Output"),
-]
-PRINTING = {"format": Format, "output": Output, "figure": Figure}
+PRINTING = {"format": Format, "output": Output}
+# The figures of the commands that have several, or none. Any other has one.
+FIGURES = {"forecast": ("forecast", "sources"), "fit": (), "inspect": ()}
+
+
+def figure_option(names: str) -> Any:
+    return typer.Option(metavar="NAME", help=f"The figure for a .pdf, .png or .svg: {names}.", rich_help_panel="Output")

@@ -1,21 +1,23 @@
 """What `fit` returns: each model's runs, their mean and spread, and the tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from graphprobe.diagnostics.labels.tables import quoted
+from graphprobe.diagnostics.units import PER_CENT, Scale
 from graphprobe.models.catalog import BLENDS
-from graphprobe.render.table import Table, number_text
+from graphprobe.render.table import Cell, Table
 from graphprobe.results import NOT_IN_JSON, Result, plain
 from graphprobe.tasks.link_answers import RANKED, link_metrics_note
 from graphprobe.tasks.metrics import defined_mean, merit, metric_name
 from graphprobe.tasks.node_answers import TOP_PRECISION
 
 _SHOWN_LINKS = 10
+_LEAST_WEIGHT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,10 @@ def best_on_validation(results: Iterable[ModelResult], metric: str) -> ModelResu
 def _mean_and_std(values: Sequence[float]) -> tuple[float, float]:
     defined = np.array([value for value in values if not np.isnan(value)])
     return defined_mean(defined), float(defined.std(ddof=1)) if len(defined) > 1 else np.nan
+
+
+def _seconds(value: float) -> Cell:
+    return Cell.of(value, f"{value:.2f}")
 
 
 def _means(records: Iterable[Mapping[str, float]]) -> dict[str, float]:
@@ -140,33 +146,38 @@ class FitResult(Result):
     def _on_simple_graph(self) -> bool:
         return any(each.model not in BLENDS for each in self.models)
 
+    def _units(self, metric: str) -> Scale:
+        """For `mae`, the size of the error decides how many decimals it has."""
+        return Scale(metric, abs(np.nan_to_num(self.metrics.get(metric, self.validation))) or 1)
+
     def headline(self) -> str:
-        metric = metric_name(self.metric)
+        metric, units = metric_name(self.metric), self._units(self.metric)
+        level = units.level
         count = len(self.models)
         who = self.model if count == 1 else f"Of {count} models, {self.model} is best on validation, and"
         if np.isnan(self.test):
-            validation = "" if np.isnan(self.validation) else f"; on validation it has {self.validation:.3f}"
+            validation = "" if np.isnan(self.validation) else f"; on validation it has {level(self.validation)}"
             return f"{who} has no test {metric}, as the test part is empty or has one class{validation}."
-        spread = "" if np.isnan(self.test_std) else f" ± {self.test_std:.3f} over {self.settings['runs']} runs"
+        runs = self.settings["runs"]
+        spread = "" if np.isnan(self.test_std) else f" ± {units.gain(self.test_std, '')} over {runs} runs"
         scales = {"log": " on a log scale", "mixed": " (on a log scale in some runs)"}
         scale = scales.get(self.scale or "", "") if self.metric == "r2" else ""
-        reached = f"{who} reaches a test {metric} of {self.test:.3f}{spread}{scale}"
+        reached = f"{who} reaches a test {metric} of {level(self.test)}{spread}{scale}"
         if self.popularity is None:
-            return f"{reached}; chance is {self.chance:.3f}.{self._rare_finding()}"
+            return f"{reached}; chance is {level(self.chance)}.{self._rare_finding()}"
         among = " against all candidates" * (self.metric == "mrr" and bool(self._of_runs(RANKED)))
-        return f"{reached}{among}; popularity reaches {self.popularity:.3f}, and chance is {self.chance:.3f}."
+        return f"{reached}{among}; popularity reaches {level(self.popularity)}, and chance is {level(self.chance)}."
 
     def _rare_finding(self) -> str:
         if len(self._of_runs("rare_class")) != 1 or np.isnan(self.metrics.get(TOP_PRECISION, np.nan)):
             return ""
         chance = next(each["chance"] for each in self.per_label if each["label"] == self.rare_class)
-        top = f"a precision of {self.metrics[TOP_PRECISION]:.3f} in the top 1%"
+        name, level = quoted(self.rare_class), PER_CENT.level
+        top = f"Its precision in the top 1% is {level(self.metrics[TOP_PRECISION])}."
         if self.metric == "average_precision":
-            return f" The class {quoted(self.rare_class)} has {top}."
-        return (
-            f" The class {quoted(self.rare_class)} has an average precision of {self.metrics['average_precision']:.3f} "
-            f"and {top}; chance is {number_text(chance)}."
-        )
+            return f" That is for the class {name}. {top}"
+        precision = level(self.metrics["average_precision"])
+        return f" The class {name} has an average precision of {precision}, where chance is {level(chance)}. {top}"
 
     def _metrics_note(self) -> str:
         if self.task == "link":
@@ -175,7 +186,7 @@ class FitResult(Result):
             rarest = " or ".join(map(quoted, self._of_runs("rare_class")))
             return f"average_precision and {TOP_PRECISION} are those of the rarest class, {rarest}."
         if self.scale == "original":
-            return "The figures are on the target's own scale."
+            return "mae is in the target's own unit." if self.metric != "mae" else ""
         if self.scale is not None:
             return (
                 f"The target y has a long tail, so models fit {' or '.join(self._of_runs('scale_formula'))}, and r2 is "
@@ -191,14 +202,16 @@ class FitResult(Result):
         if self.popularity is not None:
             figures["popularity"] = _means(run.popularity for each in self.models for run in each.runs)
         if others := list(dict.fromkeys(name for own in figures.values() for name in own if name not in hidden)):
-            rows = [(model, *map(own.get, others)) for model, own in figures.items()]
-            tables.append(Table("Other test metrics", ("model", *others), plain(rows), self._metrics_note()))
+            rows = [
+                (model, *(self._units(name).cell(own.get(name)) for name in others)) for model, own in figures.items()
+            ]
+            tables.append(Table("Other test metrics", ("model", *others), rows, self._metrics_note()))
         if self.graph.multilabel and self.per_label:
             tables.append(self._label_table())
         for each in self.models:
             remark = [each.model] * (len(self.models) > 1) + ["first run"] * (len(each.runs) > 1)
             suffix = f" ({', '.join(remark)})" if remark else ""
-            tables += [replace(table, title=table.title + suffix) for table in each.runs[0].tables]
+            tables += [replace(table, title=table.title + suffix) for table in self._explanations(each)]
         if self.settings["pairs"]:
             order = np.argsort(-self.predictions["score"], kind="stable")
             pairs = list(zip(*(column[order].tolist() for column in self.predictions.values()), strict=True))
@@ -209,12 +222,28 @@ class FitResult(Result):
             tables.append(Table("The first new links", tuple(self.predictions), list(first), note))
         return tables
 
+    def _explanations(self, model: ModelResult) -> Iterator[Table]:
+        """The tables that a model adds. The trees' gains say nothing of a blend that gives the trees no weight."""
+        parts = model.details.get("parts", {})
+        has_trees = any(each["weight"] >= _LEAST_WEIGHT for name, each in parts.items() if name.startswith("trees"))
+        for table in model.runs[0].tables:
+            if "validation" in table.columns:
+                place = table.columns.index("validation")
+                rows = [(*row[:place], PER_CENT.cell(row[place]), *row[place + 1 :]) for row in table.rows]
+                share = " Its error is given as a share of the error of guessing." * (self.metric == "mae")
+                yield replace(table, rows=rows, note=table.note + share)
+            elif has_trees or "gain" not in table.columns:
+                yield table
+
     def _models_table(self) -> Table:
         several = self.settings["runs"] > 1
         floors = ["popularity"] * (self.popularity is not None)
-        columns = ("model", "metric", "validation", "test", *["test_std"] * several, "chance", *floors, "seconds")
-        common = {"metric": self.metric, "chance": self.chance, "popularity": self.popularity}
-        rows = [[(vars(each) | common)[name] for name in columns] for each in self.models]
+        levels = ("validation", "test", *["test_std"] * several, "chance", *floors)
+        common, units = {"chance": self.chance, "popularity": self.popularity}, self._units(self.metric)
+        rows = [
+            (each.model, self.metric, *units.cells(map((vars(each) | common).get, levels)), _seconds(each.seconds))
+            for each in self.models
+        ]
         splits = list(dict.fromkeys(run.split for run in self.models[0].runs))
         if splits == [None]:
             shares = "60/20/20 of the labelled nodes" if self.task == "node" else "70/10/20 of the edges"
@@ -228,14 +257,19 @@ class FitResult(Result):
             note = f"Stored split{'s' * (len(splits) > 1)} {', '.join(map(str, splits))}."
         if self.task == "link" and self.graph.relations > 1:
             note += f" The links predicted are those of {quoted(self._of_runs('relation')[0])}."
-        return Table(f"Models, {self.task} task", columns, plain(rows), f"{note} Settings were chosen on validation.")
+        columns = ("model", "metric", *levels, "seconds")
+        return Table(f"Models, {self.task} task", columns, rows, f"{note} Settings were chosen on validation.")
 
     def _label_table(self) -> Table:
-        rows = [list({**each, "test_nodes": round(each["test_nodes"])}.values()) for each in self.per_label]
+        columns = tuple(self.per_label[0])  # the label and its test nodes, then its metrics
+        rows = [
+            (each["label"], round(each["test_nodes"]), *PER_CENT.cells(map(each.get, columns[2:])))
+            for each in self.per_label
+        ]
         note = "Chance is the label's share of the test nodes."
         if undefined := sum(np.isnan(each["roc_auc"]) for each in self.per_label):
             note += (
                 f" Labels that all test nodes have, or none ({undefined}), have no ROC-AUC and are left out of its "
                 "mean; those that none has are left out of every mean."
             )
-        return Table(f"Test figures of {self.model}, by label", tuple(self.per_label[0]), plain(rows), note)
+        return Table(f"Test figures of {self.model}, by label", columns, rows, note)

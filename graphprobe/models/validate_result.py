@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from graphprobe.diagnostics.forecast.result import ForecastResult
-from graphprobe.diagnostics.forecast.wording import Scale
+from graphprobe.diagnostics.units import PER_CENT
 from graphprobe.render.figures import Picture
 from graphprobe.render.table import Table
 from graphprobe.results import Result
@@ -68,31 +68,29 @@ class Validation(Result):
 
     def tables(self) -> list[Table]:
         runs, scale = self.settings["runs"], self.forecast.scale
-        checks = [
-            (name, *map(scale.cell, (each.estimate, *each.interval, each.reached)), each.covered, each.model)
-            for name, each in self.checks.items()
-        ]
-        per_cent = Scale("accuracy", 1).cell  # a score is a share, whatever the metric
+        checks = []
+        for name, each in self.checks.items():
+            cells = scale.gain_cells if name == "gain" else scale.cells
+            checks.append((name, *cells((each.estimate, *each.interval, each.reached)), each.covered, each.model))
         scores = [
-            (name, per_cent(each.score), per_cent(each.chance), each.usable, scale.cell(each.reached))
+            (name, *PER_CENT.cells((each.score, each.chance)), each.usable, scale.cell(each.reached))
             for name, each in self.components.items()
         ]
         tracking = "" if self.correlation is None else f" Score and figure correlate at r = {self.correlation:.2f}."
         return [
             Table(
-                f"Forecast and test {scale.title}",
+                f"Forecast and test {scale.name}",
                 ("quantity", "forecast", "low", "high", "reached", "covered", "model"),
                 checks,
                 f"Reached is {'from one run' if runs == 1 else f'the mean of {runs} runs'}; the best models were "
                 f"chosen on validation. Chance is {scale.level(self.chance)}. "
-                f"The forecast took {self.forecast.seconds:.2f} s.",
+                f"{scale.gain_note} The forecast took {self.forecast.seconds:.2f} s.",
             ),
             Table(
                 "Scores, and what each component reaches alone",
                 ("component", "score", "chance", "usable", "reached"),
                 scores,
-                f"Score and chance are in per cent. Reached is the test {scale.title}, of NetInfoF_Act on that "
-                f"component.{tracking}",
+                f"Reached is the test {scale.name} of NetInfoF_Act on that component.{tracking}",
             ),
         ]
 

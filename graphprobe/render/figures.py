@@ -3,9 +3,10 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from typing import Any, NamedTuple
 
@@ -31,6 +32,8 @@ _STYLE = {
     "axes.axisbelow": True,
     "grid.color": "#e6e9ed",
 }
+# Matplotlib's own font has no Chinese, Japanese or Korean.
+_CJK_FONTS = ("Noto Sans CJK JP", "WenQuanYi Micro Hei", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
 _FOR_BROWSERS = {"svg.fonttype": "none"}  # the browser sets the text, so any script shows
 _FOR_PRINT = {"pdf.fonttype": 42, "savefig.dpi": 300}  # journals refuse the default Type 3 fonts
 _STAMPS = {"svg": ["Date", "Creator", "Format", "Type"], "pdf": ["CreationDate"], "png": []}
@@ -58,10 +61,19 @@ class Axis(NamedTuple):
 
 @dataclass
 class Picture:
-    """A matplotlib figure, and what it shows in words."""
+    """What a figure shows in words, and how to draw it. It is drawn when it is first asked for."""
 
     description: str
-    figure: Any = None
+    height: float
+    draw: Callable[[Any], None]
+
+    @cached_property
+    def figure(self) -> Any:
+        from matplotlib.figure import Figure
+
+        with _styled({}):
+            self.draw(figure := Figure((_WIDTH, self.height), layout="constrained"))
+        return figure
 
     def content(self, format: str, style: Mapping[str, Any] = _FOR_PRINT) -> bytes:
         """As pdf, png or svg. It holds no date, so the same figure gives the same file."""
@@ -77,20 +89,13 @@ class Picture:
 
 @contextmanager
 def _styled(more: Mapping[str, Any]) -> Iterator[None]:
-    from matplotlib import style
+    from matplotlib import font_manager, style
 
-    with style.context(["default", _STYLE, more]), warnings.catch_warnings():
+    installed = font_manager.get_font_names()
+    fonts = {"font.family": ["sans-serif", *(name for name in _CJK_FONTS if name in installed)]}
+    with style.context(["default", _STYLE, fonts, more]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         yield
-
-
-@contextmanager
-def _drawing(picture: Picture, height: float, width: float = _WIDTH) -> Iterator[Any]:
-    from matplotlib.figure import Figure
-
-    with _styled({}):
-        picture.figure = Figure((width, height), layout="constrained")
-        yield picture.figure
 
 
 def _names(names: Sequence[Any]) -> list[str]:
@@ -138,58 +143,66 @@ def _for_gains(axes: Any, axis: Axis) -> Axis:
     return axis._replace(title=title, form="+" + axis.form)
 
 
-def _described(title: str, spans: Sequence[Span], axis: Axis) -> Picture:
+def _described(title: str, spans: Sequence[Span], axis: Axis) -> str:
     figures = (f"{shortened(span.name, 60)} {axis.factor * span.value:{axis.form}}" for span in spans)
-    return Picture(f"{title}: {', '.join(figures)}")
+    return f"{title}: {', '.join(figures)}"
 
 
 def forecast(models: Sequence[Sequence[Span]], gain: Span, chance: float, axis: Axis) -> Picture:
     """Each model has a span without the graph and one with it."""
-    picture = _described("Forecast with the graph", [*(second for _, second in models), gain], axis)
-    with _drawing(picture, 1.7 + 0.45 * len(models)) as figure:
+
+    def draw(figure: Any) -> None:
         above, below = figure.subplots(2, height_ratios=[len(models) + 0.3, 0.7])
         above.axvline(axis.factor * chance, color=ORANGE, lw=1, ls="--")
         _pairs(above, models, ("without the graph", "with it"), axis._replace(title=f"{axis.title} (dashed: chance)"))
         _spans(below, [gain], _for_gains(below, axis))
-    return picture
+
+    description = _described("Forecast with the graph", [*(second for _, second in models), gain], axis)
+    return Picture(description, 1.7 + 0.45 * len(models), draw)
 
 
 def sources(pairs: Sequence[Sequence[Span]], axis: Axis) -> Picture:
     """Each source has a span for its gain alone, and one for what is lost without it."""
     pairs = pairs[:MOST_SOURCES]
-    picture = _described("Lost without each source", [lost for _, lost in pairs], axis)
-    with _drawing(picture, 1.1 + 0.4 * len(pairs)) as figure:
+
+    def draw(figure: Any) -> None:
         axes = figure.subplots()
         _pairs(axes, pairs, ("alone", "lost without"), _for_gains(axes, axis))
-    return picture
+
+    description = _described("Lost without each source", [lost for _, lost in pairs], axis)
+    return Picture(description, 1.1 + 0.4 * len(pairs), draw)
 
 
 def ranking(gains: Sequence[Span], axis: Axis) -> Picture:
     gains = gains[:MOST_BARS]
-    with _drawing(picture := _described("Gains", gains, axis), 0.7 + 0.3 * len(gains)) as figure:
+
+    def draw(figure: Any) -> None:
         axes = figure.subplots()
         _spans(axes, gains, _for_gains(axes, axis))
-    return picture
+
+    return Picture(_described("Gains", gains, axis), 0.7 + 0.3 * len(gains), draw)
 
 
-def scores(components: Mapping[str, Any]) -> Picture:
-    """Each value has a `score`, an `interval`, a `chance` and a `usable`."""
-    spans = [Span(name, c.score, c.interval[0], c.interval[1], c.usable, c.chance) for name, c in components.items()]
-    axis = Axis("score (orange: chance; grey: not usable)", 1, ".2f")
-    with _drawing(picture := _described("Scores", spans, axis), 0.7 + 0.4 * len(spans)) as figure:
-        _spans(figure.subplots(), spans, axis)
-    return picture
+def scores(spans: Sequence[Span], axis: Axis) -> Picture:
+    """A span is strong if its component is usable, and its mark is chance."""
+
+    def draw(figure: Any) -> None:
+        _spans(figure.subplots(), spans, axis._replace(title=f"{axis.title} (orange: chance; grey: not usable)"))
+
+    return Picture(_described("Scores", spans, axis), 0.7 + 0.4 * len(spans), draw)
 
 
 def bars(names: Sequence[Any], values: Sequence[Any], label: str, marks: Sequence[Any] = ()) -> Picture:
     """The first `MOST_BARS` values. None leaves a gap."""
     left_out, names = max(0, len(names) - MOST_BARS), names[:MOST_BARS]
-    with _drawing(picture := Picture(label), 0.8 + 0.22 * len(names)) as figure:
+
+    def draw(figure: Any) -> None:
         axes = figure.subplots()
         axes.barh(range(len(names)), np.array(values[:MOST_BARS], float), 0.62, color=BLUE)
         axes.plot(np.array(marks[:MOST_BARS], float), range(len(marks[:MOST_BARS])), "|", color=ORANGE, ms=12, mew=2)
-        _rows(axes, names, label + (f"\n{left_out:,} smaller ones are not shown" if left_out else ""))
-    return picture
+        _rows(axes, names, label + (f"\n{left_out:,} more are not shown" if left_out else ""))
+
+    return Picture(label, 0.8 + 0.22 * len(names), draw)
 
 
 def _heat(axes: Any, matrix: np.ndarray, signed: bool) -> Any:
@@ -209,7 +222,8 @@ def class_matrix(names: Sequence[Any], matrix: np.ndarray, label: str, sizes: Se
         names, matrix = [names[place] for place in kept], matrix[np.ix_(kept, kept)]
         label += f" of the {MOST_CLASSES} largest"
     signed = bool((matrix < 0).any())
-    with _drawing(picture := Picture(label), 3.7) as figure:
+
+    def draw(figure: Any) -> None:
         axes, shown = figure.subplots(), _names(names) if len(names) <= _NAMED_CLASSES else []
         image, size = _heat(axes, matrix, signed), 8 if len(names) <= 15 else 5.5
         figure.colorbar(image, shrink=0.7, label=label)
@@ -219,7 +233,8 @@ def class_matrix(names: Sequence[Any], matrix: np.ndarray, label: str, sizes: Se
             colour = "white" if abs(value) > 0.6 * image.norm.vmax else INK
             text = "" if np.isnan(value) else f"{value:z.2f}".replace("0.", ".")
             axes.text(column, row, text, ha="center", va="center", size=7, color=colour)
-    return picture
+
+    return Picture(label, 3.7, draw)
 
 
 def compatibility(matrices: Mapping[str, np.ndarray]) -> Picture:
@@ -227,9 +242,11 @@ def compatibility(matrices: Mapping[str, np.ndarray]) -> Picture:
     corners = {name: matrix[:H_COLUMNS, :H_COLUMNS] for name, matrix in matrices.items() if matrix.size}
     across = max(1, min(3, len(corners)))
     down = max(1, -(-len(corners) // across))
-    with _drawing(picture := Picture("H* of each component"), down * (0.25 + _WIDTH / max(2, across))) as figure:
+
+    def draw(figure: Any) -> None:
         for place, (name, corner) in enumerate(corners.items(), 1):
             axes = figure.add_subplot(down, across, place, xticks=[], yticks=[])
             axes.set_title(name, size=9)
             _heat(axes, corner, signed=True)
-    return picture
+
+    return Picture("H* of each component", down * (0.25 + _WIDTH / max(2, across)), draw)

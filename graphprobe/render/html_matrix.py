@@ -4,7 +4,7 @@ from collections import defaultdict
 from html import escape
 from itertools import groupby
 
-from graphprobe.render.shading import Cell, Shading, map_note
+from graphprobe.render.shading import Entry, Shading, map_note
 from graphprobe.render.table import Table, printable, shortened
 
 _NUMBERED_COLUMNS = 20
@@ -18,7 +18,7 @@ def html_matrix(table: Table) -> str:
     return (_numbers if small else _heat_map)(printable(table.title), shading)
 
 
-def _shaded(tag: str, shading: Shading, value: Cell) -> str:
+def _shaded(tag: str, shading: Shading, value: Entry) -> str:
     style = f"background:{shading.colour(value)};color:{shading.ink(value)};text-align:right;white-space:nowrap"
     return f'<{tag} style="{style};padding:.2em .4em">{shading.text(value)}</{tag}>'
 

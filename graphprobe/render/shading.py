@@ -9,7 +9,7 @@ import numpy as np
 
 from graphprobe.render.table import Table, cell_text
 
-Cell = float | None
+Entry = float | None
 
 LEVELS = 16
 MISSING_COLOUR = "#999999"
@@ -43,17 +43,17 @@ class Shading:
         """From -levels to levels."""
         return round(value / self.peak * levels)
 
-    def colour(self, value: Cell) -> str:
+    def colour(self, value: Entry) -> str:
         if value is None:
             return MISSING_COLOUR
         depth, deep = abs(self.level(value)) / LEVELS, _BLUE if value > 0 else _ORANGE
         return "#" + "".join(f"{round(a + (b - a) * depth):02x}" for a, b in zip(_PALE, deep, strict=True))
 
-    def ink(self, value: Cell) -> str:
+    def ink(self, value: Entry) -> str:
         """The colour of text on this value's colour."""
         return "#ffffff" if value is not None and abs(self.level(value)) > 0.65 * LEVELS else "#000000"
 
-    def text(self, value: Cell) -> str:
+    def text(self, value: Entry) -> str:
         """All cells take the same form, which suits the largest."""
         if value is None:
             return cell_text(None)
@@ -61,7 +61,7 @@ class Shading:
             return f"{value:z.1e}"
         return f"{value:z.{max(0, 2 - math.floor(math.log10(self.peak)))}f}" if self.peak != 1 else f"{value:z.3f}"
 
-    def brief(self, value: Cell) -> str:
+    def brief(self, value: Entry) -> str:
         """Two decimals without the leading zero, where that still says something."""
         return f"{value:z.2f}".replace("0.", ".") if value is not None and 0.1 <= self.peak < 10 else self.text(value)
 
@@ -69,7 +69,7 @@ class Shading:
         """How many rows and columns must share a cell for the longer side to fit in `room` cells."""
         return max(1, -(-max(len(self.rows), len(self.columns)) // room))
 
-    def pooled(self, block: int = 1) -> list[list[Cell]]:
+    def pooled(self, block: int = 1) -> list[list[Entry]]:
         """The value furthest from zero in each square: a mean would wash out a diagonal or a single pair."""
         down, across = (np.arange(0, size, block) for size in self.values.shape)
         low, high = (end.reduceat(end.reduceat(self.values, across, 1), down) for end in (np.fmin, np.fmax))

@@ -34,6 +34,18 @@ class Page:
     footer: str = ""
 
 
+class Cell(float):
+    """A number that people see as `text`, while CSV and DataFrames get its value."""
+
+    text: str
+
+    @classmethod
+    def of(cls, value: float, text: str) -> "Cell":
+        cell = cls(value)
+        cell.text = text
+        return cell
+
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -49,6 +61,8 @@ def shortened(text: str, length: int) -> str:
 def cell_text(value: Any) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "–"
+    if isinstance(value, Cell):
+        return value.text
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
@@ -61,7 +75,17 @@ def number_text(value: float) -> str:
     size = abs(value)
     if size >= 1e4:
         return f"{value:,.0f}" if size < 1e15 else f"{value:.2e}"
-    return f"{value:.{-math.floor(math.log10(size))}f}" if 1e-7 <= size < 5e-4 else f"{value:z.3f}"
+    return small_text(value) if 1e-7 <= size < 5e-4 else f"{value:z.3f}"
+
+
+def small_text(value: float) -> str:
+    """Up to the first digit that is not zero."""
+    return f"{value:.{-math.floor(math.log10(abs(value)))}f}"
+
+
+def three_decimals(value: Any) -> Any:
+    """For a measure from -1 to 1, whose further digits are noise."""
+    return Cell.of(value, f"{value:z.3f}") if isinstance(value, float) else value
 
 
 def is_numeric(table: Table, column: int) -> bool:

@@ -8,7 +8,7 @@ from rich.console import Console, ConsoleOptions
 from rich.style import Style
 from rich.text import Text
 
-from graphprobe.render.shading import Cell, Shading, map_note, numbered
+from graphprobe.render.shading import Entry, Shading, map_note, numbered
 from graphprobe.render.table import Table
 
 _NAME_WIDTH = 24
@@ -28,7 +28,7 @@ class TerminalMatrix:
         attempts = (self._numbers(form, options.max_width, coloured) for form in forms)
         yield from next(filter(None, attempts), self._heat_map(options.max_width, coloured))
 
-    def _numbers(self, form: Callable[[Cell], str], width: int, coloured: bool) -> list[Text]:
+    def _numbers(self, form: Callable[[Entry], str], width: int, coloured: bool) -> list[Text]:
         """Nothing if they do not fit, even with places for the columns' names."""
         shading, cells = self._shading, self._shading.pooled()
         texts = [list(map(form, row)) for row in cells]
@@ -67,7 +67,7 @@ class TerminalMatrix:
         yield Text.assemble(f"{low} ", key, f" {high}")
         yield Text(f"Columns are numbered from 0. {map_note(block)}", style="dim")
 
-    def _strip(self, values: Sequence[Cell], size: int, coloured: bool) -> Text:
+    def _strip(self, values: Sequence[Entry], size: int, coloured: bool) -> Text:
         shading, strip = self._shading, Text()
         if not coloured:
             glyphs = (" " if v is None else _GLYPHS[shading.level(v, _GLYPH_LEVELS) + _GLYPH_LEVELS] for v in values)

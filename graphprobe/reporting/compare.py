@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 from graphprobe import progress
@@ -15,12 +14,14 @@ from graphprobe.diagnostics.labels.statistics import labels
 from graphprobe.diagnostics.labels.statistics_result import LabelsResult
 from graphprobe.diagnostics.labels.tables import MAX_MATRIX_CLASSES
 from graphprobe.diagnostics.score.run import score
+from graphprobe.diagnostics.units import PER_CENT
 from graphprobe.errors import require_choice
+from graphprobe.files import PathLike, output_format
 from graphprobe.io import ReadOptions
 from graphprobe.render import figures
-from graphprobe.render.table import Page, Table
+from graphprobe.render.table import Page, Table, three_decimals
 from graphprobe.reporting.several import load_several, naming
-from graphprobe.results import NOT_IN_JSON, Result
+from graphprobe.results import Result
 from graphprobe.tasks import TASKS
 
 Figures = Mapping[str, float | None]
@@ -52,13 +53,15 @@ class DataSet:
     ccns: Figures
     scores: Figures
 
+    def cell(self, group: str, key: str) -> float | None:
+        return (PER_CENT.cell if group == "scores" else three_decimals)(getattr(self, group).get(key))
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class CompareResult(Result):
     """`graph` is that of the first data set."""
 
     data_sets: Sequence[DataSet]
-    files: Sequence[Path] = field(metadata=NOT_IN_JSON)  # all that were read
 
     def headline(self) -> str:
         split, count = self.settings["split"], len(self.data_sets)
@@ -75,7 +78,10 @@ class CompareResult(Result):
         return [self._table("Data sets", list(_NOTES)), *(table for table in groups if len(table.columns) > 1)]
 
     def page(self) -> Page:
-        return Page(self.headline(), self.tables()[1:], f"{self.seconds:.2f} s")
+        return Page(self.headline(), self.tables()[1:], self.footer())
+
+    def footer(self) -> str:
+        return f"{self.seconds:.2f} s"
 
     def picture(self) -> figures.Picture | None:
         measured = {each.name: each.homophily["adjusted"] for each in self.data_sets if each.homophily}
@@ -85,7 +91,7 @@ class CompareResult(Result):
     def _table(self, title: str, groups: Sequence[str], note: str = "", hidden: Sequence[str] = ()) -> Table:
         found = [(group, key) for group in groups for each in self.data_sets for key in getattr(each, group)]
         keys = [(group, key) for group, key in dict.fromkeys(found) if key not in hidden]
-        rows = [[each.name, *(getattr(each, group).get(key) for group, key in keys)] for each in self.data_sets]
+        rows = [[each.name, *(each.cell(group, key) for group, key in keys)] for each in self.data_sets]
         names = [key if len(groups) == 1 or group == "sizes" else f"{group}.{key}" for group, key in keys]
         return Table(title, ["data", *names], rows, note, screen_rows=len(rows))
 
@@ -93,6 +99,8 @@ class CompareResult(Result):
 def compare(
     *data: Any,
     task: str = "node",
+    output: PathLike | None = None,
+    format: str | None = None,
     split: SplitChoice = None,
     seed: int = 0,
     threads: int | None = None,
@@ -107,6 +115,8 @@ def compare(
         Up to 100 graphs: one after another, as a list, or as a dict by name.
     task
         "node" or "link": what the scores are about. A graph without labels has no node scores.
+    output, format
+        A file to write, and its format where the suffix does not imply it.
     split
         By default all labels are described, as in papers. With a split, its test labels stay unread.
     seed, threads, device
@@ -125,7 +135,8 @@ def compare(
     [1.0, 0.0]
     """
     require_choice("task", task, TASKS)
-    graphs, described = load_several(data, threads, reading), []
+    format = output_format(format, output)
+    graphs, described = load_several(data, output, threads, reading), []
     started = time.perf_counter()
     with progress.stage("Data sets", len(graphs)) as advance:
         for name, graph in graphs:
@@ -133,8 +144,10 @@ def compare(
                 described.append(_describe(name, graph, task, device, split=split, seed=seed, threads=threads))
             advance()
     settings, seconds = {"task": task, "split": split, "seed": seed}, time.perf_counter() - started
-    files = [file for _, graph in graphs for file in graph.files]
-    return CompareResult(data_sets=described, files=files, graph=described[0].graph, settings=settings, seconds=seconds)
+    result = CompareResult(data_sets=described, graph=described[0].graph, settings=settings, seconds=seconds)
+    if output is not None:
+        result.save(output, format)
+    return result
 
 
 def _describe(name: str, graph: Graph, task: str, device: str, **options: Any) -> DataSet:

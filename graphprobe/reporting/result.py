@@ -20,11 +20,14 @@ from graphprobe.render.table import Table
 from graphprobe.reporting.page import ranking_picture, render
 from graphprobe.results import NOT_IN_JSON, Result
 
+FIGURES = ("forecast", "sources", "score", "ccns", "homophily", "labels", "compatibility")
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class _Paged(Result):
     """Adds the format `html`."""
 
+    source: str = field(metadata=NOT_IN_JSON)  # the data and its reading options, as a command's words
     formats = FORMATS | {".html": "html", ".htm": "html"}
 
     def to_text(self, format: str = "table") -> str:
@@ -33,10 +36,10 @@ class _Paged(Result):
     def _repr_html_(self) -> str:
         return render(self, whole=False)
 
-    def _settings_table(self, sources: str) -> Table:
+    def settings_table(self) -> Table:
         chosen = {name: self.settings[name] for name in ("task", "split", "seed")}
         options = " ".join(f"{flag(name)} {'none' if value is None else value}" for name, value in chosen.items())
-        rows = [("command", f"graphprobe report {sources} {options}"), ("version", self.version)]
+        rows = [("command", f"graphprobe report {self.source} {options}"), ("version", self.version)]
         return Table("Settings", ("setting", "value"), rows + [(k, str(v)) for k, v in self.settings.items()])
 
 
@@ -45,7 +48,6 @@ class Report(_Paged):
     """The sections on labels are None where there are no labels. None of them has read a test label."""
 
     name: str
-    source: str = field(metadata=NOT_IN_JSON)
     forecast: ForecastResult
     score: ScoreResult
     compatibility: Mapping[str, np.ndarray] = field(metadata=NOT_IN_JSON)
@@ -60,9 +62,6 @@ class Report(_Paged):
 
     def headline(self) -> str:
         return self.forecast.headline()
-
-    def settings_table(self) -> Table:
-        return self._settings_table(self.source)
 
     def pictures(self) -> dict[str, Picture]:
         parts = {"score": self.score, "ccns": self.ccns, "homophily": self.homophily, "labels": self.labels}
@@ -97,7 +96,7 @@ class Comparison(_Paged):
 
     reports: Sequence[Report]
     comparable: bool
-    source: str
+    source: str = field()  # in the JSON too
 
     @property
     def ranking(self) -> list[str]:
@@ -125,19 +124,25 @@ class Comparison(_Paged):
             f"{'' if clear else ', which is too close to call'}."
         )
 
-    def settings_table(self) -> Table:
-        return self._settings_table(self.source)
-
     def pictures(self) -> dict[str, Picture]:
         return {"ranking": ranking_picture(self.reports)}
 
+    def footer(self) -> str:
+        return f"{self.seconds:.2f} s"
+
     def ranking_table(self) -> Table:
         rows = [
-            (each.name, f.verdict, *f.scale.cells(f.gain), f.scale.cell(f.with_graph.estimate), each.graph.edges)
+            (
+                each.name,
+                f.verdict,
+                *f.cells(f.gain, is_gain=True),
+                f.scale.cell(f.with_graph.estimate),
+                each.graph.edges,
+            )
             for each, f in zip(self.reports, self.forecasts, strict=True)
         ]
         columns = ("graph", "verdict", "gain", "low", "high", "with_graph", "edges")
-        note = "Figures are in per cent, and low to high is a 90% interval."
+        note = f"{self.forecasts[0].scale.gain_note} Low to high is a 90% interval."
         if self.comparable:
             ranked = [(rank, *row) for rank, row in enumerate(rows, 1)]
             return Table("Ranking", ("rank", *columns), ranked, note, screen_rows=len(rows))

@@ -11,9 +11,9 @@ from graphprobe.data import Graph, Numbers, SplitChoice
 from graphprobe.errors import require_choice
 from graphprobe.features.components import EmbeddingSettings
 from graphprobe.features.known import node_keys
-from graphprobe.files import PathLike, check_output, output_format
+from graphprobe.files import PathLike, output_format
 from graphprobe.io import ReadOptions
-from graphprobe.reporting.result import Comparison, Report
+from graphprobe.reporting.result import FIGURES, Comparison, Report
 from graphprobe.reporting.several import load_several, naming
 from graphprobe.reporting.survey import load_survey_kernels, survey
 from graphprobe.tasks import TASKS, prepare_task
@@ -63,7 +63,8 @@ def report(
     format
         Overrides the suffix, as in "html", "markdown" or "json".
     figure
-        Which figure goes to a .pdf, .png or .svg.
+        Which figure goes to a .pdf, .png or .svg: "forecast", "sources", "score", "ccns", "homophily", "labels" or
+        "compatibility". Several graphs have one, "ranking".
     split
         A stored split's number, or "time": its test part stays unread. By default the first stored split; "none" uses
         everything.
@@ -88,11 +89,10 @@ def report(
     """
     require_choice("task", task, TASKS)
     format, settings = output_format(format, output, Report.formats, figure), EmbeddingSettings(seed=seed)
-    named = load_several(data, threads, reading)
+    named = load_several(data, output, threads, reading)
     graphs = [graph for _, graph in named]
-    files = [file for graph in graphs for file in graph.files]
-    if output is not None:
-        check_output(output, files)
+    if figure is not None:
+        require_choice("figure", figure, FIGURES if len(graphs) == 1 else ["ranking"])
     reports = []
     with open_backend(threads, device) as backend:
         for name, graph in named:

@@ -8,6 +8,7 @@ from typing import Any
 
 from graphprobe.data import Graph
 from graphprobe.errors import InputError
+from graphprobe.files import PathLike, check_output
 from graphprobe.io import load
 
 MOST_GRAPHS = 100
@@ -15,14 +16,18 @@ MOST_GRAPHS = 100
 _MARKS = ("adj", "edge_index", "columns")  # of NetworkX, PyTorch Geometric and a table of edges
 
 
-def load_several(data: Sequence[Any], threads: int | None, reading: Mapping[str, Any]) -> list[tuple[str, Graph]]:
-    """All are read first, so that a bad last file wastes no work."""
+def load_several(
+    data: Sequence[Any], output: PathLike | None, threads: int | None, reading: Mapping[str, Any]
+) -> list[tuple[str, Graph]]:
+    """All are read first, so that a bad last file, or an output that is among the inputs, wastes no work."""
     named, graphs = _named(data), []
     if not 1 <= len(named) <= MOST_GRAPHS:
         raise InputError(f"Give from 1 to {MOST_GRAPHS} graphs, not {len(named)}.")
     for name, item in named:
         with naming(name if len(named) > 1 else ""):
             graphs.append((name, load(item, threads=threads, **reading)))
+    if output is not None:
+        check_output(output, [file for _, graph in graphs for file in graph.files])
     return graphs
 
 

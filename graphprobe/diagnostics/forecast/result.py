@@ -13,8 +13,9 @@ from graphprobe.diagnostics.forecast.estimates import (
     growth_needed,
     verdict_of,
 )
-from graphprobe.diagnostics.forecast.wording import Scale, conclusion, source_reasons
+from graphprobe.diagnostics.forecast.wording import conclusion, source_reasons
 from graphprobe.diagnostics.inspect.problems import Problem
+from graphprobe.diagnostics.units import Scale
 from graphprobe.errors import flag, option
 from graphprobe.render import figures
 from graphprobe.render.table import Table
@@ -146,28 +147,36 @@ class ForecastResult(Findings, Result):
             self.verdict, scale, "labelled nodes" if self.task == "node" else "held-out edges", used, growth
         )
 
+    def cells(self, estimate: Estimate, is_gain: bool = False) -> Sequence[float | None]:
+        """An estimate and the ends of its interval, for a table."""
+        return (self.scale.gain_cells if is_gain else self.scale.cells)((estimate.estimate, *estimate.interval))
+
     def summary_table(self) -> Table:
         meanings = [self.baseline, "a linear model on the edges alone", "the best model with the graph"]
+        meanings.append(
+            "the points that the graph adds" if self.scale.in_per_cent else "the error that the graph saves"
+        )
         rows = [
-            (name, *self.scale.cells(each), meaning)
-            for (name, each), meaning in zip(self.estimates.items(), [*meanings, "what the graph adds"], strict=True)
+            (name, *self.cells(each, name == "gain"), meaning)
+            for (name, each), meaning in zip(self.estimates.items(), meanings, strict=True)
         ]
         columns = ("quantity", "estimate", "low", "high", "stands for")
-        return Table(f"Forecast of {self.scale.title}", columns, rows, f"Low to high is a 90% interval. {self.basis}")
+        return Table(f"Forecast of {self.scale.name}", columns, rows, f"Low to high is a 90% interval. {self.basis}")
 
     def models_table(self) -> Table:
-        cells = self.scale.cells
+        cells = self.cells
         rows = [(name, *cells(each.without_graph), *cells(each.with_graph)) for name, each in self.models.items()]
         columns = ("model", "without graph", "low", "high", "with graph", "low", "high")
         return Table("Models side by side", columns, rows)
 
     def sources_table(self) -> Table:
-        cells = self.scale.cells
-        rows = [(name, *cells(each.alone), *cells(each.lost_without)) for name, each in self.sources.items()]
+        rows = [
+            (name, *self.cells(each.alone, is_gain=True), *self.cells(each.lost_without, is_gain=True))
+            for name, each in self.sources.items()
+        ]
         note = "Alone is a source's gain by itself. Lost without is what goes when only that source is left out."
-        return Table(
-            "Sources of the gain", ("source", "alone", "low", "high", "lost without", "low", "high"), rows, note
-        )
+        columns = ("source", "alone", "low", "high", "lost without", "low", "high")
+        return Table("Sources of the gain", columns, rows, f"{note} {self.scale.gain_note}")
 
     def tables(self) -> list[Table]:
         why = Table("Why", ("reason",), [(reason,) for reason in self.reasons], f"Try first: {self.recommended}")
@@ -197,7 +206,7 @@ class ForecastResult(Findings, Result):
     @property
     def axis(self) -> figures.Axis:
         band = WORTHWHILE * self.unit, NEGLIGIBLE * self.unit
-        return figures.Axis(self.scale.title, self.scale.factor, self.scale.form, band)
+        return self.scale.axis(self.scale.name, band)
 
     def _repr_html_(self) -> str:
         return super()._repr_html_() + (self.sources_picture().html() if self.sources else "")

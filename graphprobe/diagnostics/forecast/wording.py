@@ -1,12 +1,11 @@
-"""How a forecast reads. People see points, which are hundredths; files keep fractions."""
+"""The sentences that explain a forecast."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from graphprobe.data.summary import counted
 from graphprobe.diagnostics.forecast.estimates import NEGLIGIBLE, WORTHWHILE, Estimate, Source
+from graphprobe.diagnostics.units import Scale
 from graphprobe.errors import listing
-from graphprobe.tasks.metrics import metric_name
 
 _SOURCE_WORDS = {
     "degree": "degree",
@@ -17,63 +16,6 @@ _SOURCE_WORDS = {
     "amount:repeats": "repeated rows",
 }
 _NAMED_SOURCES = 6
-
-
-class Cell(float):
-    """A table's cell that holds one value and shows as another text."""
-
-    text: str
-
-    def __format__(self, _: str) -> str:
-        return self.text
-
-
-@dataclass(frozen=True)
-class Scale:
-    """Writes figures of one metric: in per cent, or for `mae` in the target's own unit."""
-
-    metric: str
-    unit: float
-
-    @property
-    def factor(self) -> float:
-        return 1 if self.metric == "mae" else 100
-
-    @property
-    def form(self) -> str:
-        """Of a number that has been multiplied by `factor`. It shows a thousandth of the unit."""
-        digits = 2 - int(f"{self.unit:e}".partition("e")[2]) if self.metric == "mae" else 1
-        return f"z,.{max(0, digits)}f"
-
-    @property
-    def title(self) -> str:
-        return metric_name(self.metric) + ("" if self.metric == "mae" else ", %")
-
-    def number(self, value: float, sign: str = "") -> str:
-        return format(self.factor * value, sign + self.form)
-
-    def level(self, value: float) -> str:
-        return self.number(value) + ("" if self.metric == "mae" else "%")
-
-    def gain(self, value: float, sign: str = "+") -> str:
-        return self.number(value, sign) + ("" if self.metric == "mae" else " points")
-
-    def gain_in_metric(self, value: float) -> str:
-        return f"{self.gain(value)} {'in' if self.metric == 'mae' else 'of'} {metric_name(self.metric)}"
-
-    def threshold(self, share: float) -> str:
-        return f"{share:.0%} of the error of guessing" if self.metric == "mae" else counted(round(100 * share), "point")
-
-    def interval(self, estimate: Estimate, sign: str = "") -> str:
-        return " to ".join(self.number(end, sign) for end in estimate.interval)
-
-    def cell(self, value: float) -> Cell:
-        cell = Cell(value)
-        cell.text = self.number(value)
-        return cell
-
-    def cells(self, estimate: Estimate) -> list[Cell]:
-        return [self.cell(value) for value in (estimate.estimate, *estimate.interval)]
 
 
 def source_words(name: str) -> str:
@@ -106,7 +48,10 @@ def source_reasons(sources: Mapping[str, Source], scale: Scale) -> Iterator[str]
 
 def conclusion(verdict: str, scale: Scale, items: str, used: int, growth: float | None) -> str:
     """`growth` is how many times as many items would settle an unclear verdict."""
-    small, large = scale.threshold(WORTHWHILE), scale.threshold(NEGLIGIBLE)
+    small, large = (
+        counted(round(100 * share), "point") if scale.in_per_cent else f"{share:.0%} of the error of guessing"
+        for share in (WORTHWHILE, NEGLIGIBLE)
+    )
     if verdict == "graph_helps":
         return f"The whole interval of the gain is above {small}."
     if verdict == "features_suffice":

@@ -1,16 +1,16 @@
 """What `homophily` returns, and how it reads."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from graphprobe.diagnostics.labels.agreement import RelationHomophily
-from graphprobe.diagnostics.labels.tables import largest_first, reasons_note, shown
+from graphprobe.diagnostics.labels.tables import largest_first, quoted, reasons_note, shown
 from graphprobe.diagnostics.neighbours import TWO_STEP_NOTE, views_note
 from graphprobe.render import figures
-from graphprobe.render.table import Table, cell_text
+from graphprobe.render.table import Table, cell_text, three_decimals
 from graphprobe.results import NOT_IN_JSON, Result
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 PER_LABEL_ONLY = "with several labels a node it is given per label"
 _FEW_EDGES = 100
+_STRONG = 0.3  # of adjusted homophily
 
 MEANINGS = {
     "assortativity": "correlation of linked nodes' values",
@@ -100,6 +101,18 @@ class HomophilyResult(Result):
     per_node: NodeHomophily = field(metadata=NOT_IN_JSON)
 
     def headline(self) -> str:
+        """One relation that joins like to like can be lost among many edges of another."""
+        strong = [
+            (adjusted, one.relation)
+            for one in self.by_relation
+            if one.edges >= _FEW_EDGES and (adjusted := one.measures.get("adjusted") or 0) >= _STRONG
+        ]
+        if not strong or self.graph.relations == 1 or self.verdict == "homophilous":
+            return self._finding()
+        adjusted, relation = max(strong)
+        return f"{self._finding()} The relation {quoted(relation)} alone has an adjusted homophily of {adjusted:.3f}."
+
+    def _finding(self) -> str:
         if self.verdict == "undefined":
             reason = self.undefined.get("assortativity" if self.graph.numeric else "adjusted")
             reason = "all linked nodes have the same labels" if reason == PER_LABEL_ONLY else reason
@@ -111,7 +124,9 @@ class HomophilyResult(Result):
             doubt = "only a strong relation would show" if self.verdict == "no_relation" else "this may be chance"
             advice = f"with so few labelled edges ({self.edges_used}), {doubt}"
         if self.graph.numeric:
-            values, ranks = (cell_text(self.measures[key]) for key in ("assortativity", "rank_assortativity"))
+            values, ranks = (
+                cell_text(three_decimals(self.measures[key])) for key in ("assortativity", "rank_assortativity")
+            )
             return f"{name}: linked nodes' values correlate at {values}, and their ranks at {ranks}; {advice}."
         if self.graph.multilabel:
             verdicts = Counter(label.verdict.replace("weakly_", "").split("_")[0] for label in self.per_label.values())
@@ -144,7 +159,8 @@ class HomophilyResult(Result):
         ]
         main = Table("Homophily", [*columns, "meaning"], rows, " ".join(note for note in notes if note))
         by_relation = [self._relation_table()] if self.by_relation else []
-        return [main, self._label_table() if self.graph.multilabel else self._class_table(), *by_relation]
+        tables = [main, self._label_table() if self.graph.multilabel else self._class_table(), *by_relation]
+        return [replace(each, rows=[[row[0], *map(three_decimals, row[1:])] for row in each.rows]) for each in tables]
 
     def _relation_table(self) -> Table:
         rows = [[one.relation, one.direction, one.steps, one.edges, *one.measures.values()] for one in self.by_relation]
@@ -164,7 +180,7 @@ class HomophilyResult(Result):
     def _class_table(self) -> Table:
         rows = [[shown(name), *map(shown, vars(row).values())] for name, row in largest_first(self.per_class).items()]
         columns = ["class", "nodes", "edge ends", "same class", "chance", "adjusted", "top neighbour"]
-        note = "Same class: the share of a class's edge ends that meet that class. A class without edges has none."
+        note = "Same class: the share of a class's edge ends that meet that class."
         return Table("By class, largest first", columns, rows, note)
 
     def _label_table(self) -> Table:

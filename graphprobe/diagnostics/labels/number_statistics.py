@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphprobe.data import Graph, Numbers, SplitChoice
+from graphprobe.diagnostics.units import PER_CENT
 from graphprobe.render import figures
 from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result
@@ -43,7 +44,12 @@ class NumbersResult(Result):
         note = "Chance is the best constant: the mean for r2, and the median for mae."
         return [
             Table("The target", ["part", *self.distribution["all"]], rows),
-            Table("Metrics", ["metric", "chance"], list(self.chance.items()), note),
+            Table(
+                "Metrics",
+                ["metric", "chance"],
+                [("r2", PER_CENT.cell(self.chance["r2"])), ("mae", self.chance["mae"])],
+                note,
+            ),
         ]
 
 

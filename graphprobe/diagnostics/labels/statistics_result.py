@@ -14,8 +14,9 @@ from graphprobe.diagnostics.labels.tables import (
     reasons_note,
     shown,
 )
+from graphprobe.diagnostics.units import PER_CENT
 from graphprobe.render import figures
-from graphprobe.render.table import Table, cell_text
+from graphprobe.render.table import Table
 from graphprobe.results import Result
 from graphprobe.tasks.metrics import metric_name
 
@@ -90,7 +91,7 @@ class LabelsResult(Result):
         level = self.chance["average_precision" if self.metric == "macro_ap" else self.metric]
         return (
             f"{found}, the largest {self.imbalance:,.1f} times the smallest{gaps}; "
-            f"judge models by {metric_name(self.metric)}, where chance is {cell_text(level)}."
+            f"judge models by {metric_name(self.metric)}, where chance is {PER_CENT.level(level)}."
         )
 
     def picture(self) -> figures.Picture:
@@ -99,7 +100,11 @@ class LabelsResult(Result):
 
     def tables(self) -> list[Table]:
         one, sizes = noun(self.graph.multilabel), self.per_node
-        counts = [[shown(name), *vars(row).values()] for name, row in largest_first(self.per_label).items()]
+        counts = [
+            (shown(name), each.nodes, PER_CENT.cell(each.prevalence), each.imbalance)
+            for name, each in largest_first(self.per_label).items()
+        ]
+        hidden = ", and include those outside training and validation" * (self.settings["split"] is not None)
         tables = [
             Table(
                 f"Nodes per {one}, largest first",
@@ -111,13 +116,12 @@ class LabelsResult(Result):
                 "Labels per node",
                 ["mean", "p25", "p50", "p75", "max", "density", "empty set", "unlabelled"],
                 [[*list(vars(sizes).values())[:-1], self.density, self.empty_nodes, self.unlabelled_nodes]],
-                "Unlabelled nodes enter no figure"
-                + ("." if self.settings["split"] is None else ", and include those outside training and validation."),
+                f"Unlabelled nodes enter no figure{hidden}." if self.unlabelled_nodes else "",
             ),
             Table(
                 "Metrics",
                 ["metric", "chance"],
-                list(self.chance.items()),
+                [(metric, PER_CENT.cell(level)) for metric, level in self.chance.items()],
                 f"Use {metric_name(self.metric)}. {_ADVICE[self.metric]}"
                 if self.metric
                 else reasons_note(self.undefined),

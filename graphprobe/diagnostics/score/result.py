@@ -11,6 +11,7 @@ from graphprobe.diagnostics.neighbours import views_note
 from graphprobe.diagnostics.score.by_relation import SOURCES, RelationScore
 from graphprobe.diagnostics.score.information import ComponentScore
 from graphprobe.diagnostics.score.probes import Probe
+from graphprobe.diagnostics.units import PER_CENT
 from graphprobe.render import figures
 from graphprobe.render.table import Table
 from graphprobe.results import Result, Run
@@ -69,7 +70,7 @@ class ScoreResult(Result):
         if (floor := self.popularity) is not None:
             top = max(self.components.values(), key=lambda each: each.score)
             is_enough = floor.usable and top.interval[0] <= floor.score
-            return f" No component tells more than popularity, which scores {floor.score:.3f}." * is_enough
+            return f" No component tells more than popularity, which scores {PER_CENT.level(floor.score)}." * is_enough
         found = [(each, name, one) for each in self.by_relation for name, one in each.sources.items() if one.usable]
         if not found or (best := max(found, key=lambda item: item[2].information))[2].information < most + _FAINT:
             return ""
@@ -82,24 +83,31 @@ class ScoreResult(Result):
         rows = [
             (
                 *(each.relation, each.direction, each.steps),
-                *(each.sources[name].information if name in each.sources else None for name in names),
+                *(PER_CENT.rounded(each.sources[name].information) if name in each.sources else None for name in names),
                 ", ".join(name for name, one in each.sources.items() if one.usable) or "none",
             )
             for each in self.by_relation
         ]
         note = views_note(self.graph.relations, {each.steps for each in self.by_relation})
         columns = ("relation", "direction", "steps", *names, "usable")
-        return Table("Information by relation and direction", columns, rows, f"From 0 (chance) to 1 (perfect).{note}")
+        return Table(
+            "Information by relation and direction", columns, rows, f"From 0% (chance) to 100% (perfect).{note}"
+        )
 
     def tables(self) -> list[Table]:
         rows: list[tuple[Any, ...]] = [
-            (name, each.score, *each.interval, each.chance, each.information, each.usable)
+            (
+                name,
+                *PER_CENT.cells((each.score, *each.interval, each.chance)),
+                PER_CENT.rounded(each.information),
+                each.usable,
+            )
             for name, each in self.components.items()
         ]
-        note = "Low to high is a 90% interval. Information runs from 0 (chance) to 1 (perfect)."
+        note = "Low to high is a 90% interval. Information runs from 0% (chance) to 100% (perfect)."
         columns: tuple[str, ...] = ("component", "score", "low", "high", "chance", "information", "usable")
         if self.popularity is not None:
-            rows, columns = [(*row, self.popularity.score) for row in rows], (*columns, "popularity")
+            rows, columns = [(*row, PER_CENT.cell(self.popularity.score)) for row in rows], (*columns, "popularity")
             note += " Popularity is the score of the two ends' degrees."
         tables = [Table(f"NetInfoF score, {self.task} task", columns, rows, f"{note} {self._basis()}")]
         if self.by_relation:
@@ -118,14 +126,21 @@ class ScoreResult(Result):
             tables.append(Table(title, ("component", "width", "mean", "share positive"), signs, note))
         if self.per_label:
             gains = [
-                (each["label"], *(each["score"][name] - each["chance"][name] for name in self.components))
+                (
+                    each["label"],
+                    *PER_CENT.gain_cells(each["score"][name] - each["chance"][name] for name in self.components),
+                )
                 for each in self.per_label
             ]
-            tables.append(Table("Score above chance, by label", ("label", *self.components), gains))
+            tables.append(Table("Points of score above chance, by label", ("label", *self.components), gains))
         return tables
 
     def picture(self) -> figures.Picture:
-        return figures.scores(self.components)
+        spans = [
+            figures.Span(name, each.score, *each.interval, each.usable, each.chance)
+            for name, each in self.components.items()
+        ]
+        return figures.scores(spans, PER_CENT.axis("score"))
 
     def _basis(self) -> str:
         """What was scored, and what was sampled."""
