@@ -108,9 +108,9 @@ def test_score_imports_no_slow_library(path):
 LOAD_A_KERNEL = """
 from graphprobe import progress
 from graphprobe.cli.console import TerminalListener
-from graphprobe.tasks.edge_kernels import edge_ranks
+from graphprobe.tasks.edge_kernels import contains
 with progress.listening(TerminalListener()):
-    edge_ranks.load()
+    contains.load()
 """
 
 
@@ -121,7 +121,7 @@ def test_only_the_first_run_says_that_it_compiles(tmp_path):
 
 
 def test_kernels_are_cached_for_the_user_and_not_in_the_package(tmp_path):
-    code = f"{LOAD_A_KERNEL}print(edge_ranks.compile().stats.cache_path)"
+    code = f"{LOAD_A_KERNEL}print(contains.compile().stats.cache_path)"
     folder = Path(python(code, HOME=str(tmp_path), XDG_CACHE_HOME=str(tmp_path), NUMBA_CACHE_DIR="").stdout.strip())
     assert folder.is_relative_to(tmp_path) and list(folder.glob("*.nbi"))
 

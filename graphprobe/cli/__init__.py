@@ -28,7 +28,7 @@ for _group, _names in _GROUPS.items():
 
 def main() -> None:
     # Numba's import makes so many lasting objects that collecting them, as it loads and at exit, slows a small run.
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinding removes the drafts
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a file or a pipe gets UTF-8, and a terminal what it can show

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -71,6 +71,14 @@ class Sparse:
             right = 1 if self.right is None else self.right[rows.indices]
             rows.data = rows.data * (left * right)
         return rows
+
+
+class Assignment(NamedTuple):
+    """Each point's nearest centre and its weight there, and the weighted sum of each centre's points."""
+
+    groups: np.ndarray
+    weights: np.ndarray
+    totals: np.ndarray
 
 
 def namespace(block: Any) -> Any:
@@ -164,3 +172,7 @@ class LocalBackend(Backend):
     @abstractmethod
     def attend(self, pattern: Matrix, left: Rows, right: Rows) -> Rows:
         """Row i is the sum of (left[i] · right[j]) right[j] over the entries (i, j) of the pattern."""
+
+    @abstractmethod
+    def assign(self, points: Rows, centres: np.ndarray, offsets: np.ndarray, border: float) -> Assignment:
+        """Nearest is the largest centre · point − offset. A weight is its lead over the next in borders, at most 1."""

@@ -2,6 +2,7 @@
 
 A kernel's annotations are its one signature, so no input (read-only, memory-mapped) causes a second compilation.
 Each kind of array that a kernel allocates costs a tenth of a second to compile, so most take theirs as arguments.
+Only one that returns arrays may allocate: the others, and all helpers, are spared the counting of references.
 """
 
 import functools
@@ -34,6 +35,7 @@ Int64s: TypeAlias = Annotated[np.ndarray, array(types.int64)]
 Floats: TypeAlias = Annotated[np.ndarray, array(types.float32)]
 Doubles: TypeAlias = Annotated[np.ndarray, array(types.float64)]
 FloatRows: TypeAlias = Annotated[np.ndarray, array(types.float32, 2)]
+OutBools: TypeAlias = Annotated[np.ndarray, array(types.boolean, writable=True)]
 OutInt32s: TypeAlias = Annotated[np.ndarray, array(types.int32, writable=True)]
 OutInt64s: TypeAlias = Annotated[np.ndarray, array(types.int64, writable=True)]
 OutFloats: TypeAlias = Annotated[np.ndarray, array(types.float32, writable=True)]
@@ -112,8 +114,10 @@ class Kernel:
         return self._compiled
 
     def _dispatcher(self) -> tuple[Any, tuple[Any, ...]]:
-        kinds = [parameter.annotation for parameter in inspect.signature(self._function).parameters.values()]
-        dispatcher = numba.njit(**_OPTIONS)(self._function)
+        signature = inspect.signature(self._function)
+        kinds = [parameter.annotation for parameter in signature.parameters.values()]
+        allocates = signature.return_annotation not in (None, int)
+        dispatcher = numba.njit(**_OPTIONS, _nrt=allocates)(self._function)
         with suppress(RuntimeError):  # no cache folder can be written
             dispatcher._cache = _UserCache(self._function)
         return dispatcher, tuple(_SCALARS[kind] if kind in _SCALARS else kind.__metadata__[0] for kind in kinds)
@@ -135,7 +139,7 @@ def kernel(function: Callable[..., Any]) -> Kernel:
 
 def inline(function: Callable[..., Any]) -> Any:
     """A helper for kernels. Numba's cache watches only the kernel's own file, so keep the two together."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False)(function)
 
 
 @contextmanager
@@ -160,10 +164,10 @@ def loading_together() -> Iterator[None]:
             each.compile()
 
 
-def load_kernels(*modules: ModuleType) -> None:
-    """Load these modules' kernels now. Like an import, this comes before a result's clock starts."""
+def load_kernels(*sources: Kernel | ModuleType) -> None:
+    """Load these kernels, or all of these modules', now. Like an import, this comes before a result's clock starts."""
     with loading_together():
-        for module in modules:
-            for member in vars(module).values():
+        for source in sources:
+            for member in [source] if isinstance(source, Kernel) else vars(source).values():
                 if isinstance(member, Kernel):
                     member.load()

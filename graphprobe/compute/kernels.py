@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from graphprobe.compute.jit import FloatRows, Floats, Int32s, Int64s, OutFloatRows, OutFloats, inline, kernel
+from graphprobe.compute.jit import FloatRows, Floats, Int32s, Int64s, OutFloatRows, OutFloats, OutInt32s, inline, kernel
 
 _LOOKAHEAD = 8  # entries between asking for a row and using it
 _CACHED_VALUES = 2**20  # a dense matrix smaller than this stays in the cache without help
@@ -29,7 +29,7 @@ def _fetch_ahead(dense: Any, indices: Any, entry: int) -> None:
     if dense.size > _CACHED_VALUES and entry + _LOOKAHEAD < len(indices):
         size = 4 * dense.shape[1]
         address = np.int64(dense.ctypes.data) + indices[entry + _LOOKAHEAD] * size
-        for offset in range(0, min(size, 576), 64):
+        for offset in range(0, size if size < 576 else 576, 64):
             prefetch(address + offset)
 
 
@@ -98,13 +98,11 @@ def _dot(left: Any, i: int, right: Any, j: int) -> Any:
 
 
 @kernel
-def pair_dots(left: FloatRows, right: FloatRows, sources: Int32s, targets: Int32s) -> np.ndarray:
-    dots = np.empty(len(sources), np.float32)
-    for pair in range(len(sources)):
+def pair_dots(left: FloatRows, right: FloatRows, sources: Int32s, targets: Int32s, dots: OutFloats) -> None:
+    for pair in range(len(dots)):
         _fetch_ahead(left, sources, pair)
         _fetch_ahead(right, targets, pair)
         dots[pair] = _dot(left, sources[pair], right, targets[pair])
-    return dots
 
 
 @kernel
@@ -113,10 +111,39 @@ def attend(
 ) -> None:
     """A sampled product and a sparse product in one pass, so each row of `right` is fetched once."""
     for row in range(start, stop):
-        out[row] = 0
+        for k in range(right.shape[1]):
+            out[row, k] = 0
         for entry in range(indptr[row], indptr[row + 1]):
             _fetch_ahead(right, indices, entry)
             column = indices[entry]
             weight = _dot(left, row, right, column)
             for k in range(right.shape[1]):
                 out[row, k] += weight * right[column, k]
+
+
+@kernel
+def assign(
+    dots: FloatRows,
+    offsets: Floats,
+    border: float,
+    points: FloatRows,
+    best: OutFloats,
+    groups: OutInt32s,
+    weights: OutFloats,
+    totals: OutFloatRows,
+) -> None:
+    """`dots` has a row for each centre, so that the search runs on several points at once. `best` starts at -inf."""
+    second = weights  # and so does this
+    for centre in range(len(offsets)):
+        offset = offsets[centre]
+        for point in range(len(best)):
+            new, old = dots[centre, point] - offset, best[point]
+            other = old if new > old else new
+            second[point] = other if other > second[point] else second[point]
+            groups[point] = centre if new > old else groups[point]
+            best[point] = new if new > old else old
+    for point in range(len(best)):
+        lead, group = (best[point] - second[point]) / border, np.uint32(groups[point])
+        weights[point] = weight = np.float32(lead if lead < 1 else 1)
+        for k in range(points.shape[1]):
+            totals[group, k] += weight * points[point, k]

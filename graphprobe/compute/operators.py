@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from graphprobe.compute.backend import Sparse
 from graphprobe.data import Adjacency
@@ -31,11 +32,14 @@ def smoother_rows(rows: Sparse, degrees: np.ndarray) -> Sparse:
 
 
 def rows_of(operator: Sparse, nodes: np.ndarray) -> Sparse:
-    """These rows of one of the above."""
-    starts, sizes = operator.indptr[nodes], operator.indptr[nodes + 1] - operator.indptr[nodes]
-    ends = np.cumsum(sizes)
-    indices = operator.indices[np.repeat(starts - ends + sizes, sizes) + np.arange(sizes.sum())]
-    if operator.loops:
-        indices, ends = np.insert(indices, ends, nodes), np.cumsum(sizes + 1)
-    left = None if operator.left is None else operator.left[nodes]
-    return Sparse(np.append(0, ends), indices, operator.columns, left=left, right=operator.right)
+    """These rows of a matrix without loops."""
+    offsets = operator.indptr.astype(np.int32) if len(operator.indices) < 2**31 else operator.indptr
+    values = np.zeros(len(operator.indices), bool) if operator.values is None else operator.values
+    chosen = sp.csr_array((values, operator.indices, offsets), operator.shape)[nodes]
+    return replace(
+        operator,
+        indptr=chosen.indptr.astype(np.int64),
+        indices=chosen.indices.astype(np.int32, copy=False),
+        values=None if operator.values is None else chosen.data,
+        left=None if operator.left is None else operator.left[nodes],
+    )

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from graphprobe.compute import kernels
 from graphprobe.compute.backend import (
+    Assignment,
     LocalBackend,
     Matrix,
     Rows,
@@ -136,12 +137,13 @@ class Threads(Pool, LocalBackend):
         return Rows(out, out.shape)
 
     def pair_dots(self, left: Rows, right: Rows, pairs: np.ndarray) -> np.ndarray:
-        sources, targets = np.ascontiguousarray(pairs.T, np.int32)
+        ends, dots = np.ascontiguousarray(pairs.T, np.int32), np.empty(len(pairs), np.float32)
 
-        def dots(start: int, stop: int) -> np.ndarray:
-            return kernels.pair_dots(left.data, right.data, sources[start:stop], targets[start:stop])
+        def fill(start: int, stop: int) -> None:
+            kernels.pair_dots(left.data, right.data, *ends[:, start:stop], dots[start:stop])
 
-        return np.concatenate(self.run(dots, block_ranges(len(pairs), _ENTRIES_PER_TASK)))
+        self.run(fill, block_ranges(len(pairs), _ENTRIES_PER_TASK))
+        return dots
 
     def attend(self, pattern: Matrix, left: Rows, right: Rows) -> Rows:
         sparse, spans = pattern.data
@@ -149,6 +151,18 @@ class Threads(Pool, LocalBackend):
         shared = (sparse.indptr, sparse.indices, left.data, right.data, out)
         self.run(lambda start, stop: kernels.attend(*shared, start, stop), spans)
         return Rows(out, out.shape)
+
+    def assign(self, points: Rows, centres: np.ndarray, offsets: np.ndarray, border: float) -> Assignment:
+        groups = np.zeros(points.shape[0], np.int32)
+        best, weights = np.full((2, len(groups)), -np.inf, np.float32)
+
+        def block_totals(start: int, stop: int) -> np.ndarray:
+            part, block, totals = slice(start, stop), points.data[start:stop], np.zeros_like(centres)
+            kernels.assign(centres @ block.T, offsets, border, block, best[part], groups[part], weights[part], totals)
+            return totals
+
+        first, *others = self.run(block_totals, block_ranges(len(groups), BLOCK_ROWS))
+        return Assignment(groups, weights, sum(others, first))
 
     def walk_counts(self, adjacency: Adjacency, walks: int, steps: int, seed: int) -> Matrix:
         return self.matrix(self.visits(adjacency, 0, adjacency.num_nodes, walks, steps, seed))

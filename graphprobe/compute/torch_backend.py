@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from graphprobe.compute.backend import LocalBackend, Matrix, Rows, Sparse, T, block_ranges, common_length
+from graphprobe.compute.backend import Assignment, LocalBackend, Matrix, Rows, Sparse, T, block_ranges, common_length
 from graphprobe.compute.threads import Threads
 from graphprobe.compute.walks import first_key, pick
 from graphprobe.data import Adjacency
@@ -133,6 +133,14 @@ class Torch(LocalBackend):
         csr = pattern.data.csr
         weights = _dots(left, right, _entry_rows(csr), csr.col_indices())
         return _rows(self._csr(csr.crow_indices(), csr.col_indices(), weights, pattern.shape) @ right.data)
+
+    def assign(self, points: Rows, centres: np.ndarray, offsets: np.ndarray, border: float) -> Assignment:
+        closeness = points.data @ self._put(centres).T - self._put(offsets)
+        best, groups = closeness.max(1, keepdim=True)
+        second = closeness.scatter_(1, groups, -torch.inf).amax(1, keepdim=True)
+        weights = ((best - second) / border).clamp(max=1)
+        totals = closeness.zero_().scatter_(1, groups, weights).T @ points.data  # `index_add` has no fixed order
+        return Assignment(*(part.cpu().numpy() for part in (groups[:, 0], weights[:, 0], totals)))
 
     def walk_counts(self, adjacency: Adjacency, walks: int, steps: int, seed: int) -> Matrix:
         """The same walks as the kernel's. Sorting each node's visits takes the place of its counters."""

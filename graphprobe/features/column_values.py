@@ -109,7 +109,9 @@ def _where_reached(means: np.ndarray, reached: np.ndarray, block: slice) -> np.n
 
 
 def _extremes(view: Adjacency, values: np.ndarray, rows: np.ndarray, order: list[int], block: slice) -> np.ndarray:
-    return summary_kernels.extremes(view.indptr, view.indices, values, rows[block]).take(order, axis=1)
+    found = np.empty((len(rows[block]), 2 * values.shape[1]), np.float32)
+    summary_kernels.extremes(view.indptr, view.indices, values, rows[block], found)
+    return found.take(order, axis=1)
 
 
 def _fill_labels(

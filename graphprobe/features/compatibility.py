@@ -25,7 +25,7 @@ RANDOM_PAIRS_PER_EDGE = 2
 _RUN = 16
 _MOMENT_ROWS = 32_768
 _MOST_STEPS = 30
-_HOST = Threads(1)  # for H itself, which is small and stays in float64
+_HOST = Threads(1)  # for H itself, which is small
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,27 +108,30 @@ def compatibility(z: LinkRows, edges: FitEdges, matrix: str = "hstar", tolerance
     moments = [local.sum(linalg.gram, z.take(side)) / len(side) for side in edges.sides]
     moment, pairs = np.mean(moments, axis=0), RANDOM_PAIRS_PER_EDGE * count
 
+    near, far = (pairs * moments[0]).astype(np.float32), moments[-1].astype(np.float32)
+
     def curvature(direction: Rows) -> Rows:
         h = direction.data
-        pulled = local.attend(pattern, local.map(linalg.times, sources, h.astype(np.float32)), targets)
-        one_way = local.sum(linalg.cross, sources, pulled) + pairs * moments[0] @ h @ moments[-1]
+        pulled = local.attend(pattern, local.map(linalg.times, sources, h), targets)
+        one_way = local.sum(linalg.cross, sources, pulled).astype(np.float32) + near @ h @ far
         return _HOST.rows((one_way + one_way.T) / 2 + h)
 
     # If an edge's two ends were independent, the whole curvature would be diagonal in this basis.
     ends /= 2 * count
     ridge = np.eye(z.width) / np.sqrt(pairs + count)
-    whiten = np.linalg.inv(np.linalg.cholesky(moment + ends / 2 + ridge))
+    whiten = linalg.lower_inverse(np.linalg.cholesky(moment + ends / 2 + ridge))
     basis = whiten.T @ np.linalg.eigh(whiten @ ends @ whiten.T)[1]
     terms = [(count, ends @ basis), (pairs, moment @ basis), (1, basis)]
     diagonal = sum(weight * np.outer(*[(basis * image).sum(axis=0)] * 2) for weight, image in terms)
+    basis, diagonal, right = (np.asarray(each, np.float32) for each in (basis, diagonal, across / 2))
 
     def precondition(residual: Rows) -> Rows:
         return _HOST.rows(basis @ (basis.T @ residual.data @ basis / diagonal) @ basis.T)
 
     h = solvers.conjugate_gradients(
-        _HOST, curvature, _HOST.rows(across / 2), _MOST_STEPS, precondition=precondition, least_gain=tolerance
+        _HOST, curvature, _HOST.rows(right), _MOST_STEPS, precondition=precondition, least_gain=tolerance
     ).data
-    return ((h + h.T) / 2).astype(np.float32)
+    return (h + h.T) / 2
 
 
 def similarities(z: LinkRows, h: np.ndarray, pairs: Pairs) -> np.ndarray:

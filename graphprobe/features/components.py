@@ -11,7 +11,7 @@ import numpy as np
 from graphprobe import progress
 from graphprobe.compute import kernels, linalg, operators, walks
 from graphprobe.compute.backend import Backend, Rows, Sparse
-from graphprobe.compute.jit import loading_together
+from graphprobe.compute.jit import load_kernels
 from graphprobe.data import Graph
 from graphprobe.errors import InputError, option, require_choice, require_count, require_room
 from graphprobe.features.encoding import encoded_features
@@ -39,10 +39,8 @@ class EmbeddingSettings:
         require_count("seed", self.seed, least=0, most=2**63 - 1)
 
 
-@loading_together()
 def load_embedding_kernels() -> None:
-    kernels.product.load()
-    walks.tally_visits.load()
+    load_kernels(kernels.product, walks.tally_visits)
 
 
 def available_components(

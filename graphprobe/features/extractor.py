@@ -8,7 +8,7 @@ import numpy as np
 
 from graphprobe.compute import kernels
 from graphprobe.compute.backend import Backend
-from graphprobe.compute.jit import load_kernels, loading_together
+from graphprobe.compute.jit import load_kernels
 from graphprobe.data import Graph
 from graphprobe.features import summary_kernels
 from graphprobe.features.column_values import column_values
@@ -55,7 +55,5 @@ def rows_of_kinds(graph: Graph, kinds: frozenset[str]) -> np.ndarray:
     return np.flatnonzero(np.isin(graph.kinds.codes, codes))
 
 
-@loading_together()
 def load_feature_kernels() -> None:
-    kernels.product.load()
-    load_kernels(summary_kernels)
+    load_kernels(kernels.product, summary_kernels)

@@ -1,7 +1,6 @@
 """The ways along the edges that graph features follow, and the sums over them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -164,25 +163,24 @@ class Walker:
     def _mean_for(self, step: Step, rows: np.ndarray) -> Sparse:
         """These rows of it. For a small share of the nodes, only their own edges are weighed."""
         if not step.amount or step in self._means or self._timed or len(rows) > _FEW * self._graph.num_nodes:
-            return _rows_of(self._mean(step), rows)
+            return operators.rows_of(self._mean(step), rows)
         is_chosen = np.zeros(self._graph.num_nodes, bool)
         is_chosen[rows] = True
         kept = np.flatnonzero(np.any([is_chosen[start] for start, _, _ in self.ends(step)], axis=0))
-        return _rows_of(self._weighted_mean(step, kept), rows)
+        return operators.rows_of(self._weighted_mean(step, kept), rows)
 
     def _weighted_mean(self, step: Step, kept: np.ndarray | slice = _ALL) -> Sparse:
         relation, ends, nodes = self.relation(step.relation), self.ends(step), self._graph.num_nodes
         amounts = relation.amounts.get(step.amount or "", np.zeros(len(relation), np.float32))[kept]
-        weights, (start, end, _), both = (
-            np.ascontiguousarray(amounts if step.sign > 0 else -amounts),
-            ends[0],
-            len(ends) > 1,
-        )
+        weights = np.ascontiguousarray(amounts if step.sign > 0 else -amounts)
+        (start, end, _), ways = ends[0], len(ends)
         if self._timed:  # the two ways have other rows
             start, end = joined([each[:2] for each in ends])
-            weights, both = np.concatenate([weights[seen] for _, _, seen in ends]), False
-        indptr, indices, shares = summary_kernels.weighted_rows(start[kept], end[kept], weights, nodes, both)
-        return Sparse(indptr, indices, nodes, shares)
+            weights, ways = np.concatenate([weights[seen] for _, _, seen in ends]), 1
+        indptr, room = np.zeros(nodes + 2, np.int64), ways * len(weights)
+        indices, shares = np.empty(room, np.int32), np.empty(room, np.float32)
+        summary_kernels.weighted_rows(start[kept], end[kept], weights, ways, indptr, indices, shares)
+        return Sparse(indptr[:-1], indices[: indptr[-1]], nodes, shares[: indptr[-1]])
 
 
 def _next_steps(
@@ -202,10 +200,3 @@ def _take(backend: Backend, values: Rows, columns: Sequence[int]) -> Rows:
 
 def _columns(block: Any, columns: list[int]) -> Any:
     return block.take(columns, axis=1) if isinstance(block, np.ndarray) else block[:, columns]
-
-
-def _rows_of(sparse: Sparse, rows: np.ndarray) -> Sparse:
-    values = np.empty(0, np.float32) if sparse.values is None else sparse.values
-    indptr, indices, values = summary_kernels.chosen_rows(sparse.indptr, sparse.indices, values, rows)
-    left = None if sparse.left is None else sparse.left[rows]
-    return replace(sparse, indptr=indptr, indices=indices, values=None if sparse.values is None else values, left=left)

@@ -2,7 +2,19 @@
 
 import numpy as np
 
-from graphprobe.compute.jit import Doubles, FloatRows, Floats, Int32s, Int64s, OutDoubleRows, kernel
+from graphprobe.compute.jit import (
+    Doubles,
+    FloatRows,
+    Floats,
+    Int32s,
+    Int64s,
+    OutDoubleRows,
+    OutFloatRows,
+    OutFloats,
+    OutInt32s,
+    OutInt64s,
+    kernel,
+)
 from graphprobe.compute.kernels import prefetch
 
 _AHEAD = 16  # entries between asking for a node's row and using it
@@ -23,65 +35,56 @@ def add_totals(nodes: Int32s, values: Doubles, out: OutDoubleRows) -> None:
             out[node, 1] += value
             out[node, 2] += value * value
             out[node, 3] += size if value > 0 else -size
-            out[node, 4], out[node, 5] = min(out[node, 4], value), max(out[node, 5], value)
+            out[node, 4] = value if value < out[node, 4] else out[node, 4]
+            out[node, 5] = value if value > out[node, 5] else out[node, 5]
 
 
 @kernel
-def extremes(indptr: Int64s, indices: Int32s, values: FloatRows, rows: Int64s) -> np.ndarray:
-    """The least and the greatest of each column among the neighbours of `rows`; NaN without a neighbour."""
+def extremes(indptr: Int64s, indices: Int32s, values: FloatRows, rows: Int64s, out: OutFloatRows) -> None:
+    """The least of each column among the neighbours of `rows`, then the greatest; NaN without a neighbour."""
     width = values.shape[1]
-    out = np.full((len(rows), 2 * width), np.nan, np.float32)
-    for place, row in enumerate(rows):
-        if indptr[row] < indptr[row + 1]:
-            least, greatest = out[place, :width], out[place, width:]
-            least[:], greatest[:] = np.inf, -np.inf
-            for entry in range(indptr[row], indptr[row + 1]):
-                if entry + _AHEAD < len(indices):
-                    address = np.int64(values.ctypes.data) + 4 * width * indices[entry + _AHEAD]
-                    prefetch(address)
-                    prefetch(address + 4 * width - 4)
-                other = indices[entry]
-                for k in range(width):
-                    least[k], greatest[k] = min(least[k], values[other, k]), max(greatest[k], values[other, k])
-    return out
+    for place in range(len(rows)):
+        first, end = indptr[rows[place]], indptr[rows[place] + 1]
+        for k in range(width):
+            out[place, k] = np.inf if first < end else np.nan
+            out[place, np.uint64(width + k)] = -out[place, k]
+        for entry in range(first, end):
+            if entry + _AHEAD < len(indices):
+                address = np.int64(values.ctypes.data) + 4 * width * indices[entry + _AHEAD]
+                prefetch(address)
+                prefetch(address + 4 * width - 4)
+            other = indices[entry]
+            for k in range(width):
+                value, least, greatest = values[other, k], out[place, k], out[place, np.uint64(width + k)]
+                out[place, k] = value if value < least else least
+                out[place, np.uint64(width + k)] = value if value > greatest else greatest
 
 
 @kernel
-def weighted_rows(source: Int32s, target: Int32s, weights: Floats, count: int, both: bool) -> tuple[np.ndarray, ...]:
-    """CSR of the rows with a positive weight, one way or both, without loops. Each node's weights add up to 1."""
-    indptr = np.zeros(count + 1, np.int64)
+def weighted_rows(
+    source: Int32s, target: Int32s, weights: Floats, ways: int, indptr: OutInt64s, indices: OutInt32s, shares: OutFloats
+) -> None:
+    """CSR of the rows with a positive weight, one way or two, without loops. Each node's weights add up to 1.
+
+    `indptr` starts at zero. It has one place to spare, so that it can say where each node's next entry goes.
+    """
     for row in range(len(source)):
         if 0 < weights[row] < np.inf and source[row] != target[row]:
-            indptr[source[row] + 1] += 1
-            if both:
-                indptr[target[row] + 1] += 1
-    indptr = np.cumsum(indptr)
-    free, indices, shares = indptr.copy(), np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
-    for way in range(1 + both):
-        starts, ends = (target, source) if way else (source, target)
+            indptr[source[row] + 2] += 1
+            if ways > 1:
+                indptr[target[row] + 2] += 1
+    for node in range(2, len(indptr)):
+        indptr[node] += indptr[node - 1]
+    for way in range(ways):
         for row in range(len(source)):
             if 0 < weights[row] < np.inf and source[row] != target[row]:
-                place = free[starts[row]]
-                indices[place], shares[place], free[starts[row]] = ends[row], weights[row], place + 1
-    for node in range(count):
+                start = target[row] if way else source[row]
+                place = indptr[start + 1]
+                indices[place], shares[place] = source[row] if way else target[row], weights[row]
+                indptr[start + 1] = place + 1
+    for node in range(len(indptr) - 2):
         total = 0.0
         for entry in range(indptr[node], indptr[node + 1]):
             total += shares[entry]
         for entry in range(indptr[node], indptr[node + 1]):
             shares[entry] /= total
-    return indptr, indices, shares
-
-
-@kernel
-def chosen_rows(indptr: Int64s, indices: Int32s, values: Floats, rows: Int64s) -> tuple[np.ndarray, ...]:
-    """These rows of a CSR matrix. Empty values stay empty."""
-    offsets = np.zeros(len(rows) + 1, np.int64)
-    for place, row in enumerate(rows):
-        offsets[place + 1] = offsets[place] + indptr[row + 1] - indptr[row]
-    columns, entries = np.empty(offsets[-1], np.int32), np.empty(offsets[-1] if len(values) else 0, np.float32)
-    for place, row in enumerate(rows):
-        for k in range(indptr[row + 1] - indptr[row]):
-            columns[offsets[place] + k] = indices[indptr[row] + k]
-            if len(values):
-                entries[offsets[place] + k] = values[indptr[row] + k]
-    return offsets, columns, entries

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numba import types
 
-from graphprobe.compute.jit import FloatRows, Int32s, OutFloatRows, array, inline, kernel
+from graphprobe.compute.jit import FloatRows, Int32s, Int64s, OutFloatRows, OutFloats, OutInt32s, array, inline, kernel
 
 Bins: TypeAlias = Annotated[np.ndarray, array(types.uint8, 2)]
 
@@ -14,14 +14,15 @@ _LEAST_LEAF, _SHRINKING_ROWS, _LARGEST_STEP = 4, 10, 4
 
 
 @inline
-def _count(bins: Any, columns: Any, starts: Any, sketch: Any, rows: Any, sums: Any) -> None:
+def _count(bins: Any, columns: Any, starts: Any, sketch: Any, rows: Any, start: int, stop: int, sums: Any) -> None:
     for place in range(len(sums)):
         sums[place] = 0
-    for row in rows:
+    for entry in range(start, stop):
+        row = np.uint32(rows[np.uint64(entry)])
         if row < len(sketch) and sketch[row, 3]:
-            a, b, c, own = sketch[row, 0], sketch[row, 1], sketch[row, 2], bins[row]
+            a, b, c = sketch[row, 0], sketch[row, 1], sketch[row, 2]
             for place in range(len(columns)):
-                at = np.uint64(starts[place]) + np.uint64(4) * own[np.uint32(columns[place])]
+                at = np.uint64(starts[place]) + np.uint64(4) * bins[row, np.uint32(columns[place])]
                 one, two, three = at + np.uint64(1), at + np.uint64(2), at + np.uint64(3)
                 added = sums[at] + a, sums[one] + b, sums[two] + c, sums[three] + np.float32(1)
                 sums[at], sums[one], sums[two], sums[three] = added
@@ -47,59 +48,81 @@ def _best_split(starts: Any, sums: Any) -> tuple[int, int]:
     return column, cut
 
 
-@kernel
 def add_tree(
-    bins: Bins,
-    tops: Int32s,
-    columns: Int32s,
-    sketch: FloatRows,
-    errors: FloatRows,
-    curvatures: FloatRows,
+    bins: np.ndarray,
+    tops: np.ndarray,
+    columns: np.ndarray,
+    sketch: np.ndarray,
+    errors: np.ndarray,
+    curvatures: np.ndarray,
     depth: int,
     rate: float,
     penalty: float,
-    logits: OutFloatRows,
+    logits: np.ndarray,
 ) -> None:
     """Split on `columns`, whose last bins are in `tops`, and add each leaf's Newton step to its rows of `logits`.
 
     The first rows have `errors`. `sketch` has what the splits are to explain, then 1 for the rows that take part.
     """
-    starts = np.empty(len(columns) + 1, np.int64)
-    starts[0] = 0
-    for place in range(len(columns)):
-        starts[place + 1] = starts[place] + 4 * (tops[columns[place]] + 1)
-    sums, rows = np.empty(starts[-1], np.float32), np.empty(len(bins), np.int32)
-    for row in range(len(rows)):
-        rows[row] = row
-    outputs = errors.shape[1]
-    steps, weights, spare = np.empty(outputs, np.float32), np.empty(outputs, np.float32), np.empty(len(rows), np.int32)
-    waiting = [(0, len(rows), 0)]
-    while waiting:
-        start, stop, level = waiting.pop()
-        column, cut = -1, 0
-        if level < depth and stop - start >= 4 * _LEAST_LEAF:
-            _count(bins, columns, starts, sketch, rows[start:stop], sums)
+    starts = np.zeros(len(columns) + 1, np.int64)
+    np.cumsum(4 * (tops[columns] + 1), out=starts[1:])
+    rows, spare = np.arange(len(bins), dtype=np.int32), np.empty(len(bins), np.int32)
+    sums, leaf = np.empty(starts[-1], np.float32), np.empty((2, errors.shape[1]), np.float32)
+    room = rows, spare, sums, *leaf, *np.zeros((2, depth + 1), np.int32)
+    grow_tree(bins, columns, starts, sketch, errors, curvatures, rate, penalty, *room, logits)
+
+
+@kernel
+def grow_tree(
+    bins: Bins,
+    columns: Int32s,
+    starts: Int64s,
+    sketch: FloatRows,
+    errors: FloatRows,
+    curvatures: FloatRows,
+    rate: float,
+    penalty: float,
+    rows: OutInt32s,
+    spare: OutInt32s,
+    sums: OutFloats,
+    steps: OutFloats,
+    weights: OutFloats,
+    firsts: OutInt32s,
+    levels: OutInt32s,
+    logits: OutFloatRows,
+) -> None:
+    """`firsts` and `levels` are a stack of waiting nodes. The top one holds `rows` from its first up to `stop`."""
+    top, stop = 0, len(rows)
+    while top >= 0:
+        start, column, cut = firsts[top], -1, 0
+        if levels[top] + 1 < len(levels) and stop - start >= 4 * _LEAST_LEAF:
+            _count(bins, columns, starts, sketch, rows, start, stop, sums)
             column, cut = _best_split(starts, sums)
         if column >= 0:
             middle, moved = start, 0
-            for row in rows[start:stop]:
-                left = bins[row, columns[column]] <= cut
-                rows[middle] = spare[moved] = row
+            for entry in range(start, stop):
+                row = rows[np.uint64(entry)]
+                left = bins[np.uint32(row), columns[column]] <= cut
+                rows[np.uint64(middle)] = spare[np.uint64(moved)] = row
                 middle, moved = middle + left, moved + 1 - left
             for place in range(moved):
                 rows[middle + place] = spare[place]
-            waiting.append((start, middle, level + 1))
-            waiting.append((middle, stop, level + 1))
+            levels[top] += 1
+            firsts[top + 1], levels[top + 1] = middle, levels[top]
+            top += 1
             continue
-        for k in range(outputs):
+        for k in range(len(steps)):
             steps[k], weights[k] = 0, penalty
-        for row in rows[start:stop]:
-            if row < len(errors):
-                for k in range(outputs):
-                    steps[k] += errors[row, k]
-                    weights[k] += curvatures[row, k]
-        for k in range(outputs):
+        for entry in range(start, stop):
+            own = np.uint32(rows[entry])
+            if own < len(errors):
+                for k in range(len(steps)):
+                    steps[k] += errors[own, k]
+                    weights[k] += curvatures[own, k]
+        for k in range(len(steps)):
             steps[k] = rate * min(max(steps[k] / weights[k], -_LARGEST_STEP), _LARGEST_STEP)
-        for row in rows[start:stop]:
-            for k in range(outputs):
-                logits[row, k] += steps[k]
+        for entry in range(start, stop):
+            own = np.uint32(rows[entry])
+            for k in range(len(steps)):
+                logits[own, k] += steps[k]
+        top, stop = top - 1, start

@@ -24,7 +24,7 @@ _LITTLE_GAIN = 0.005
 # Factors on an even share of the group penalty for each weight: on the way down, then a milder and a harsher one.
 _USUAL_L1, _MILD_L1, _HARSH_L1 = 0.5, 0.05, 2.0
 _EVEN_L1 = 1.0  # the only one in a brief search
-_TOLERANCE, _ROUGH_TOLERANCE = 1e-3, 1.5e-2
+TOLERANCE, _ROUGH_TOLERANCE = 1e-3, 1.5e-2
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ class GroupLasso:
         values[:-1] *= kept.astype(np.float32)[self._group_of_row, None]
         return values
 
-    def solve(self, l1: float, group: float, start: Linear | None = None, tolerance: float = _TOLERANCE) -> Linear:
+    def solve(self, l1: float, group: float, start: Linear | None = None, tolerance: float = TOLERANCE) -> Linear:
         """Stop once the last few steps together have gained less than `tolerance` of the objective."""
 
         def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -184,7 +184,7 @@ class GroupLasso:
         """
         groups = (self._largest / stride ** np.arange(1, np.log(_LEAST_GROUP) / -np.log(stride))).tolist()
         tried: list[tuple[float, Linear]] = []
-        tolerance = _ROUGH_TOLERANCE if brief else _TOLERANCE
+        tolerance = _ROUGH_TOLERANCE if brief else TOLERANCE
         with progress.stage("Penalties", len(groups) + 2) as advance:
 
             def attempt(l1_factor: float, group: float, start: Linear | None) -> Linear:

@@ -9,7 +9,7 @@ from graphprobe.compute import linalg, solvers
 from graphprobe.compute.backend import Backend
 from graphprobe.features.components import STRUCTURAL
 from graphprobe.models.context import Fitted
-from graphprobe.models.lasso import GroupLasso, Layout, Linear
+from graphprobe.models.lasso import TOLERANCE, GroupLasso, Layout, Linear
 from graphprobe.models.node_groups import Group
 from graphprobe.tasks import NodeTask
 
@@ -54,7 +54,7 @@ def fit_nodes(
     fitted_nodes = min(len(task.train), max(_SEARCH_NODES, _FINAL_VALUES // max(1, width)))
     if fitted_nodes > _SEARCH_NODES:
         shrink = (_SEARCH_NODES / fitted_nodes) ** 0.5  # as the noise in the gradient does
-        tolerance = 5e-3 if search.is_costly(kept) else 1e-3
+        tolerance = TOLERANCE * (5 if search.is_costly(kept) else 1)
         model = search.lasso(kept, fitted_nodes).solve(shrink * model.l1, shrink * model.group, model, tolerance)
 
     everyone = backend.rows(np.arange(task.graph.num_nodes))

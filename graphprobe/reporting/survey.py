@@ -18,7 +18,7 @@ from graphprobe.diagnostics.labels.homophily_result import HomophilyResult
 from graphprobe.diagnostics.labels.statistics import describe_target
 from graphprobe.diagnostics.labels.tables import MAX_MATRIX_CLASSES
 from graphprobe.diagnostics.score import probes
-from graphprobe.diagnostics.score.information import ComponentScore, shuffled_entropies
+from graphprobe.diagnostics.score.information import ComponentScore
 from graphprobe.diagnostics.score.result import ScoreResult
 from graphprobe.features.compatibility import FitEdges, LinkRows, compatibility
 from graphprobe.features.components import Embedder, EmbeddingSettings
@@ -30,7 +30,7 @@ from graphprobe.tasks import diagnostic_task
 
 def load_survey_kernels(graph: Graph, task: str) -> None:
     load_forecast_kernels(task)
-    shuffled_entropies.load()
+    probes.load_probe_kernels(task)
     if (target := graph.numbers or graph.labels) is not None:
         load_homophily_kernels(target)
         load_ccns_kernels()

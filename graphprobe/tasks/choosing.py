@@ -19,7 +19,7 @@ TASKS = ("node", "link")
 def prepare_task(graph: Graph, kind: str) -> None:
     """Refuse a target that no command can use, before a first run spends seconds on compiling; load the kernels."""
     if kind == "link":
-        load_kernels(edge_kernels, kernels)
+        load_kernels(edge_kernels, kernels.product, kernels.pair_dots, kernels.attend)
     else:
         graph.visible_target(None)
 

@@ -4,54 +4,56 @@ from typing import Any
 
 import numpy as np
 
-from graphprobe.compute.jit import Int32s, Int64s, inline, kernel
+from graphprobe.compute.jit import Int32s, Int64s, OutBools, OutInt32s, OutInt64s, kernel
 
 RANKS = 2**62
 
 
-@inline
-def _rank(a: Any, b: Any, seed: int) -> Any:
-    """SplitMix64's output function, the same in both directions."""
-    key = np.uint64((np.int64(min(a, b)) << 31) | max(a, b)) + np.uint64(seed + 1) * np.uint64(0x9E3779B97F4A7C15)
-    key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64((key ^ (key >> np.uint64(31))) >> np.uint64(2))
-
-
-@kernel
-def edge_ranks(indptr: Int64s, indices: Int32s, seed: int) -> np.ndarray:
-    ranks, used = np.empty(len(indices) // 2 + 1, np.int64), 0
-    for node in range(len(indptr) - 1):
-        for other in indices[indptr[node] : indptr[node + 1]]:
-            ranks[used] = _rank(node, other, seed)
-            used += node < other
-    return ranks[:used]
-
-
 @kernel
 def entries_between(
-    indptr: Int64s, indices: Int32s, start: int, stop: int, seed: int, low: int, high: int, once: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The CSR sizes and neighbours of these rows, for ranks from `low` up to `high`; `once` keeps one direction."""
-    sizes, kept = np.empty(stop - start, np.int64), np.empty(indptr[stop] - indptr[start] + 1, np.int32)
-    used = 0
-    for node in range(start, stop):
+    indptr: Int64s,
+    indices: Int32s,
+    start: int,
+    seed: int,
+    low: int,
+    high: int,
+    once: bool,
+    sizes: OutInt64s,
+    kept: OutInt32s,
+    ranks: OutInt64s,
+) -> int:
+    """The CSR `sizes` and `kept` neighbours of the rows from `start`, for ranks from `low` up to `high`.
+
+    `once` keeps one direction, and `ranks` is filled unless it is empty. Returns how many were kept.
+    """
+    used: Any = 0
+    for node in range(start, start + len(sizes)):
         before = used
-        for other in indices[indptr[node] : indptr[node + 1]]:
-            rank = _rank(node, other, seed)
+        for entry in range(indptr[node], indptr[node + 1]):
+            other = np.int64(indices[np.uint64(entry)])
+            ends = node << 31 | other if node < other else other << 31 | node
+            # SplitMix64's output function
+            key = np.uint64(ends) + np.uint64(seed + 1) * np.uint64(0x9E3779B97F4A7C15)
+            key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            rank = np.int64((key ^ (key >> np.uint64(31))) >> np.uint64(2))
             kept[used] = other
+            if len(ranks):
+                ranks[used] = rank
             used += (low <= rank) & (rank < high) & ((node < other) | (not once))
         sizes[node - start] = used - before
-    return sizes, kept[:used].copy()
+    return used
 
 
 @kernel
-def contains(indptr: Int64s, indices: Int32s, sources: Int32s, targets: Int32s) -> np.ndarray:
-    found = np.empty(len(sources), np.bool_)
-    for pair, node in enumerate(sources):
-        low, high = indptr[node], indptr[node + 1]
+def contains(indptr: Int64s, indices: Int32s, sources: Int32s, targets: Int32s, found: OutBools) -> None:
+    for pair in range(len(found)):
+        low, end = indptr[sources[pair]], indptr[sources[pair] + 1]
+        high = end
         while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if indices[middle] < targets[pair] else (low, middle)
-        found[pair] = low < indptr[node + 1] and indices[low] == targets[pair]
-    return found
+            middle = (low + high) >> 1
+            if indices[middle] < targets[pair]:
+                low = middle + 1
+            else:
+                high = middle
+        found[pair] = low < end and indices[low] == targets[pair]

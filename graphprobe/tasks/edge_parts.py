@@ -8,7 +8,7 @@ import numpy as np
 from graphprobe.compute.backend import Backend
 from graphprobe.data import Adjacency
 from graphprobe.errors import InputError
-from graphprobe.tasks.edge_kernels import RANKS, edge_ranks, entries_between
+from graphprobe.tasks.edge_kernels import RANKS, entries_between
 
 LEAST_EDGES = 20
 _EXACT_SHARES_BELOW = 2_000_000  # beyond this many edges, nominal cuts are within 0.1% of the shares
@@ -48,8 +48,16 @@ class EdgePart:
         return [np.concatenate(arrays) for arrays in zip(*ranges, strict=True)]
 
 
-def _range_entries(adjacency: Adjacency, *arguments: int) -> tuple[np.ndarray, np.ndarray]:
-    return entries_between(adjacency.indptr, adjacency.indices, *arguments)
+def _range_entries(adjacency: Adjacency, start: int, stop: int, *choice: int) -> tuple[np.ndarray, np.ndarray]:
+    sizes, kept = np.empty(stop - start, np.int64), np.empty(np.ptp(adjacency.indptr[[start, stop]]) + 1, np.int32)
+    used = entries_between(adjacency.indptr, adjacency.indices, start, *choice, sizes, kept, np.empty(0, np.int64))
+    return sizes, kept[:used].copy()
+
+
+def _ranks(adjacency: Adjacency, seed: int) -> np.ndarray:
+    room = len(adjacency.indices) // 2 + 1
+    sizes, kept, ranks = np.empty(adjacency.num_nodes, np.int64), np.empty(room, np.int32), np.empty(room, np.int64)
+    return ranks[: entries_between(adjacency.indptr, adjacency.indices, 0, seed, 0, RANKS, True, sizes, kept, ranks)]
 
 
 def random_parts(adjacency: Adjacency, shares: tuple[float, ...], seed: int) -> list[EdgePart]:
@@ -59,7 +67,7 @@ def random_parts(adjacency: Adjacency, shares: tuple[float, ...], seed: int) -> 
     cuts = [int(share * RANKS) for share in shares]
     if count < _EXACT_SHARES_BELOW:
         places = [round(share * count) for share in shares]
-        cuts = np.sort(edge_ranks(adjacency.indptr, adjacency.indices, seed))[places].tolist()
+        cuts = np.sort(_ranks(adjacency, seed))[places].tolist()
     return [
         EdgePart(adjacency, seed, round(count * (high - low) / RANKS), low, high)
         for low, high in pairwise([0, *cuts, RANKS])

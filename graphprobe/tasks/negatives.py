@@ -11,7 +11,9 @@ _LEAST_WEIGHT = 1e-3  # so that drawing ends, even where the likely pairs run ou
 
 
 def is_edge(adjacency: Adjacency, pairs: np.ndarray) -> np.ndarray:
-    return contains(adjacency.indptr, adjacency.indices, *np.ascontiguousarray(pairs.T, np.int32))
+    found = np.empty(len(pairs), bool)
+    contains(adjacency.indptr, adjacency.indices, *np.ascontiguousarray(pairs.T, np.int32), found)
+    return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from graphprobe.features.extractor import load_feature_kernels, rows_of_kinds
 from graphprobe.features.graph_columns import kinds_of
 from graphprobe.features.links import kernels as link_kernels
 from graphprobe.io import ReadOptions, load
-from graphprobe.learners.tree_kernel import add_tree
+from graphprobe.learners.tree_kernel import grow_tree
 from graphprobe.results import Run
 from graphprobe.tasks import TASKS, LinkTask, NodeTask, Task, diagnostic_task, prepare_task
 
@@ -33,7 +33,7 @@ def load_forecast_kernels(task: str) -> None:
         load_kernels(link_kernels)
         return
     load_feature_kernels()
-    add_tree.load()
+    grow_tree.load()
     cholesky.load()
 
 

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from graphprobe import io
 from graphprobe.compute.backend import Backend
-from graphprobe.compute.jit import loading_together
+from graphprobe.compute.jit import load_kernels
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Adjacency, Labels, SplitChoice
 from graphprobe.data.labels import as_classes
@@ -98,10 +98,8 @@ def summarise_similarity(similarity: Similarity, labels: Labels) -> dict[str, An
     return {**classes, "matrix": matrix, **means, "hardest_pairs": pairs, "undefined": undefined}
 
 
-@loading_together()
 def load_ccns_kernels() -> None:
-    kernels.bit_rows.load()
-    kernels.neighbourhood_sums.load()
+    load_kernels(kernels.bit_rows, kernels.neighbourhood_sums)
 
 
 def ccns(

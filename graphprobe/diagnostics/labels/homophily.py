@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from graphprobe import io
 from graphprobe.compute.backend import Backend
-from graphprobe.compute.jit import loading_together
+from graphprobe.compute.jit import load_kernels
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Adjacency, Graph, Labels, Numbers, SplitChoice
 from graphprobe.data.labels import as_classes
@@ -106,9 +106,7 @@ def homophily(
 def load_homophily_kernels(target: Labels | Numbers) -> None:
     """Only those that this kind of labels needs, which shortens the first run."""
     for_sets = [kernels.bit_rows, kernels.label_agreement, kernels.pair_jaccards]
-    with loading_together():
-        for kernel in for_sets if isinstance(target, Labels) and target.multilabel else [kernels.class_pairs]:
-            kernel.load()
+    load_kernels(*for_sets if isinstance(target, Labels) and target.multilabel else [kernels.class_pairs])
 
 
 def measure_homophily(backend: Backend, graph: Graph, target: Labels | Numbers, seed: int = 0) -> dict[str, Any]:

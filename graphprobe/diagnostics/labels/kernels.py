@@ -4,6 +4,7 @@ Label sets are sparse bit rows: a node keeps only its non-zero 64-bit words, eac
 is never more than the labels it carries, and never more than a plain bit row.
 """
 
+import math
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -143,8 +144,8 @@ def _survey(rows: Any, node: int, scratch: Any) -> Any:
     size = _toggle(row, offsets, words, node)
     distinct, labelled, compared, overlap = 0, 0, 0, 0.0
     for first in range(indptr[node], indptr[node + 1], _BYTE_LIMIT):
-        touched = 0
-        for at in range(first, min(first + _BYTE_LIMIT, indptr[node + 1])):
+        touched, end = 0, indptr[node + 1]
+        for at in range(first, first + _BYTE_LIMIT if first + _BYTE_LIMIT < end else end):
             if at + _LOOKAHEAD < len(indices):
                 prefetch(np.int64(words.ctypes.data) + 16 * offsets[np.uint64(indices[np.uint64(at + _LOOKAHEAD)])])
             other, union, shared = np.uint64(indices[np.uint64(at)]), size, 0
@@ -158,7 +159,7 @@ def _survey(rows: Any, node: int, scratch: Any) -> Any:
                 _count_bits(counters.ctypes.data + np.uint64(64) * place, bits)
             labelled += known[other]
             compared += known[other] & (union > 0)
-            overlap += shared / max(union, 1)
+            overlap += shared / (union + (union == 0))
         for at in range(touched):
             place = places[at]
             bits, seen[place] = seen[place], 0
@@ -203,14 +204,15 @@ def label_agreement(
         labelled[node - start], compared[node - start], overlap[node - start] = degree, defined, total
         if degree == 0:
             continue
-        for label in label_indices[label_indptr[node] : label_indptr[node + 1]]:
+        for entry in range(label_indptr[node], label_indptr[node + 1]):
+            label = label_indices[entry]
             sums[0, label] += degree
             sums[1, label] += tally[label]
             sums[2, label] += (degree - tally[label]) / degree
             tally[label] = 0
-        for label in found[:distinct]:
-            sums[2, label] += tally[label] / degree
-            tally[label] = 0
+        for at in range(distinct):
+            sums[2, found[at]] += tally[found[at]] / degree
+            tally[found[at]] = 0
 
 
 @kernel
@@ -233,23 +235,22 @@ def neighbourhood_sums(
     rows = indptr, indices, known, offsets, words
     _, _, _, _, found, tally = scratch
     for node in range(start, start + len(weights)):
-        own = label_indices[label_indptr[node] : label_indptr[node + 1]]
-        if len(own) == 0:
-            continue
-        distinct = _survey(rows, node, scratch)[0]
+        own = label_indptr[node + 1] - label_indptr[node]
+        distinct = _survey(rows, node, scratch)[0] if own else 0
         if distinct == 0:
             continue
         squares = 0.0
-        for label in found[:distinct]:
-            squares += tally[label] * tally[label]
-        weights[node - start] = 1 / len(own)
-        scale = 1 / (len(own) * np.sqrt(squares))
-        for row in own:
+        for at in range(distinct):
+            squares += tally[found[at]] * tally[found[at]]
+        weights[node - start] = 1 / own
+        scale = 1 / (own * math.sqrt(squares))
+        for entry in range(label_indptr[node], label_indptr[node + 1]):
+            row = np.uint32(label_indices[entry])
             if 6 * distinct > len(tally):  # the whole row, in vector instructions, is then cheaper
                 for column in range(len(tally)):
                     sums[row, column] += scale * tally[column]
             else:
-                for label in found[:distinct]:
-                    sums[row, label] += scale * tally[label]
-        for label in found[:distinct]:
-            tally[label] = 0
+                for at in range(distinct):
+                    sums[row, found[at]] += scale * tally[found[at]]
+        for at in range(distinct):
+            tally[found[at]] = 0

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from graphprobe.compute import kmeans
+from graphprobe.compute import kernels, kmeans
 from graphprobe.compute.backend import Backend, Rows
+from graphprobe.compute.jit import load_kernels
 from graphprobe.data import Labels
 from graphprobe.diagnostics.score.by_relation import RelationProbe, RelationScore
-from graphprobe.diagnostics.score.information import ComponentScore, Target
+from graphprobe.diagnostics.score.information import ComponentScore, Target, shuffled_entropies
 from graphprobe.errors import InputError, option
 from graphprobe.features.compatibility import (
     RANDOM_PAIRS_PER_EDGE,
@@ -46,6 +47,10 @@ class Probe(ABC):
     def by_relation(self) -> list[RelationScore]:
         """Call it after the components are scored."""
         return []
+
+
+def load_probe_kernels(task: str) -> None:
+    load_kernels(shuffled_entropies, *[kernels.assign] * (task == "node"))
 
 
 def probe_for(backend: Backend, task: Task, clusters: int | None = None, bins: int = 8, matrix: str = "hstar") -> Probe:

@@ -7,8 +7,7 @@ from typing import Any, Unpack
 from graphprobe.compute.jit import loading_together
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import SplitChoice
-from graphprobe.diagnostics.score.information import shuffled_entropies
-from graphprobe.diagnostics.score.probes import PAIR_SAMPLE, probe_for
+from graphprobe.diagnostics.score.probes import PAIR_SAMPLE, load_probe_kernels, probe_for
 from graphprobe.diagnostics.score.result import ScoreResult
 from graphprobe.errors import require_choice, require_count
 from graphprobe.features.compatibility import MATRICES
@@ -95,7 +94,7 @@ def score(
         with loading_together():
             prepare_task(graph, task)
             load_embedding_kernels()
-            shuffled_entropies.load()
+            load_probe_kernels(task)
         run = Run(graph)
         posed = diagnostic_task(backend, graph, task, split, seed, PAIR_SAMPLE)
         probe = probe_for(backend, posed, clusters, bins, matrix)

@@ -131,7 +131,10 @@ class Vectors(Clue):
     targets: np.ndarray | None = None  # where it is affordable to compare each source with them all
 
     def at(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return np.column_stack([dense_kernels.pair_dots(*factors, sources, targets) for factors in self.factors])
+        dots = np.empty((len(self.factors), len(sources)), np.float32)
+        for factors, column in zip(self.factors, dots, strict=True):
+            dense_kernels.pair_dots(*factors, sources, targets, column)
+        return dots.T
 
     @cached_property
     def _first(self) -> Table:
