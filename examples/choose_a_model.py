@@ -9,4 +9,4 @@ print(gp.score(graph).headline())
 
 forecast = gp.forecast(graph)
 print(forecast)
-print(gp.fit(graph, model=forecast.model))
+print(gp.fit(graph, forecast.model, no_graph=forecast.no_graph))

@@ -86,9 +86,27 @@ def _means(records: Iterable[Mapping[str, float]]) -> dict[str, float]:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class FitResult(Result):
-    """The figures of the model that is best on validation; `models` lists all.
+    """What `fit` returns: the figures of the `model` that is best on validation.
 
-    `predictions` are that model's in the first run, as columns: `pandas.DataFrame(result.predictions)`.
+    Attributes
+    ----------
+    validation, test, validation_std, test_std
+        The mean and the spread over the runs, in the `metric`. `validation` flatters a little, since settings were
+        chosen on it. Run r has the seed `seed + r`.
+    chance, popularity
+        The figures to beat. The second is for links.
+    metrics, per_label
+        Other test metrics, and those of each label. Macro means leave out the labels for which they are undefined. With
+        label sets, F1 uses one threshold, the best for micro F1 on validation.
+    models
+        Every model, with its `runs` and the `settings` that each chose.
+    scale, rare_class
+        Whether a number was fitted on a "log" scale, and the class that counts as rare.
+    details
+        Keys of their own in JSON: a blend's `parts`, `importance` and `sources`; the `weights` of NetInfoF_Act's
+        groups; `lip` and `label_pairs`.
+    predictions
+        Those of the first run, as columns for `pandas.DataFrame`. JSON has them only for given `pairs`.
     """
 
     task: str

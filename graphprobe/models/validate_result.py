@@ -31,9 +31,18 @@ class ComponentCheck:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Validation(Result):
-    """`confirmed` is None for an unclear verdict. `correlation` is of `score` with `reached`, over the components.
+    """What `validate` returns. A check has the forecast's `estimate` and `interval`, and what was `reached`.
 
-    `families` checks each of the forecast's `models`, and `models` has the test figure of every model trained.
+    Attributes
+    ----------
+    confirmed
+        Whether training bears the `verdict` out. None if that was unclear.
+    features_only, structure_only, with_graph, gain, families
+        Checks. `families` has those of the forecast's `models`.
+    models
+        The test figure of every model trained.
+    components, correlation
+        Each component's `score` and what it `reached` alone, and the correlation of the two.
     """
 
     task: str

@@ -37,7 +37,27 @@ SPOILERS = {
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ForecastResult(Findings, Result):
-    """`source` is the data and its reading options, as a command's words. `problems` may spoil the verdict."""
+    """What `forecast` returns. Each figure has an `estimate` and a 90% `interval`.
+
+    Attributes
+    ----------
+    verdict, reasons
+        "graph_helps", "features_suffice", "unclear" or "no_signal", and why.
+    features_only, structure_only, with_graph, gain
+        The figures, in the `metric`, beside its `chance` level. Links have `popularity` too.
+    models
+        By name, the figures `without_graph` and `with_graph`. `forms` has those of the quick learners behind them.
+    sources
+        By name, the figures `alone` and `lost_without`.
+    recommended, model, no_graph
+        The `fit` command to try first. In Python it is `fit(graph, result.model, no_graph=result.no_graph)`.
+    passed
+        Whether the gain reaches `min_gain`.
+    problems
+        Those of `inspect` that may spoil the verdict.
+    source
+        The data and its reading options, as a command's words.
+    """
 
     verdict: str
     source: str

@@ -25,7 +25,31 @@ _BLOCK_EDGES = 2**23
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Inspection(Result):
-    """`splits` has the size of each part of each stored split; `schema` has each column's role and why."""
+    """What `inspect` returns.
+
+    Attributes
+    ----------
+    isolated_nodes, connected_components, largest_component, duplicate_nodes
+        Counts. An isolated node is a component, and the first of a group of duplicates is not counted.
+    degree, target
+        The `mean`, `median` and `max` degree, and the `min`, `median` and `max` of a numeric target.
+    classes, label_candidates
+        The classes or, without labels, the columns that could hold them.
+    splits, edge_split
+        The sizes of `train`, `val` and `test`.
+    relations, kinds
+        Each relation's `name`, `source`, `target`, `rows`, `directed`, `amounts` and `timed`, and the size of each kind
+        of node.
+    sources
+        The `source`, `part`, `use` and `reason` of each group of columns or keys.
+    schema
+        The `role` of each of the `columns`, the other `decisions`, and the names of the `features`.
+    problems
+        Each has a `kind`, a `count` and a `message`.
+    graph
+        Its `dropped` always counts `self_loops`, `repeated_edges`, `merged_directions` and `weights` other than 1,
+        which the simple graph leaves out, and `filled_values`. Other cleaning is counted where it occurs.
+    """
 
     isolated_nodes: int
     connected_components: int

@@ -31,12 +31,27 @@ class SimilarPair:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class CcnsResult(Result):
+    """What `ccns` returns.
+
+    Attributes
+    ----------
+    matrix, classes, counts
+        The similarities, and the name and size of each row's class.
+    within, between
+        The means of the diagonal, without classes of one node, and of the rest.
+    separation
+        (w - b) / (1 - b), for the mean cosines w within and b between classes. It is 0 where classes have the same
+        neighbourhoods, and 1 where each has its own.
+    hardest_pairs
+        The ten with the highest `overlap`, the cosine between two classes' mean neighbourhoods.
+    """
+
     classes: list[Any]
-    counts: np.ndarray  # nodes per class
+    counts: np.ndarray
     matrix: np.ndarray
-    within: float | None  # the mean of the diagonal
-    between: float | None  # the mean of the rest
-    separation: float | None  # 0 where classes have the same neighbourhoods, 1 where each has one of its own
+    within: float | None
+    between: float | None
+    separation: float | None
     hardest_pairs: list[SimilarPair]
     undefined: dict[str, str]
 

@@ -86,18 +86,38 @@ class NodeHomophily:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class HomophilyResult(Result):
+    """What `homophily` returns.
+
+    Attributes
+    ----------
+    measures, chance, undefined
+        By the measure's name: its value or None, its chance level, and the reason for None.
+    verdict
+        Such as "homophilous" or "no_relation".
+    edges_used, edges_unlabelled, edges_between_empty_sets
+        The edges that count, those with an unlabelled end, and those that `jaccard` leaves out.
+    steps
+        2 where no edge joins labelled nodes, and the edges are the pairs that share a neighbour.
+    per_class, by_relation
+        The figures of each class, and of each relation and direction.
+    per_label, label_means
+        For label sets: each label's measures and verdict, and their means. `measures` then has `jaccard` alone.
+    per_node
+        The columns `id`, `degree`, `labelled_neighbours` and `homophily`. It is not in JSON.
+    """
+
     measures: dict[str, float | None]
     chance: dict[str, float | None]
     undefined: dict[str, str]
     verdict: str
     edges_used: int
-    edges_unlabelled: int  # left out: an end has no known label
-    edges_between_empty_sets: int  # left out of `jaccard`: 0/0
-    steps: int  # 2 where no edge joins labelled nodes, and the edges are the pairs that share a neighbour
-    by_relation: list[RelationHomophily]  # where the simple graph does not say it all
-    per_class: dict[Any, ClassHomophily]  # single-label data
-    per_label: dict[Any, LabelHomophily]  # multi-label data
-    label_means: dict[str, float | None]  # over the labels that divide the edge ends in two
+    edges_unlabelled: int
+    edges_between_empty_sets: int
+    steps: int
+    by_relation: list[RelationHomophily]
+    per_class: dict[Any, ClassHomophily]
+    per_label: dict[Any, LabelHomophily]
+    label_means: dict[str, float | None]
     per_node: NodeHomophily = field(metadata=NOT_IN_JSON)
 
     def headline(self) -> str:

@@ -29,13 +29,27 @@ class InfluencePair:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class InfluenceResult(Result):
+    """What `influence` returns. Matrices have a row a and a column b for each of the `classes`.
+
+    Attributes
+    ----------
+    positive, negative
+        The mass of b that ends on nodes with b and not a, and with a and not b, over b's size.
+    matrix
+        Their difference: how well b stays apart from a.
+    drowned_by, lowest_pairs
+        For each label, how many others drown it; and the ten lowest entries.
+    importance
+        The PageRank, with damping 0.85, where b points to each a by the softmax of column b. It sums to 1.
+    """
+
     classes: list[Any]
-    counts: np.ndarray  # nodes per label
-    matrix: np.ndarray  # row a, column b: how well b stays apart from a
+    counts: np.ndarray
+    matrix: np.ndarray
     positive: np.ndarray
     negative: np.ndarray
     importance: np.ndarray
-    drowned_by: np.ndarray  # for each label, how many others drown it
+    drowned_by: np.ndarray
     lowest_pairs: list[InfluencePair]
     undefined: dict[str, str]
 

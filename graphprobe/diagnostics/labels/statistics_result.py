@@ -64,15 +64,35 @@ class MissingLabels:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class LabelsResult(Result):
+    """What `labels` returns for classes or label sets.
+
+    Attributes
+    ----------
+    per_node
+        The labels on a labelled node: `mean`, `p25`, `p50`, `p75`, `max` and `histogram`.
+    per_label
+        Each label's `nodes`, `prevalence` and `imbalance`, the largest label's size over its own.
+    empty_nodes, unlabelled_nodes
+        Nodes with the empty set, and those whose labels are unknown or hidden by the split.
+    imbalance, density
+        The largest label over the smallest, and the share of ones in the label matrix.
+    co_occurrence, top_pairs
+        For up to 4,000 labels, the nodes that carry both of two; and the ten commonest pairs.
+    missing
+        The labels that a part of a stored split lacks.
+    metric, chance
+        The metric to report, and the chance level of each.
+    """
+
     classes: list[Any]
     per_node: LabelsPerNode
     per_label: dict[Any, LabelCount]
     labelled_nodes: int
-    empty_nodes: int  # labelled with the empty set
-    unlabelled_nodes: int  # or hidden by the split
+    empty_nodes: int
+    unlabelled_nodes: int
     density: float
-    imbalance: float | None  # the largest label over the smallest that occurs
-    co_occurrence: np.ndarray | None  # nodes that carry both labels
+    imbalance: float | None
+    co_occurrence: np.ndarray | None
     top_pairs: list[LabelPair]
     missing: list[MissingLabels]
     metric: str | None

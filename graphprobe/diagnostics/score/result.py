@@ -28,12 +28,26 @@ _FAINT = 0.02  # information below this is real but of little use
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ScoreResult(Result):
+    """What `score` returns.
+
+    Attributes
+    ----------
+    components
+        By name, each one's `score`, 90% `interval`, `chance`, `information` and `usable`.
+    popularity, compatibility
+        For links: the score of the two ends' degrees, and each component's H*.
+    per_label
+        For label sets: each label's scores and chance levels.
+    by_relation
+        For nodes, where the simple graph does not say it all: the scores of each of the 20 largest relations.
+    """
+
     task: str
     components: Mapping[str, ComponentScore]
-    popularity: ComponentScore | None  # link task: the score of the two ends' degrees, which is the floor to beat
-    compatibility: Mapping[str, np.ndarray]  # link task: each component's matrix
-    per_label: Sequence[Mapping[str, Any]]  # multi-label data: each label's scores and chance levels
-    by_relation: Sequence[RelationScore]  # node task, where the simple graph does not say it all
+    popularity: ComponentScore | None
+    compatibility: Mapping[str, np.ndarray]
+    per_label: Sequence[Mapping[str, Any]]
+    by_relation: Sequence[RelationScore]
 
     @classmethod
     def of(
