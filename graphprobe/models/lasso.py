@@ -8,6 +8,7 @@ over the rows. scikit-learn has no group penalty.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -64,9 +65,13 @@ class Linear:
     def weights(self) -> np.ndarray:
         return self.values[:-1]
 
+    @cached_property
+    def _used(self) -> np.ndarray | slice:
+        return _some(self.values[: self.layout.free].any(axis=1))
+
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         free = self.layout.free
-        logits = inputs[:, :free] @ self.values[:free]
+        logits = inputs[:, self._used] @ self.values[self._used]
         logits += self.values[-1]
         if self.layout.tied:
             logits += self.weights[free:, 0] @ self.layout.own(inputs)
@@ -87,6 +92,11 @@ class Linear:
         return _probabilities(self.logits(inputs), self.layout)
 
 
+def _some(chosen: np.ndarray) -> np.ndarray | slice:
+    """The chosen columns or, where picking them out would cost what it saves, all."""
+    return np.flatnonzero(chosen) if 4 * chosen.sum() < 3 * len(chosen) else slice(len(chosen))
+
+
 def _probabilities(logits: np.ndarray, layout: Layout) -> np.ndarray:
     """The logits of classes are spent."""
     if layout.numeric:
@@ -99,8 +109,10 @@ def _probabilities(logits: np.ndarray, layout: Layout) -> np.ndarray:
     return odds
 
 
-def _gradient_and_loss(inputs: np.ndarray, targets: np.ndarray, model: Linear) -> np.ndarray:
-    """Summed over a block: the gradient, shaped like the model's values, then a row of losses."""
+def _gradient_and_loss(
+    inputs: np.ndarray, targets: np.ndarray, model: Linear, moving: np.ndarray | slice
+) -> np.ndarray:
+    """Summed over a block: the gradient, shaped like the values and 0 for inputs not `moving`, then a row of losses."""
     layout, logits = model.layout, model.logits(inputs)
     errors = _probabilities(logits, layout)
     if layout.numeric:
@@ -110,8 +122,8 @@ def _gradient_and_loss(inputs: np.ndarray, targets: np.ndarray, model: Linear) -
     else:
         losses = logits.clip(min=0) - targets * logits - np.log(np.maximum(errors, 1 - errors))
     errors -= targets
-    total = np.empty((len(model.values) + 1, targets.shape[1]), np.float32)
-    total[: layout.free] = inputs[:, : layout.free].T @ errors
+    total = np.zeros((len(model.values) + 1, targets.shape[1]), np.float32)
+    total[moving] = inputs[:, moving].T @ errors
     if layout.tied:
         total[layout.free : -2] = (layout.own(inputs) @ errors[:, :, None]).sum(axis=0) / targets.shape[1]
     total[-2], total[-1] = linalg.column_sums(errors), linalg.column_sums(losses)
@@ -136,8 +148,9 @@ class GroupLasso:
     def _norms(self, values: np.ndarray) -> np.ndarray:
         return np.sqrt(np.bincount(self._group_of_row, linalg.row_squares(values[:-1]), self._groups))
 
-    def _loss(self, values: np.ndarray) -> tuple[float, np.ndarray]:
-        total = self._backend.sum(_gradient_and_loss, *self._rows, Linear(self._layout, values))
+    def _loss(self, values: np.ndarray, moving: np.ndarray | None = None) -> tuple[float, np.ndarray]:
+        columns = slice(self._layout.free) if moving is None else _some(moving[: self._layout.free])
+        total = self._backend.sum(_gradient_and_loss, *self._rows, Linear(self._layout, values), columns)
         total /= self._rows[0].shape[0]
         return total[-1].sum(), total[:-1].astype(np.float32)
 
@@ -148,15 +161,22 @@ class GroupLasso:
         return values
 
     def solve(self, l1: float, group: float, start: Linear | None = None, tolerance: float = TOLERANCE) -> Linear:
-        """Stop once the last few steps together have gained less than `tolerance` of the objective."""
+        """Stop once the last few steps together have gained less than `tolerance` of the objective.
+
+        Above the usual tolerance, a group that is at zero and stays there in the first step gets no further gradient.
+        """
+        moving = None
 
         def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
-            loss, gradient = self._loss(values)
+            loss, gradient = self._loss(values, moving)
             return loss + l1 * np.abs(values[:-1]).sum() + group * self._norms(values).sum(), gradient
 
         values = best = self._empty if start is None else start.values
         value, gradient = objective(values)
         history, step = [value], 1.0
+        if tolerance > TOLERANCE:
+            moving = (self._norms(values) + self._norms(self._shrink(-gradient, l1, group)) > 0)[self._group_of_row]
+            gradient[:-1] *= moving[:, None]
         for _ in range(_MOST_STEPS):
             trial = self._shrink(values - step * gradient, step * l1, step * group)
             move = trial - values
