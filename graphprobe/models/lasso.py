@@ -67,7 +67,7 @@ class Linear:
 
     @cached_property
     def _used(self) -> np.ndarray | slice:
-        return _some(self.values[: self.layout.free].any(axis=1))
+        return _some(np.count_nonzero(self.values[: self.layout.free], axis=1) > 0)
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         free = self.layout.free
