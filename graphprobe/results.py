@@ -140,8 +140,10 @@ def id_columns(graph: Graph, nodes: np.ndarray | slice = slice(None), kind: bool
     if graph.kinds is None:
         return {"id": ids}
     names, codes = np.array(graph.kinds.names), graph.kinds.codes[nodes]
-    if graph.schema.numbered_kinds and np.isin(names, graph.schema.numbered_kinds)[codes].all():
-        ids = ids.astype(np.int64)
+    if (is_number := np.isin(names, graph.schema.numbered_kinds)[codes]).any():
+        numbers = ids[is_number].astype(np.int64)
+        ids = numbers if is_number.all() else ids.astype(object)
+        ids[is_number] = numbers
     return {"id": ids, "kind": names[codes]} if kind else {"id": ids}
 
 

@@ -30,6 +30,16 @@ def test_ids_keep_their_type_beside_the_values_that_link_them(tmp_path, id_type)
         assert sorted(found["id"].tolist()) == sorted(table["id"].tolist())
 
 
+def test_a_result_for_every_kind_of_node_keeps_each_type(tmp_path):
+    table = customers(int)
+    graph = gp.load(table, link_by="device")
+    expected = [*table["id"], *sorted(set(table["device"]))]
+    assert gp.embed(graph, dim=4, components="structure", output=tmp_path / "e.npz").ids.tolist() == expected
+    assert gp.homophily(graph, per_node=tmp_path / "h.parquet").per_node.columns()["id"].tolist() == expected
+    for saved in (np.load(tmp_path / "e.npz")["ids"], pd.read_parquet(tmp_path / "h.parquet")["id"]):
+        assert saved.tolist() == list(map(str, expected))  # a file's column has one type
+
+
 def test_each_side_of_a_link_keeps_its_type():
     rng = np.random.default_rng(0)
     users, items = rng.integers(1, 80, 900), [f"m{n}" for n in rng.integers(0, 50, 900)]

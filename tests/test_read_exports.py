@@ -84,6 +84,8 @@ def test_the_times_of_nodes_compare_with_those_of_edges():
     assert relation(edges).times.tolist() == (SECONDS - SECONDS % 86_400).tolist()
     for column in ({"created_at": 1000 * int(opened)}, {"year": 2023}):
         assert gp.load(edges, nodes=ACCOUNTS.assign(**column)).times == pytest.approx(opened, rel=0, abs=86_400)
+    yearly = gp.load(EDGES.assign(day=PAYER, month=PAYEE, year=2023), nodes=ACCOUNTS.assign(joined="2020-01-31"))
+    assert yearly.relations["edges"].times == pytest.approx(opened, rel=0, abs=86_400)
 
 
 WHO, SHOPS, COUNTER = IDS[PAYER], [f"M{number}" for number in PAYEE], np.arange(ROWS)
@@ -128,6 +130,27 @@ def test_a_missing_end_does_not_become_a_hub(word):
     with pytest.raises(gp.InputError, match=f"'{word}' in data row 1: so do 133 more"):
         gp.load(edges, nodes=ACCOUNTS)
     assert gp.load(edges, nodes=pd.DataFrame({"id": [*IDS, word]})).num_nodes == NODES + 1
+
+
+def test_minus_one_for_a_missing_end():
+    edges = pd.DataFrame({"source": PAYER, "target": mixed(PAYEE, -1).astype(int)})
+    with pytest.raises(gp.InputError, match="holds -1 in data row 1"):
+        gp.load(edges)
+    assert gp.load(edges, nodes=pd.DataFrame({"id": range(-1, NODES)})).num_nodes == NODES + 1
+
+
+def test_the_keys_of_a_groupby_are_the_ends(tmp_path):
+    totals = pd.DataFrame({"who": WHO, "what": SHOPS, "units": PAYEE}).groupby(["who", "what"]).sum()
+    totals.to_parquet(tmp_path / "totals.parquet")
+    for data in (totals, tmp_path / "totals.parquet"):
+        assert gp.load(data).schema.named("amount") == ["units"]
+
+
+def test_the_label_is_not_read_from_the_edges():
+    edges = EDGES.assign(is_fraud=COUNTER < 7, payee_fraud=np.array(["n", "y"])[IS_BAD[PAYEE]], fraud_checks=PAYER)
+    graph = gp.load(edges, nodes=ACCOUNTS.assign(fraud=IS_BAD), label_column="fraud")
+    for each in (graph, gp.load(edges, nodes=ACCOUNTS, schema=graph.schema)):
+        assert [(own.name, list(own.amounts)) for own in each.relations] == [("edges", ["fraud_checks"])]
 
 
 def test_ids_that_are_spelled_two_ways_are_refused():

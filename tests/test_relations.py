@@ -256,6 +256,15 @@ def test_further_edges_are_relations_named_after_their_files(tmp_path, cli):
         gp.load(graph, relation="calls")
 
 
+def test_a_schema_keeps_the_names_of_relations(tmp_path):
+    for name in ("may", "june", "calls"):
+        frame([(0, 1), (1, 2)]).to_csv(tmp_path / f"{name}.csv", index=False)
+    for further, first in ((None, "edges"), (tmp_path / "calls.csv", "may")):
+        schema = gp.load(tmp_path / "may.csv", edges=further).schema
+        later = gp.load(tmp_path / "june.csv", edges=tmp_path / "calls.csv", schema=schema)
+        assert [each.name for each in later.relations] == [first, "calls"]
+
+
 def test_further_edges_beside_arrays():
     arrays = {"edge_index": np.array([[0, 1, 2], [1, 2, 0]]), "x": np.eye(4), "y": np.array([0, 1, 0, 1]), "test": [3]}
     graph = gp.load(arrays, edges=[frame([(0, 3), (3, 1)]), pd.DataFrame({"node": [0, 3], "city": ["Oslo"] * 2})])

@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import shutil
 from dataclasses import fields, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -128,9 +130,10 @@ def test_a_store_of_format_1_still_opens():
 
 
 def test_commands_give_the_same_results_from_a_store(cli, tmp_path):
-    assert cli("convert", "example:multilabel", "-o", tmp_path / "store").code == 0
+    gp.generate("multilabel", nodes=400, density=0.02, output=tmp_path / "g.npz")
+    assert cli("convert", tmp_path / "g.npz", "-o", tmp_path / "store").code == 0
     for command in (["score", "--dim", 8], ["score", "--dim", 8, "--task", "link"], ["homophily"], ["influence"]):
-        stored, plain = (cli(*command, data, "--format", "csv") for data in (tmp_path / "store", "example:multilabel"))
+        stored, plain = (cli(*command, data, "--format", "csv") for data in (tmp_path / "store", tmp_path / "g.npz"))
         assert stored.code == 0
         assert stored.out == plain.out
 
@@ -141,6 +144,39 @@ def test_a_failure_leaves_nothing_behind(tmp_path, monkeypatch):
     with pytest.raises(gp.InputError, match="out of range"):
         gp.convert(tmp_path / "g.npz", tmp_path / "store")
     assert [path.name for path in tmp_path.iterdir()] == ["g.npz"]
+
+
+@pytest.fixture(params=["edges.csv", "edges.parquet", "g.npz"])
+def large_input(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(spilling, "FROM_BYTES", 0)
+    monkeypatch.setattr(spilling, "CHUNK", 500)
+    edges = pd.DataFrame(np.random.default_rng(0).integers(900, size=(1500, 2)), columns=["source", "target"])
+    path = tmp_path / request.param
+    writers = {".csv": edges.to_csv, ".parquet": edges.to_parquet, ".npz": lambda path: np.savez(path, edges=edges)}
+    writers[path.suffix](path)
+    return path
+
+
+def test_a_disk_without_room_is_refused_before_the_work(large_input, tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=5000))
+    for data, what in ((large_input, "Converting"), (gp.load(large_input), "The store")):
+        with pytest.raises(gp.InputError, match=f"^{what} .*needs at least .* of disk"):
+            gp.convert(data, tmp_path / "store")
+    assert list(tmp_path.iterdir()) == [large_input]
+
+
+@pytest.mark.parametrize("room", [100, 6000, 11_000])
+def test_a_disk_that_fills_up_gets_the_blame_and_keeps_nothing(large_input, tmp_path, room):
+    resource, graph = pytest.importorskip("resource"), gp.load(large_input)
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for data in (large_input, graph):
+        with pytest.raises(gp.InputError, match=r"^Cannot write the store .*File too large"):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
+            try:
+                gp.convert(data, tmp_path / "store")
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        assert list(tmp_path.iterdir()) == [large_input]
 
 
 def test_nothing_is_overwritten(tmp_path):

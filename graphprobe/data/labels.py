@@ -126,7 +126,7 @@ def as_classes(target: Labels | Numbers) -> Labels:
 
 def without_class(labels: Labels, unlabelled: Any) -> Labels:
     """The labels as they would have been read with this marker for a missing label."""
-    kept = np.array([not is_marker(name, unlabelled) for name in labels.classes.tolist()], bool)
+    kept = ~is_marker(labels.classes, unlabelled)
     nodes, codes = labels.pairs()
     known = labels.known.copy()
     known[nodes] = False
@@ -165,14 +165,11 @@ def clean_labels(values: Any, unlabelled: Any = -1, names: Sequence[Any] | None 
 
 def _from_column(values: np.ndarray, unlabelled: Any, names: Sequence[Any] | None) -> Labels:
     missing = np.isin(values, ("", "nan", "NaN")) if values.dtype.kind == "U" else (values != values)
-    classes, codes = np.unique(values[~missing], return_inverse=True)
-    marker = np.array([is_marker(name, unlabelled) for name in classes.tolist()], bool)
-    classes = classes[~marker]
+    missing |= is_marker(values, unlabelled)
+    all_codes = np.full(len(values), -1, np.int32)
+    classes, all_codes[~missing] = np.unique(values[~missing], return_inverse=True)
     if classes.dtype.kind == "f" and ((np.abs(classes) < 2.0**63) & (classes == np.rint(classes))).all():
         classes = classes.astype(np.int64)
-    place = np.where(marker, -1, np.cumsum(~marker) - 1)
-    all_codes = np.full(len(values), -1, np.int32)
-    all_codes[~missing] = place[codes]
     if names is not None and classes.dtype.kind in "iu" and ((classes >= 0) & (classes < len(names))).all():
         classes, renamed = np.unique(np.asarray(list(names))[classes], return_inverse=True)
         all_codes = np.append(renamed, -1)[all_codes]
@@ -197,14 +194,16 @@ def _plain_values(values: np.ndarray) -> np.ndarray:
     return np.where(gaps, "", values).astype(str)
 
 
-def is_marker(name: Any, unlabelled: Any) -> bool:
+def is_marker(values: np.ndarray, unlabelled: Any) -> np.ndarray:
     """The marker may come from a command line, as text, while the classes are numbers, or the other way round."""
     if unlabelled is None or unlabelled == "none":
-        return False
+        return np.zeros(values.shape, bool)
     try:
-        return float(name) == float(unlabelled)
+        number = float(unlabelled)
     except (TypeError, ValueError):
-        return str(name) == str(unlabelled)
+        return values.astype(str) == str(unlabelled)
+    spellings = [str(unlabelled), f"{number:g}", str(number)]
+    return np.isin(values, spellings) if values.dtype.kind in "OUT" else values == number
 
 
 def _from_matrix(values: Any, unlabelled: Any, names: Sequence[Any] | None) -> Labels:
@@ -218,12 +217,12 @@ def _from_matrix(values: Any, unlabelled: Any, names: Sequence[Any] | None) -> L
     nodes, width = matrix.shape
     rows = np.repeat(np.arange(nodes, dtype=np.int32), np.diff(matrix.indptr))
     is_set = matrix.data == 1
-    for other in np.unique(matrix.data[~is_set]).tolist():
-        if other == other and other != -1 and not is_marker(other, unlabelled):
-            raise InputError(
-                f"A label matrix must hold 0 and 1, or -1 or NaN in unlabelled rows, not {other:g}. "
-                f"If one of its columns holds the classes, name it with {option('label_column')}."
-            )
+    others = np.unique(matrix.data[~is_set])
+    if (wrong := others[(others == others) & (others != -1) & ~is_marker(others, unlabelled)]).size:
+        raise InputError(
+            f"A label matrix must hold 0 and 1, or -1 or NaN in unlabelled rows, not {wrong[0]:g}. "
+            f"If one of its columns holds the classes, name it with {option('label_column')}."
+        )
     gaps = np.bincount(rows[~is_set], minlength=nodes)
     if (partial := np.flatnonzero((gaps > 0) & (gaps < width))).size:
         raise InputError(
@@ -234,7 +233,7 @@ def _from_matrix(values: Any, unlabelled: Any, names: Sequence[Any] | None) -> L
     if len(classes) != width:
         raise InputError(f"There are {len(classes)} class names for {width} label columns.")
     order = np.argsort(classes, kind="stable")
-    known = np.diff(matrix.indptr) > 0 if is_marker(0, unlabelled) else np.ones(nodes, bool)
+    known = np.diff(matrix.indptr) > 0 if is_marker(np.array(0), unlabelled) else np.ones(nodes, bool)
     return Labels.from_pairs(
         rows[is_set], np.argsort(order)[matrix.indices[is_set]], classes[order], known & (gaps == 0)
     )

@@ -1,22 +1,22 @@
 """The store: a folder of .npy arrays that are mapped into memory, and a manifest. docs/scale.md gives the format."""
 
 import json
-import mmap
 import os
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib.format import open_memmap
+from numpy.lib.format import open_memmap, write_array_header_1_0
 
 from graphprobe.data import store_format_1
 from graphprobe.data.checksums import file_checksums, json_with_checksum, matches_own_checksum
 from graphprobe.data.graph import Graph
 from graphprobe.data.store_layout import put_together, take_apart
-from graphprobe.errors import InputError, listing
+from graphprobe.errors import InputError, listing, option
 from graphprobe.files import writing_folder
 
 FORMAT = 2
@@ -67,49 +67,61 @@ def _mapped(file: Path) -> np.ndarray:
     return np.asarray(array)
 
 
+class ArrayFile:
+    """An .npy file that is written in pieces. NumPy pads the header so that it can be rewritten for more rows.
+
+    `np.save` would not say that the disk is full, and may not even notice.
+    """
+
+    def __init__(self, path: Path, dtype: Any, *width: int) -> None:
+        self.path, self.dtype, self.width, self.rows = path, np.dtype(dtype), width, 0
+        path.touch(exist_ok=False)
+        self.append(np.empty(0, dtype))
+
+    def append(self, values: np.ndarray) -> None:
+        self.rows += len(values)
+        with self.path.open("r+b") as file:
+            header = {"descr": self.dtype.str, "fortran_order": False, "shape": (self.rows, *self.width)}
+            write_array_header_1_0(file, header)
+            file.seek(0, os.SEEK_END)
+            file.write(np.ascontiguousarray(values, self.dtype).reshape(-1).view(np.uint8).data)
+
+
+def require_disk(folder: Path, size: float, what: str) -> None:
+    if size > (free := shutil.disk_usage(folder).free):
+        raise InputError(
+            f"{what} needs at least {size / 1e6:,.0f} MB of disk in {folder.parent}, which has {free / 1e6:,.0f} MB "
+            f"free. Make room, or choose another {option('output')}."
+        )
+
+
 def save_graph(graph: Graph, folder: Path) -> None:
-    """Write the graph into a draft folder. An array that was built in place there is renamed, not written again."""
+    """Write the graph into a draft folder. An array that was built in a file there is renamed, not written again."""
     description, arrays = take_apart(graph)
     files = {name: folder / f"{name}.npy" for name in arrays}
-    built = _set_aside(arrays, folder)
-    for name, array in arrays.items():
-        files[name].unlink(missing_ok=True)  # writing over it would change any array that maps a part of it
-        if name in built:
-            built[name].rename(files[name])
-        else:
-            plain = np.array([str(item) for item in array]) if array.dtype.kind in "OT" else array
-            np.save(files[name], np.ascontiguousarray(plain), allow_pickle=False)
+    unwritten = {name: array for name, array in arrays.items() if not _moved(array, files[name])}
+    require_disk(folder, sum(array.nbytes for array in unwritten.values()), "The store")
+    for name, array in unwritten.items():
+        plain = np.array([str(item) for item in array]) if array.dtype.kind in "OT" else array
+        ArrayFile(files[name], plain.dtype, *plain.shape[1:]).append(plain)
     checksums = dict(zip(files, file_checksums(list(files.values())), strict=True))
     manifest = json_with_checksum({"format": FORMAT, "arrays": checksums, **description})
     (folder / MANIFEST).write_text(manifest, encoding="utf-8")
 
 
-def _set_aside(arrays: Mapping[str, np.ndarray], folder: Path) -> dict[str, Path]:
-    """Move the files that were built in place out of the way, since one may have another array's name."""
-    moved = {}
-    for name, array in arrays.items():
-        if (file := _own_file(array, folder)) is not None:
-            moved[name] = file.rename(folder / f".{name}.built")
-    return moved
-
-
-def _own_file(array: np.ndarray, folder: Path) -> Path | None:
-    """The .npy file in this folder that holds exactly this array, if the array is a map of it."""
+def _moved(array: np.ndarray, target: Path) -> bool:
+    """If the array is the whole of an .npy file beside `target`, give that file its name."""
     owner: Any = array
-    while isinstance(owner, np.ndarray) and not isinstance(owner.base, mmap.mmap):
+    while isinstance(owner.base, np.ndarray):
         owner = owner.base
-    if not isinstance(owner, np.memmap) or owner.mode == "c" or owner.filename is None:
-        return None
-    file = Path(owner.filename)
-    try:
-        saved = open_memmap(file, mode="r")
-    except (OSError, ValueError):  # it has gone to another array, or has no header
-        return None
-    is_whole = (saved.dtype, saved.shape, saved.offset) == (array.dtype, array.shape, owner.offset)
-    if not (is_whole and saved.flags.c_contiguous and array.flags.c_contiguous and file.parent.samefile(folder)):
-        return None
-    owner.flush()
-    return file
+    if not isinstance(owner, np.memmap) or owner.__array_interface__ != array.__array_interface__:
+        return False
+    file = Path(owner.filename or "")
+    is_own = file.suffix == ".npy" and file.exists() and file.parent.samefile(target.parent)
+    if is_own and array.flags.c_contiguous:
+        owner.flush()
+        file.rename(target)
+    return target.exists()
 
 
 @contextmanager

@@ -1,15 +1,16 @@
 """Stores of format 1. They have no checksums, so their arrays are checked for all that the kernels rely on.
 
-A check holds a few values for each node, and a block of entries at a time. A fault is a ValueError.
+A fault is a ValueError.
 """
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
-from graphprobe.data.blocks import BLOCK, in_blocks
+from graphprobe.data.blocks import BLOCK
 from graphprobe.data.relations import EDGES, NODE
 from graphprobe.data.schema import ColumnRole, Schema
 from graphprobe.data.store_layout import group_of
@@ -41,8 +42,11 @@ def check_arrays(manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) 
 
     indptr, indices = array("indptr", (None,), np.int64), array("indices", (None,), np.int32)
     nodes, width, names = len(indptr) - 1, manifest["features"], manifest["feature_names"]
-    _check_rows("the adjacency", indptr, indices, nodes)
-    _require(_in_degrees_match(indptr, indices), "the adjacency is not symmetric")
+    adjacency = _pattern("the adjacency", indptr, indices, nodes)
+    unmatched = np.diff(indptr)  # any one wrong neighbour or offset upsets the counts
+    for start in range(0, len(indices), BLOCK):
+        np.subtract.at(unmatched, indices[start : start + BLOCK], 1)
+    _require(not unmatched.any(), "the adjacency is not symmetric")
     if "ids" in arrays:
         array("ids", (nodes,))
 
@@ -51,13 +55,13 @@ def check_arrays(manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) 
         array("features", (nodes, width), np.float32)
     elif group_of(arrays, "features"):
         columns = array("features.indices", (None,), np.int32, np.int64)
-        _check_rows("the features", array("features.indptr", (nodes + 1,), np.int32, np.int64), columns, width)
+        _pattern("the features", array("features.indptr", (nodes + 1,), np.int32, np.int64), columns, width)
         array("features.data", columns.shape, np.float32)
 
     if group_of(arrays, "labels"):
         offsets, known = array("labels.indptr", (nodes + 1,), np.int64), array("labels.known", (nodes,), bool)
         classes = array("labels.classes", (None,))
-        _check_rows("the labels", offsets, array("labels.indices", (None,), np.int32), len(classes))
+        _pattern("the labels", offsets, array("labels.indices", (None,), np.int32), len(classes))
         sizes = np.diff(offsets)
         agree = not sizes[~known].any() if manifest["multilabel"] else np.array_equal(sizes, known)
         _require(agree, "the labels disagree on which nodes are labelled")
@@ -68,7 +72,11 @@ def check_arrays(manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) 
         pairs = array(f"edge_split.{part}", (None, 2), np.int32, np.int64)
         _require(_in_range(pairs, nodes), f"edge_split.{part} names a node that does not exist")
         if part in ("val", "test"):
-            _require(_are_edges(pairs, indptr, indices), f"edge_split.{part} holds a pair that is not an edge")
+            proper = pairs[pairs[:, 0] != pairs[:, 1]]
+            _require(
+                not len(proper) or adjacency[tuple(proper.T)].all(),
+                f"edge_split.{part} holds a pair that is not an edge",
+            )
 
 
 def _require(holds: Any, fault: str) -> None:
@@ -76,13 +84,8 @@ def _require(holds: Any, fault: str) -> None:
         raise ValueError(fault)
 
 
-def _everywhere(holds: Callable[[np.ndarray], Any], values: np.ndarray) -> bool:
-    flat = values.reshape(-1)
-    return all(in_blocks(lambda block: holds(flat[block]), len(flat), 4 * BLOCK))
-
-
 def _in_range(values: np.ndarray, stop: int) -> bool:
-    return _everywhere(lambda block: block.min() >= 0 and block.max() < stop, values)
+    return not values.size or bool(values.min() >= 0 and values.max() < stop)
 
 
 def _checked(name: str, array: np.ndarray, shape: tuple[int | None, ...], dtypes: tuple[type, ...]) -> np.ndarray:
@@ -96,46 +99,16 @@ def _checked(name: str, array: np.ndarray, shape: tuple[int | None, ...], dtypes
         code_points = array.view(f"{array.dtype.byteorder}u4")
         _require(_in_range(code_points, sys.maxunicode + 1), f"{name} holds something that is not text")
     elif np.float32 in dtypes:
-        _require(_everywhere(lambda block: np.isfinite(block).all(), array), f"{name} holds NaN or infinity")
+        _require(np.isfinite(array.sum(dtype=np.float64)), f"{name} holds NaN or infinity")
     return array
 
 
-def _check_rows(name: str, indptr: np.ndarray, indices: np.ndarray, width: int) -> None:
-    """The pattern of a CSR matrix, with sorted rows."""
+def _pattern(name: str, indptr: np.ndarray, indices: np.ndarray, width: int) -> sp.csr_array:
+    """A CSR matrix of ones, which must have sorted rows."""
     spans_all = len(indptr) and indptr[0] == 0 and indptr[-1] == len(indices)
     _require(spans_all and (indptr[1:] >= indptr[:-1]).all(), f"the offsets of {name} are out of order")
     _require(_in_range(indices, width), f"an index of {name} is out of range")
-
-    def is_sorted(block: slice) -> bool:
-        rises = indices[block.start + 1 : block.stop + 1] > indices[block]
-        first, last = np.searchsorted(indptr, np.array([block.start, block.stop], indptr.dtype), "right")
-        rises[indptr[first:last] - block.start - 1] = True  # a new row may start anywhere
-        return bool(rises.all())
-
-    _require(all(in_blocks(is_sorted, len(indices) - 1, 4 * BLOCK)), f"a row of {name} is out of order")
-
-
-def _in_degrees_match(indptr: np.ndarray, indices: np.ndarray) -> bool:
-    """Any one wrong neighbour or offset upsets this."""
-    unmatched = np.diff(indptr).astype(np.int32)
-    for start in range(0, len(indices), BLOCK):
-        np.subtract.at(unmatched, indices[start : start + BLOCK], np.int32(1))
-    return not unmatched.any()
-
-
-def _are_edges(pairs: np.ndarray, indptr: np.ndarray, indices: np.ndarray) -> bool:
-    """A binary search in each source's row, for a block of pairs at once. Self-loops are in no row, and pass."""
-
-    def found(block: slice) -> bool:
-        source, target = pairs[block][pairs[block, 0] != pairs[block, 1]].T
-        low, high = indptr[source], indptr[source + 1]
-        while len(target):
-            if (low >= high).any():
-                return False
-            middle = (low + high) // 2
-            seen = indices[middle]
-            low, high = np.where(seen < target, middle + 1, low), np.where(seen > target, middle, high)
-            low, high, target = (each[seen != target] for each in (low, high, target))
-        return True
-
-    return all(in_blocks(found, len(pairs)))
+    offsets = indptr.astype(indices.dtype) if len(indices) < 2**31 else indptr  # or SciPy would copy the indices
+    matrix = sp.csr_array((np.ones(len(indices), bool), indices, offsets), (len(indptr) - 1, width))
+    _require(matrix.has_canonical_format, f"a row of {name} is out of order")
+    return matrix

@@ -16,7 +16,7 @@ from graphprobe.io.edge_rows import EdgeRows, edge_array, is_adjacency, matrix_r
 from graphprobe.io.node_count import count_nodes, number_of_rows
 from graphprobe.io.raw import SPLIT_PARTS, EdgeData, NodeData, RawGraph, Role
 from graphprobe.io.relations import build_relations, settle_kinds, stored_link_split
-from graphprobe.io.sides import share_nodes
+from graphprobe.io.sides import share_nodes, spread
 from graphprobe.io.targets import read_target, without_sets_of_test_nodes
 
 # Without a row for each node, numbers beyond this and far beyond the number of edges are ids, not row numbers.
@@ -95,12 +95,17 @@ def build_graph(raw: RawGraph) -> Graph:
 
 
 def _years_as_dates(raw: RawGraph) -> None:
-    """A node's `year` is compared with the edges' times, so beside dates it becomes seconds too."""
-    timed = (rows.times[:1000] for rows, _ in raw.edges if rows.times is not None)
-    if raw.times is not None and any((times > 3e8).any() for times in timed):
-        years = raw.times[~np.isnan(raw.times)]
-        if ((years >= 1000) & (years <= 2200)).all():
-            raw.times = (raw.times - 1970) * _YEAR
+    """The times of nodes and of relations are compared, so years become seconds where others are."""
+
+    def dated(times: np.ndarray) -> np.ndarray:
+        return (times - 1970) * _YEAR if np.fmin.reduce(times) >= 1000 and np.fmax.reduce(times) <= 2200 else times
+
+    timed = [times for times in (raw.times, *(rows.times for rows, _ in raw.edges)) if times is not None and len(times)]
+    if len(timed) > 1 and any((spread(times) > 3e8).any() for times in timed):
+        raw.times = None if raw.times is None else dated(raw.times)
+        for number, (rows, name) in enumerate(raw.edges):
+            if rows.times is not None and len(rows):
+                raw.edges[number] = EdgeData(replace(rows, times=dated(rows.times)), name)
 
 
 def _numbered(data: EdgeData, raw: RawGraph) -> Any:

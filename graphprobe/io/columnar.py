@@ -27,7 +27,7 @@ def read_columnar(path: Path, format: str, role: str) -> Table:
             dataset = pyarrow.dataset.dataset(path, pa.unify_schemas(schemas, promote_options="permissive"), **layout)
         rows = dataset.count_rows()
         size = _BYTES_PER_CELL * rows * len(dataset.schema)
-        if spilling.is_active() and size > spilling.FROM_BYTES:
+        if spilling.takes(size / 2, path):
             return as_table(pa.concat_tables(spilling.mapped_tables(_pieces(dataset, role))), str(path))
         require_memory(size, f"The {rows:,} rows of {path}")
         return as_table(dataset.to_table(), str(path))

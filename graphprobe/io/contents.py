@@ -76,6 +76,11 @@ def read_contents(path: Path, role: str, header: bool | None = None) -> Any:
     return _with_leading_ids(table) if role == "labels" and len(table.names) == 1 else table
 
 
+def read_table(path: Path, role: str, header: bool | None = None) -> Any:
+    """A file that must hold one table or array."""
+    return as_node_data(read_contents(path, role, header), str(path))
+
+
 def _with_leading_ids(table: "Table") -> "Table":
     """Lines of a node number and then any number of labels, as DeepWalk's successors publish them."""
     import pyarrow as pa

@@ -21,41 +21,35 @@ from graphprobe.io.opening import TEXT_GROWTH, is_compressed, not_text, read_byt
 from graphprobe.io.tables.cells import SPREADSHEET_ERROR, looks_numeric, matches
 from graphprobe.io.tables.table import Column, Table, numbered_names
 
-_MOVIELENS = re.compile(rb"\d+::[^\t\r\n]*::")
 _KONECT = re.compile(rb"% (bip|sym|asym)\s")
 
 
 def read_delimited(path: Path, header: bool | None = None) -> Table:
-    with reading(path, "a table"):
-        if spilling.is_active() and path.stat().st_size >= spilling.FROM_BYTES:
-            table, head = _read_through_disk(path, header)
+    with reading(path, "a table"), unpacked(path) as (file, _):
+        head = file.read(HEAD_BYTES)
+        layout = find_layout(head, path, header)
+        if spilling.takes(path.stat().st_size, path):
+            columns = _through_disk(_whole_lines(head[layout.offset :], file), layout, path)
         else:
             require_memory(TEXT_GROWTH * path.stat().st_size, f"Reading {path}")
             data = pa.py_buffer(read_bytes(path)) if is_compressed(path) else pa.memory_map(str(path)).read_buffer()
-            if _MOVIELENS.match(head := data[:HEAD_BYTES].to_pybytes()):
-                data = pa.py_buffer(data.to_pybytes().replace(b"::", b"\t"))
-            layout = find_layout(data[:HEAD_BYTES].to_pybytes(), path, header)
-            table = _parse(data[layout.offset :], layout, path)
+            columns = _parse(data[layout.offset :], layout, path)
+    heading = layout.heading
+    table = Table(str(path), heading.names, columns, heading.headed, typed=False, separator=layout.separator)
     if konect := _KONECT.match(head):
         table = replace(table, directed=konect.group(1) == b"asym", bipartite=konect.group(1) == b"bip")
     return without_totals(table)
 
 
-def _read_through_disk(path: Path, header: bool | None) -> tuple[Table, bytes]:
-    """The table as pieces that are mapped from files, and the first bytes of its text."""
-    with unpacked(path) as (file, _):
-        head = file.read(HEAD_BYTES)
-        has_colons = _MOVIELENS.match(head)
-        layout = find_layout(head.replace(b"::", b"\t") if has_colons else head, path, header)
-        lines = _whole_lines(head[layout.offset :], file)
-        texts = (pa.py_buffer(text.replace(b"::", b"\t") if has_colons else text) for text in lines)
-        names = numbered_names(len(layout.heading.names))
-        pieces = spilling.mapped_tables(pa.table(_parse(text, layout, path).columns, names) for text in texts)
+def _through_disk(texts: Iterator[bytes], layout: Layout, path: Path) -> list[Column]:
+    """The columns in pieces that are mapped from files."""
+    names = numbered_names(len(layout.heading.names))
+    pieces = spilling.mapped_tables(pa.table(_parse(pa.py_buffer(text), layout, path), names) for text in texts)
     pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
     if len(kinds := {piece.schema.types[0] for piece in pieces}) > 1:  # some were parsed as numbers
         schema = pa.schema(dict.fromkeys(names, pa.string() if pa.string() in kinds else pa.int64()))
         pieces = spilling.mapped_tables(piece.cast(schema) for piece in pieces)
-    return _table(pa.concat_tables(pieces).columns, layout, path), head
+    return pa.concat_tables(pieces).columns
 
 
 def _whole_lines(data: bytes, file: IO[bytes]) -> Iterator[bytes]:
@@ -69,19 +63,15 @@ def _whole_lines(data: bytes, file: IO[bytes]) -> Iterator[bytes]:
     yield data
 
 
-def _table(columns: list[Column], layout: Layout, path: Path) -> Table:
-    heading = layout.heading
-    return Table(str(path), heading.names, columns, heading.headed, typed=False, separator=layout.separator)
-
-
-def _parse(data: pa.Buffer, layout: Layout, path: Path) -> Table:
-    body = pa.py_buffer(unpadded(data.to_pybytes())) if layout.is_padded else data
+def _parse(body: pa.Buffer, layout: Layout, path: Path) -> list[Column]:
+    if layout.rewrite is not None:
+        body = pa.py_buffer(layout.rewrite(body.to_pybytes()))
     head = body[:HEAD_BYTES].to_pybytes()
     if (spaced := f'{layout.separator} "'.encode()) in head and spaced[:1] != b" ":
         body = pa.py_buffer(re.sub(re.escape(spaced) + rb'(?![",;\r\n])', spaced[:1] + b'"', body.to_pybytes()))
     if not head.strip():
-        return _table([pa.array([], pa.string())] * len(layout.heading.names), layout, path)
-    return _table(_plain_integers(body, head, layout) or _text_columns(body, head, layout, path), layout, path)
+        return [pa.array([], pa.string())] * len(layout.heading.names)
+    return _plain_integers(body, head, layout) or _text_columns(body, head, layout, path)
 
 
 def _read_csv(body: pa.Buffer, layout: Layout, kind: pa.DataType, **parsing: Any) -> pa.Table:
@@ -112,8 +102,8 @@ def _text_columns(body: pa.Buffer, head: bytes, layout: Layout, path: Path) -> l
             raise not_text(path) from error
         if not faults:
             raise
-        if layout.separator == " " and not layout.is_padded:  # the padding starts below the first lines
-            return _parse(body, replace(layout, is_padded=True), path).columns
+        if layout.separator == " " and layout.rewrite is None:  # the padding starts below the first lines
+            return _parse(body, replace(layout, rewrite=unpadded), path)
         raise ragged(path, faults[0].text, faults[0].actual_columns, faults[0].expected_columns) from error
     last = table.columns[-1][-1].as_py() if len(table) else ""
     if "\n" in last and not body[max(0, len(body) - 256) :].to_pybytes().rstrip().endswith(b'"'):

@@ -6,13 +6,13 @@ from typing import Any, cast
 
 from graphprobe.data.schema import UNUSED
 from graphprobe.errors import InputError, listing, option
-from graphprobe.io.contents import COLUMNAR, PICKLES, WORKBOOKS, as_node_data, read_contents
+from graphprobe.io.contents import COLUMNAR, PICKLES, WORKBOOKS, read_table
+from graphprobe.io.file_roles import role_of
 from graphprobe.io.names import LABEL_NAMES, SPLIT_WORDS, end_columns, is_id_name, key, vocabulary, words
 from graphprobe.io.ogb import is_ogb, read_ogb
 from graphprobe.io.opening import kind_of
 from graphprobe.io.planetoid import read_planetoid
 from graphprobe.io.raw import SPLIT_PARTS, NodeData, RawGraph, Role
-from graphprobe.io.roles import role_of
 from graphprobe.io.single_files import GRAPH_FILES, add_node_file, header_choice, read_file, read_object
 
 _WHOLE_GRAPHS = (".npz", ".mat", *PICKLES, *GRAPH_FILES)
@@ -95,8 +95,7 @@ def _stacked(paths: list[Path], role: str, raw: RawGraph) -> Any:
 
     raw.files += paths
     header = header_choice(paths[0], raw) if role == "edges" else None
-    contents = {path: as_node_data(read_contents(path, role, header), str(path)) for path in paths}
-    return stack_parts({str(_part(path)): as_table(content, str(path)) for path, content in contents.items()})
+    return stack_parts({str(_part(path)): as_table(read_table(path, role, header), str(path)) for path in paths})
 
 
 def _edge_files(roles: dict[Path, str | None]) -> list[Path]:

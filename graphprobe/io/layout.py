@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +17,7 @@ from graphprobe.io.tables.cells import SPREADSHEET_ERROR, looks_numeric
 from graphprobe.io.tables.edge_ends import ADJACENCY_LISTS
 
 _SEPARATORS = "\t;,| "  # the first wins a tie
+_MOVIELENS = re.compile(rb"\d+::[^\t\r\n]*::")
 _ONE_COLUMN = "\x1f"
 HEAD_BYTES, _HEAD_LINES, _SNIFFED_LINES = 2**20, 100, 30
 COMMENT = r"[#%]+(?:\s|$)"
@@ -31,7 +33,7 @@ class Layout:
     offset: int  # bytes above the data
     heading: Heading
     line_bytes: int
-    is_padded: bool  # runs of spaces and tabs separate the cells
+    rewrite: Callable[[bytes], bytes] | None  # where several characters separate the cells, as Arrow takes only one
     has_hashtags: bool  # a cell may start with #
 
 
@@ -45,7 +47,8 @@ def column_names(path: Path) -> list[str]:
 def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
     raw = [line.group() for line in islice(_LINE.finditer(head), 5 * _HEAD_LINES)]
     raw = raw[:-2] if len(head) == HEAD_BYTES and len(raw) > 2 else raw  # the last line may be cut
-    lines = [re.sub(r"[\r\n]+", " ", line.decode("utf-8-sig").rstrip("\r\n")) for line in raw]
+    rewrite = _without_colons if _MOVIELENS.match(head) else None
+    lines = [re.sub(r"[\r\n]+", " ", (rewrite or bytes)(line).decode("utf-8-sig").rstrip("\r\n")) for line in raw]
     if lines and "\0" in lines[0]:
         raise not_text(path)
     # Line numbers: `content` lacks what is surely a remark, `plain` what may be, and `fitting` has the table's width.
@@ -69,9 +72,10 @@ def find_layout(head: bytes, path: Path, header: bool | None = None) -> Layout:
         raise ragged(path, lines[titles[-1]], len(rows[titles[-1]]), width)
     if width == 1 and start == fitting[0] and not any(lines[:start]):
         start = 0  # an empty line is an empty cell
-    is_padded = separator == " " and any(lines[n].count(" ") != width - 1 or "\t" in lines[n] for n in fitting)
+    if separator == " " and any(lines[n].count(" ") != width - 1 or "\t" in lines[n] for n in fitting):
+        rewrite = unpadded
     line_bytes = max(len(raw[n]) for n in fitting)
-    return Layout(separator, sum(map(len, raw[:start])), heading, line_bytes, is_padded, has_hashtags)
+    return Layout(separator, sum(map(len, raw[:start])), heading, line_bytes, rewrite, has_hashtags)
 
 
 def _sniff(lines: list[str]) -> tuple[str, int]:
@@ -126,6 +130,10 @@ def _split(line: str, separator: str) -> list[str]:
         next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if '"' in line else line.split(separator)
     )
     return [cell.strip() for cell in cells]
+
+
+def _without_colons(text: bytes) -> bytes:
+    return text.replace(b"::", b"\t")
 
 
 def unpadded(text: bytes) -> bytes:

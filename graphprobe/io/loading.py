@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -20,7 +20,7 @@ from graphprobe.data.relations import EDGES
 from graphprobe.data.store import MANIFEST, read_store
 from graphprobe.errors import InputError, option
 from graphprobe.io.building import build_graph, found_in_memory
-from graphprobe.io.contents import COLUMNAR, as_node_data, read_contents
+from graphprobe.io.contents import COLUMNAR, read_table
 from graphprobe.io.edge_rows import EdgeRows
 from graphprobe.io.folders import read_folder
 from graphprobe.io.opening import kind_of
@@ -159,7 +159,10 @@ def _load(data: Any, options: Options) -> Graph:
 
 
 def _with_further_inputs(raw: RawGraph, name: str) -> Graph:
-    """Beside further relations, the first is named after its file too."""
+    """A relation is named after its file, unless it is the only one, or was when the schema was made.
+
+    `name` is what DATA's would be called.
+    """
     options = raw.options
     for role in _NODE_OPTIONS:
         for number, value in enumerate(values := options.inputs(role)):
@@ -167,23 +170,20 @@ def _with_further_inputs(raw: RawGraph, name: str) -> Graph:
                 add_node_file(_existing(value), role, raw)
             else:
                 raw.to_join.append(NodeData(role, value, f"the {role} given" + f" ({number + 1})" * (len(values) > 1)))
-    further = options["edges"]
-    is_named = isinstance(further, Mapping) and all(not isinstance(value, list) for value in further.values())
-    names = list(map(str, further)) if is_named else []
-    was_named = options["schema"] and options["schema"].decided("name", "edges")
-    if raw.edges and raw.edges[0].name == EDGES and (further is not None or options["link_by"] or was_named):
-        raw.edges[0] = raw.edges[0]._replace(name=_relation_name(raw, "edges", name))
-    for value in further.values() if is_named else options.inputs("edges"):
+    further = options.further_edges()
+    is_alone = not (options["schema"].decided("name", EDGES) if options["schema"] else further or options["link_by"])
+    if raw.edges and raw.edges[0].name == EDGES and not is_alone:
+        raw.edges[0] = raw.edges[0]._replace(name=_after_file(name, EDGES, raw))
+    for given_name, value in further:
         name = f"edges {len(raw.edges) + 1}"
         if isinstance(value, str | os.PathLike):
             raw.files += files_of(path := _existing(value))
-            value = as_node_data(read_contents(path, "edges"), str(path))
-            name = name if is_named else _relation_name(raw, name, _stem(path))
-        raw.edges.append(EdgeData(value, names.pop(0) if names else name))
+            value, name = read_table(path, "edges"), given_name or _after_file(_stem(path), name, raw)
+        raw.edges.append(EdgeData(value, given_name or name))
     return build_graph(raw)
 
 
-def _relation_name(raw: RawGraph, about: str, stem: str) -> str:
+def _after_file(stem: str, about: str, raw: RawGraph) -> str:
     return str(raw.decide("name", about, lambda: (stem, "after its file")))
 
 

@@ -37,6 +37,7 @@ LINK_WORDS = vocabulary(
     "label y exists exist edge link linked connected connection present interaction interacts interacted match matched "
     "related adjacent friend friends positive truth ground class"
 )
+FLAG_WORDS = vocabulary("is has are was flag")
 CLASS_WORDS = vocabulary("class classes category community cluster group topic code id zip type")
 QUANTITY_WORDS = vocabulary(
     "views count counts score age amount days num total price sales revenue clicks visits plays spend quantity"

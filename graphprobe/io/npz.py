@@ -12,7 +12,6 @@ import numpy as np
 from numpy.lib import format as npy
 
 from graphprobe.data.memory import require_memory
-from graphprobe.errors import InputError
 from graphprobe.io import spilling
 from graphprobe.io.opening import reading
 from graphprobe.io.pickles import load_pickle
@@ -28,9 +27,11 @@ class Archive(Mapping[str, Any]):
     def __getitem__(self, key: str) -> Any:
         member = self._members[key]
         with reading(self._path, "an .npz file"), self._archive.open(member) as file:
-            if spilling.is_active() and self._archive.getinfo(member).file_size >= spilling.FROM_BYTES // 2:
+            if spilling.takes(self._archive.getinfo(member).file_size, self._path):
+                with (path := spilling.new_file()).open("wb") as copy:
+                    shutil.copyfileobj(file, copy, 2**24)
                 with suppress(ValueError):  # objects cannot be mapped
-                    return np.load(_extracted(file), mmap_mode="r")
+                    return np.load(path, mmap_mode="r")
                 file.seek(0)
             return _read_array(file, f"{key!r} in {self._path}")
 
@@ -50,16 +51,6 @@ def open_npz(path: Path) -> Iterator[Archive]:
         archive = zipfile.ZipFile(path)
     with archive:
         yield Archive(archive, path)
-
-
-def _extracted(member: IO[bytes]) -> Path:
-    path = spilling.new_file()
-    try:
-        with path.open("wb") as file:
-            shutil.copyfileobj(member, file, 2**24)
-    except OSError as error:
-        raise InputError(f"Cannot unpack the data into {path.parent}: {error.strerror or error}.") from error
-    return path
 
 
 def load_npy(path: Path) -> Any:

@@ -1,5 +1,6 @@
 """Opening files: is this really the data, will it fit, and what to say when a library cannot read it."""
 
+import errno
 import os
 import re
 import zipfile
@@ -13,6 +14,7 @@ from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError
 
 _COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _PIECE = 2**24
 TEXT_GROWTH = 4  # bytes of memory that a byte of text takes on its way to a graph
 
@@ -48,11 +50,13 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
-    except PermissionError as error:
-        raise InputError(f"Cannot read {path}: permission denied.") from error
     except UnicodeDecodeError as error:
         raise not_text(path) from error
     except Exception as error:  # parsers fail on damaged files in every possible way
+        if getattr(error, "errno", None) in _NO_ROOM:  # for what was read, so the file is not to blame
+            raise
+        if isinstance(error, PermissionError):
+            raise InputError(f"Cannot read {path}: permission denied.") from error
         cause = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
         raise InputError(
             f"Cannot read {path} as {kind}: {cause}. It may be cut off or damaged; download or export it again."

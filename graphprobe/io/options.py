@@ -111,6 +111,13 @@ class Options:
             return list(value)
         return [] if value is None else [value]
 
+    def further_edges(self) -> list[tuple[str, Any]]:
+        """Each further relation, with the name that a dict gives it. A dict of lists is one table."""
+        edges = self["edges"]
+        if isinstance(edges, Mapping) and not any(isinstance(value, list) for value in edges.values()):
+            return [(str(name), value) for name, value in edges.items()]
+        return [("", value) for value in self.inputs("edges")]
+
     def require_applied(self, schema: Schema, found: set[tuple[str, str]]) -> None:
         """No option is ignored silently. `found` has each option and name that matched a column."""
         for name in _LISTS:

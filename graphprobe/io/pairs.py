@@ -9,7 +9,7 @@ import numpy as np
 from graphprobe.data import Graph
 from graphprobe.data.arrays import is_table
 from graphprobe.errors import InputError, option
-from graphprobe.io.contents import as_node_data, read_contents
+from graphprobe.io.contents import read_table
 from graphprobe.io.edge_rows import edge_array
 from graphprobe.io.raw import RawGraph
 
@@ -25,8 +25,7 @@ def read_pairs(pairs: Any, graph: Graph) -> np.ndarray:
 
     name = "the pairs"
     if isinstance(pairs, str | os.PathLike):
-        name = str(pairs)
-        pairs = as_node_data(read_contents(Path(pairs), "edges"), name)
+        name, pairs = str(pairs), read_table(Path(pairs), "edges")
     if not is_table(pairs) and (pairs := edge_array(pairs)).ndim != 2:
         raise InputError("There are no pairs. Give one row for each, with the ids of both nodes.")
     ids, table = own_ids(graph.node_ids, "the graph"), as_table(pairs, name)

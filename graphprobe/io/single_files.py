@@ -13,6 +13,7 @@ from graphprobe.data.schema import ASKED, UNUSED
 from graphprobe.errors import InputError
 from graphprobe.io.array_graphs import is_link_split, read_named_arrays
 from graphprobe.io.contents import WORKBOOKS, as_node_data, read_contents, reads_header
+from graphprobe.io.file_roles import role_of
 from graphprobe.io.hetero import is_hetero, read_hetero
 from graphprobe.io.named_arrays import NamedArrays
 from graphprobe.io.names import is_id_name, split_part
@@ -20,7 +21,6 @@ from graphprobe.io.npz import open_npz
 from graphprobe.io.opening import kind_of
 from graphprobe.io.planetoid import read_planetoid
 from graphprobe.io.raw import SPLIT_PARTS, EdgeData, NodeData, RawGraph, Role
-from graphprobe.io.roles import role_of
 
 GRAPH_FILES = (".graphml", ".gml", ".gexf")
 

@@ -18,6 +18,7 @@ from graphprobe import progress
 from graphprobe.compute.backend import balanced_ranges, block_ranges
 from graphprobe.data import Adjacency, adjacency, features
 from graphprobe.data.blocks import in_blocks, in_threads, workers
+from graphprobe.data.store import ArrayFile, require_disk
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -45,6 +46,14 @@ def to_folder(folder: Path) -> Iterator[None]:
 
 def is_active() -> bool:
     return _folder.get() is not None
+
+
+def takes(size: float, source: object) -> bool:
+    """Whether an input of this many bytes goes through the disk, which must then have room for it."""
+    if (folder := _folder.get()) is None or size < FROM_BYTES:
+        return False
+    require_disk(folder, size, f"Converting {source}")
+    return True
 
 
 def spills(length: int) -> bool:
@@ -121,20 +130,12 @@ def mapped_tables(tables: Iterable["pa.Table"]) -> list["pa.Table"]:
     return [pa.ipc.open_stream(pa.py_buffer(mapped[start:stop])).read_all() for start, stop in pairwise(ends)]
 
 
-class _GrowingArray:
-    """An .npy file that is written in pieces. NumPy pads the header so that it can be rewritten for more rows."""
-
+class _GrowingArray(ArrayFile):
     def __init__(self, dtype: Any, *width: int) -> None:
-        self.path, self.dtype, self.width, self.rows = new_file(), np.dtype(dtype), width, 0
-        np.save(self.path, np.empty((0, *width), dtype))
+        super().__init__(new_file(), dtype, *width)
 
     def append(self, values: np.ndarray) -> None:
-        self.rows += len(values)
-        with self.path.open("r+b") as file:
-            header = {"descr": self.dtype.str, "fortran_order": False, "shape": (self.rows, *self.width)}
-            np.lib.format.write_array_header_1_0(file, header)
-            file.seek(0, 2)
-            np.ascontiguousarray(values, self.dtype).tofile(file)
+        super().append(values)
         # Pages that were read would go on counting as the process's memory. They stay in the system's cache.
         for mapped in _maps.get() if hasattr(mmap, "MADV_DONTNEED") else ():
             mapped.madvise(mmap.MADV_DONTNEED)
@@ -200,10 +201,7 @@ def clean_features(values: Any) -> features.CleanFeatures:
     filling = features.Filling.of(read())
     blocks, gaps = map(filling.filled, read()), features.find_gaps(read()) if filling.count else None
     if not filling.is_sparse:
-        dense = _GrowingArray(np.float32, values.shape[1])
-        for block in blocks:
-            dense.append(block)
-        return features.CleanFeatures(dense.mapped(), filling.count, gaps)
+        return features.CleanFeatures(_written(blocks), filling.count, gaps)
     kind = np.int32 if filling.nonzero < 2**31 else np.int64
     data, indices, sizes = _GrowingArray(np.float32), _GrowingArray(kind), [np.zeros(1, np.int64)]
     for entries in map(sp.csr_array, blocks):

@@ -35,17 +35,10 @@ def read_target(values: Any, raw: RawGraph, name: str = "", trained: np.ndarray 
     if trained is not None and raw.options["target"] is None and values.dtype.kind == "f" and values.ndim == 1:
         _refuse_fractions_of_test_rows(values, trained, name)
     is_number = raw.decide("target", _SUBJECT, infer) == "number" and is_numeric
-    saved = raw.options["schema"] and raw.options["schema"].decided("unlabelled")
-    marker = saved.value if saved and raw.options["unlabelled"] is None else raw.options["unlabelled"]
-    if values.dtype.kind == "U" and marker in (None, *_GAP_WORDS) and (marks := _gap_words(distinct.tolist())):
-        marker = raw.decide("unlabelled", _SUBJECT, lambda: (marks[0], "the usual mark of a missing value"))
-        values = np.where(np.isin(values, [*marks, "-1"]), "", values) if not raw.options["unlabelled"] else values
-    elif any(is_marker(value, -1 if marker is None else marker) for value in _few(distinct, marker)):
-        marker = raw.decide("unlabelled", _SUBJECT, partial(_missing_marker, values, distinct, name, trained))
+    values, marker = _with_marker(values, distinct, raw, name, trained)
     if not is_number:
-        return clean_labels(values, -1 if marker is None else marker, raw.class_names)
-    numbers = values.astype(np.float64)
-    numbers[np.isin(values, [value for value in _few(distinct, marker) if is_marker(value, marker)])] = np.nan
+        return clean_labels(values, marker, raw.class_names)
+    numbers = np.where(is_marker(values, marker), np.nan, values).astype(np.float64)
     if np.isinf(numbers).any():
         raise InputError("The target holds infinity. Write a finite number, or leave it empty.")
     return Numbers(numbers)
@@ -63,21 +56,25 @@ def without_sets_of_test_nodes(labels: Labels, splits: NodeSplits | None, raw: R
     return Labels.from_pairs(*single.pairs(), single.classes, single.known)
 
 
+def _with_marker(
+    values: np.ndarray, distinct: np.ndarray, raw: RawGraph, name: str, trained: np.ndarray | None
+) -> tuple[np.ndarray, Any]:
+    """The values, and the one that marks a missing label. Only a marker that occurs is noted in the schema."""
+    asked, saved = raw.options["unlabelled"], raw.options["schema"] and raw.options["schema"].decided("unlabelled")
+    marker = asked if asked is not None else saved.value if saved else -1
+    if asked is None and marker != "none" and values.dtype.kind == "U" and (gaps := _gap_words(distinct.tolist())):
+        marker = raw.decide("unlabelled", _SUBJECT, lambda: (gaps[0], "the usual mark of a missing value"))
+        return np.where(np.isin(values, [*gaps, "-1"]), "", values), marker
+    if is_marker(distinct, marker).any():
+        marker = raw.decide("unlabelled", _SUBJECT, partial(_missing_marker, values, distinct, name, trained))
+    return values, marker
+
+
 def _gap_words(classes: list[str]) -> list[str]:
     """`NULL` is no class. `NA`, `None` and `unknown` may be, but not beside numbers, or yes and no."""
     others = [name.lower() for name in classes if name not in _GAP_WORDS and name]
     is_plain = bool(others) and all(name.isdecimal() or name in ("-1", "yes", "no", "y", "n") for name in others)
     return [name for name in classes if name in (_GAP_WORDS if is_plain else _SURE_GAPS)]
-
-
-def _few(distinct: np.ndarray, marker: Any) -> list[Any]:
-    """The values that could be the marker, without a Python loop over a million numbers."""
-    if distinct.dtype.kind not in "iuf":
-        return distinct.tolist()
-    try:
-        return distinct[distinct == float(-1 if marker is None else marker)].tolist()
-    except ValueError:
-        return []
 
 
 def _refuse_fractions_of_test_rows(values: np.ndarray, trained: np.ndarray, name: str) -> None:

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from graphprobe.data.memory import require_memory
 from graphprobe.errors import InputError, listing
+from graphprobe.io.file_roles import role_of
 from graphprobe.io.headers import find_heading, without_totals
 from graphprobe.io.names import end_columns, is_id_name, is_known_name
 from graphprobe.io.opening import reading, require_room_to_unzip
-from graphprobe.io.roles import role_of
 from graphprobe.io.tables.table import Table
 
 _EXACT_UP_TO = 10**15  # Excel keeps 15 digits

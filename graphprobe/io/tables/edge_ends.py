@@ -15,7 +15,7 @@ from graphprobe.io.names import EDGE_DETAILS, ID_NAMES, LABEL_NAMES, ROW_NUMBER_
 from graphprobe.io.raw import SAVED
 from graphprobe.io.tables import cells
 from graphprobe.io.tables.cells import SAMPLE, plain_numbers, tidy
-from graphprobe.io.tables.ids import number_ids
+from graphprobe.io.tables.ids import number_ids, overlap
 from graphprobe.io.tables.roles import Roles
 from graphprobe.io.tables.table import Column, Table
 from graphprobe.io.tables.times import holds_dates
@@ -83,11 +83,11 @@ def number_ends(table: Table, ends: tuple[int, int]) -> tuple[Table, Column, lis
 def refuse_placeholders(
     table: Table, ends: tuple[int, int], ids: Column, codes: list[np.ndarray], is_node: Callable[[str], bool | None]
 ) -> None:
-    """An export's `NULL` for a missing end would be a hub that joins unrelated nodes."""
-    for code in np.flatnonzero(cells.is_placeholder(ids)) if cells.is_text(ids) else ():
+    """An export's `NULL` or -1 for a missing end would be a hub that joins unrelated nodes."""
+    for code in np.flatnonzero(cells.is_placeholder(ids) if cells.is_text(ids) else ids[:1].to_numpy() == -1):
         for place, side in zip(ends, codes, strict=True):
             rows = np.flatnonzero(side == code)
-            if len(rows) > max(_LEAST_ROWS / 2, 5 * len(side) / len(ids)) and not is_node(ids[code].as_py()):
+            if len(rows) > max(_LEAST_ROWS / 2, 5 * len(side) / len(ids)) and not is_node(str(ids[code].as_py())):
                 way_out = f"Remove such rows. If it is a node, list it in {option('nodes')}."
                 raise table.fault(place, int(rows[0]), f"so do {len(rows) - 1:,} more, as if for a gap. {way_out}")
 
@@ -227,12 +227,6 @@ def _values(column: Column, rows: int = _ROWS_COMPARED) -> Column:
     return pc.unique(tidy(column[:rows])).drop_null()
 
 
-def _overlap(first: Column, second: Column) -> float:
-    """The share of the distinct values in either that are in both."""
-    shared = pc.sum(pc.is_in(first, second), min_count=0).as_py()
-    return shared / max(1, len(first) + len(second) - shared)
-
-
 def _third_is_an_end(columns: list[Column]) -> bool:
     """As in (head, relation, tail), or (number of the edge, payer, payee)."""
     if len(columns) < 3:
@@ -241,12 +235,12 @@ def _third_is_an_end(columns: list[Column]) -> bool:
     rows = min(len(columns[0]), 50 * SAMPLE)
     if are_words[0]:
         first, second, third = (_values(column, rows) for column in columns)
-        return bool(_overlap(first, third) or _overlap(second, third)) and not _overlap(first, second)
+        return bool(overlap(first, third) or overlap(second, third)) and not overlap(first, second)
     # Numbers meet by chance, as ids and weights do, so these must be mostly the same.
     if not are_words[1] and len(_values(columns[0], rows)) < rows:
         return False
     first, second, third = map(_values, columns)
-    return len(third) > 2 and _overlap(first if are_words[1] else second, third) > max(0.5, 2 * _overlap(first, second))
+    return len(third) > 2 and overlap(first if are_words[1] else second, third) > max(0.5, 2 * overlap(first, second))
 
 
 def _require_one_node_in_each(table: Table, source: int, target: int) -> None:

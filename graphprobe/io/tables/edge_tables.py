@@ -63,6 +63,7 @@ def read_edge_table(table: Table, about: str, raw: RawGraph, is_node: Callable[[
     raw.counts["total_rows"] += table.total_rows
     rows = EdgeRows(source, target, parts=_take_link_split(roles), directed=_take_direction(roles))
     is_linked = _take_link_flag(roles, rows, len(ids))
+    _leave_out_labels(roles, ends)
     rows = _take_relation(roles, replace(rows, times=take_time(roles)))
     rows = replace(rows, amounts=_take_amounts(roles))
     if is_linked is not None:
@@ -119,7 +120,7 @@ def _take_link_flag(roles: Roles, rows: EdgeRows, nodes: int) -> np.ndarray | No
 def _may_mark_non_edges(name: str, values: np.ndarray, rows: EdgeRows, nodes: int) -> bool:
     """By its name, by a whole number of zeros for each one, as negatives are drawn, or by a row for most pairs."""
     zeros, ones = int(np.count_nonzero(values == 0)), int(np.count_nonzero(values == 1))
-    if not zeros or not ones or set(names.words(name)) - names.vocabulary("is has are was") <= names.LINK_WORDS:
+    if not zeros or not ones or set(names.words(name)) - names.FLAG_WORDS <= names.LINK_WORDS:
         return bool(zeros and ones and name)
     if len(rows) < _LEAST_PAIRS:
         return False
@@ -134,6 +135,16 @@ def _without_non_edges(rows: EdgeRows, is_linked: np.ndarray, raw: RawGraph) -> 
     raw.counts["unlinked_rows"] += int(np.count_nonzero(~is_kept))
     parts = None if rows.parts is None else np.where(is_linked, rows.parts, rows.parts + 2)
     return replace(rows, parts=parts).take(is_kept)
+
+
+def _leave_out_labels(roles: Roles, ends: tuple[int, int]) -> None:
+    """An account's `fraud` is likely to have been made from its payments' `is_fraud`, or joined on as `payer_fraud`."""
+    titles = roles.table.names
+    of_ends = {word for end in ends for word in names.words(titles[end])}
+    labels = [set(names.words(str(name))) - names.FLAG_WORDS for name in roles.raw.options.names("label_column")]
+    labels = [own for own in labels if not own <= names.EDGE_DETAILS]
+    again = [place for place in roles.open if set(names.words(titles[place])) - names.FLAG_WORDS - of_ends in labels]
+    roles.give(again, UNUSED, "it is named like the label, which it may give away")
 
 
 def _take_relation(roles: Roles, rows: EdgeRows) -> EdgeRows:

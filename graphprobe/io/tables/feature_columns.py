@@ -143,14 +143,9 @@ def _from_categories(column: Column, name: str, is_declared: bool = False, is_wa
     is_varied = count > max(given / 2, min(20, 0.8 * given)) or is_prose
     if count > MOST_CATEGORIES or (is_varied and not is_declared and not is_wanted):
         return "an id" if is_id_name(name) else "free text"
-    return _indicators(np.arange(len(text)), _without_stray_spellings(text), len(text), name, "category")
-
-
-def _without_stray_spellings(text: Column) -> Column:
-    """A stray `OSLO` among many `Oslo` is no category of its own."""
-    kinds, codes = cells.distinct(text)
-    usual = cells.usual_spellings(kinds.to_pylist(), np.bincount(codes[codes >= 0]))
-    return kinds.take(pa.array(usual[codes], mask=codes < 0))
+    words, codes = cells.distinct(text)
+    usual = words.take(cells.usual_spellings(words.to_pylist(), np.bincount(codes[codes >= 0])))
+    return _indicators(np.arange(len(text)), usual.take(pa.array(codes, mask=codes < 0)), len(text), name, "category")
 
 
 def _from_lists(sets: Column, name: str, wanted: str) -> Block | str:

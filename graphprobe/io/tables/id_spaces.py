@@ -16,7 +16,7 @@ from graphprobe.io.node_count import number_of_rows
 from graphprobe.io.raw import STATED, RawGraph
 from graphprobe.io.tables import cells
 from graphprobe.io.tables.edge_tables import EdgeTable
-from graphprobe.io.tables.ids import find_twins, known_places, number_ids, places_in, renumber, union
+from graphprobe.io.tables.ids import find_twins, known_places, number_ids, overlap, places_in, renumber, union
 from graphprobe.io.tables.table import Column, Table
 
 _CLEAR_SELF_PAIRS = _CLEAR_TWINS = 5
@@ -156,7 +156,7 @@ def _own_ids(kind: str, ids: Column, codes: np.ndarray) -> End:
 def _spaces_of_sides(ends: list[End], spaces: list[IdSpace], source: str) -> list[IdSpace]:
     """A side joins the nodes of its name, or those it shares ids with. Of two numberings, one side at most does."""
     homes = [next((space for space in spaces if end.kind in space.kinds), None) for end in ends]
-    fits = [{space: _fit(end.ids, space.ids) for space in spaces} for end in ends]
+    fits = [{space: overlap(end.ids, space.ids) for space in spaces} for end in ends]
     for side, end in enumerate(ends):
         is_numbering = not cells.is_text(end.ids) and sides.is_numbering(end.ids.to_numpy())
         if homes[side] is None and not is_numbering and any(fits[side].values()):
@@ -175,12 +175,6 @@ def _spaces_of_sides(ends: list[End], spaces: list[IdSpace], source: str) -> lis
     return [home or _new_space(end.ids, spaces) for home, end in zip(homes, ends, strict=True)]
 
 
-def _fit(ids: Column, known: Column) -> float:
-    """The share of the ids in either that are in both."""
-    shared = int(np.count_nonzero(places_in(ids, known) >= 0))
-    return shared / max(1, len(ids) + len(known) - shared)
-
-
 def _is_clearly_best(best: float, second: float) -> bool:
     return best > 2 * second or 1 - second > 2 * (1 - best)
 
@@ -189,7 +183,7 @@ def _best_space(ids: Column, kind: str, spaces: list[IdSpace], source: str) -> I
     if named := [space for space in spaces if kind in space.kinds or len(spaces) == 1]:
         return named[0]
     hits = {space: int(np.count_nonzero(places_in(ids, space.ids) >= 0)) for space in spaces}
-    fits = {space: _fit(ids, space.ids) for space in spaces if 2 * hits[space] >= max(hits.values())}
+    fits = {space: overlap(ids, space.ids) for space in spaces if 2 * hits[space] >= max(hits.values())}
     best, *others = sorted(fits, key=fits.__getitem__, reverse=True)
     if others and fits[best] and not _is_clearly_best(fits[best], fits[others[0]]):
         kinds = best.kinds[0], others[0].kinds[0]

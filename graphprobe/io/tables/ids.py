@@ -184,6 +184,12 @@ def places_in(ids: Column, known: Column) -> np.ndarray:
     return pc.index_in(ids, known).fill_null(-1).to_numpy()
 
 
+def overlap(ids: Column, others: Column) -> float:
+    """The share of the distinct ids in either that are in both."""
+    shared = int(np.count_nonzero(places_in(ids, others) >= 0))
+    return shared / max(1, len(ids) + len(others) - shared)
+
+
 def find_twins(ids: Column, others: Column) -> tuple[Column, Column]:
     """The ids that `others` has too but for letter case, leading zeros, a last `.0` or thousands, and those others."""
 

@@ -135,8 +135,9 @@ def _read_edge_tables(raw: RawGraph, given: list[NodeData], spaces: list[IdSpace
     node_tables = [data.content for data in given if isinstance(data.content, Table)]
 
     def is_listed(cell: str) -> bool | None:
-        columns = [column for table in node_tables for column in table.columns[:20] if cells.is_text(column)]
-        return any(pa.scalar(cell) in cells.tidy(column) for column in columns) if columns else None
+        columns = [column for table in node_tables for column in table.columns[:20] if not cells.is_list(column)]
+        is_there = any(pa.scalar(cell) in cells.tidy(column) for column in columns)
+        return is_there if is_there or any(map(cells.is_text, columns)) else None
 
     placed, as_text = {}, False
     for number, (content, name) in enumerate(raw.edges):

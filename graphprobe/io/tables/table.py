@@ -127,9 +127,12 @@ def holds_columns(table: Mapping[Any, Any]) -> bool:
 def _from_arrow(table: pa.Table, name: str) -> Table:
     while any(map(pa.types.is_struct, table.schema.types)):  # each field becomes a column, such as `payer.id`
         table = table.flatten()
+    indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    if len(indexes) > 1 and set(indexes) <= set(table.column_names):  # as in `_from_frame`
+        table = table.select([*indexes, *(column for column in table.column_names if column not in indexes)])
     names, columns = [column.strip() for column in table.column_names], list(map(as_column, table.columns))
     # pandas saves an index of evenly spaced numbers, such as ids from 1, in a note and not as a column.
-    for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
+    for index in indexes:
         if isinstance(index, dict) and (index["name"] or (index["start"], index["step"]) != (0, 1)):
             numbers = np.arange(index["start"], index["stop"], index["step"])
             if len(numbers) == len(table):
@@ -164,13 +167,15 @@ def stack_parts(pieces: Mapping[str, Table]) -> Table:
 
 
 def _from_frame(frame: Any, name: str) -> Table:
+    """An index comes last, but the keys of a `groupby`, which may be the ends of edges, come first."""
+    if frame.index.nlevels > 1:
+        frame = frame.reset_index(allow_duplicates=True)
     names = [str(column).strip() for column in frame.columns]
     columns = [as_column(column) for _, column in frame.items()]
     headed = names != numbered_names(len(names))
     index = frame.index
-    if any(index.names) or not np.array_equal(index, np.arange(len(frame))):
-        names += ["" if level is None else str(level) for level in index.names]
-        columns += [as_column(index.get_level_values(level)) for level in range(index.nlevels)]
+    if index.name or not np.array_equal(index, np.arange(len(frame))):
+        names, columns = [*names, "" if index.name is None else str(index.name)], [*columns, as_column(index)]
     return Table(name, names, columns, headed)
 
 

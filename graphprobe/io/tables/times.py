@@ -29,6 +29,7 @@ _NOT_MONTH_FIRST = r"^(?:(?:1[3-9]|[23]\d)[-/]\d|\d\d?\.\d)"
 _NOT_DAY_FIRST = r"^\d\d?[-/](?:1[3-9]|[23]\d)"
 _ZONES = {"UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EDT": -4, "EST": -5, "CDT": -5, "CST": -6}
 _ZONES |= {"MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+_PARTS_OF_YEAR = {"month": 1, "week": 2, "day": 3}  # beside a year or a month, a day starts again and again
 _SERIAL_DAYS = (10_000, 80_000)  # 1927 to 2119, as a spreadsheet counts
 _SERIAL_1970 = 25_569
 _DIGIT_DATES = [(19_000_101 * unit, 21_001_232 * unit) for unit in (1, 1e6)]  # 20241231, and with 235959
@@ -95,6 +96,7 @@ def _edge_time(roles: Roles) -> tuple[list[int], str]:
         unix = [place for place, values in heads.items() if values is not None and _within(values, *_UNIX_TIMES[:2])]
         return unix, "its values are Unix times"
     named = [place for place in roles.open if names.is_time_name(table.names[place])]
+    named.sort(key=lambda place: _PARTS_OF_YEAR.get(names.key(table.names[place]), 0))
     return [place for place in named if not holds_dates(table, place)], "its name"
 
 
