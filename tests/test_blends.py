@@ -15,7 +15,9 @@ from table_cases import accounts, among
 
 import graphprobe as gp
 from graphprobe import progress
-from graphprobe.learners import kernel, trees
+from graphprobe.diagnostics.forecast import nodes as nodes_forecast
+from graphprobe.diagnostics.forecast import surrogates
+from graphprobe.learners import kernel, parts, trees
 from graphprobe.learners.blending import blend_weights, blended
 from graphprobe.learners.problem import Problem
 from graphprobe.learners.sampling import sample_of
@@ -222,6 +224,17 @@ def test_a_model_of_format_1_still_predicts_the_same(cli, tmp_path):
     assert cli("predict", FORMAT_1 / "format-1.model", *files, "-o", tmp_path / "p.csv").code == 0
     expected = pd.read_csv(FORMAT_1 / "format-1.csv").drop(columns="part")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "p.csv"), expected, atol=1e-3)
+
+
+def test_many_classes_do_without_trees(monkeypatch):
+    for module in (blend, parts, nodes_forecast, surrogates):
+        monkeypatch.setattr(module, "MOST_OUTPUTS", 3)
+    graph = gp.generate("class-diag", nodes=200, features=8)
+    fitted = gp.fit(graph, "auto", dim=8)
+    assert set(fitted.details["parts"]) == {"kernel", "netinfof"} and fitted.test > 0.6
+    assert set(gp.forecast(graph).models) == {"auto", "network"}
+    with pytest.raises(gp.InputError, match="limited to 3 classes"):
+        gp.fit(graph, "trees")
 
 
 def test_auto_needs_no_torch():

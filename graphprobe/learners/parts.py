@@ -10,7 +10,7 @@ from graphprobe.features.graph_columns import Column
 from graphprobe.learners.blending import blend_weights
 from graphprobe.learners.kernel import LARGE, Kernel, fit_kernel
 from graphprobe.learners.problem import Learner, Problem, State
-from graphprobe.learners.trees import Trees, fit_trees
+from graphprobe.learners.trees import MOST_OUTPUTS, Trees, fit_trees
 
 _OWN_COMPONENTS, _NEIGHBOUR_COMPONENTS, _DIRECTED_COMPONENTS = 24, 8, 32  # of wide features, for trees
 _FEW_GRADIENTS = 2**15  # rows times outputs
@@ -52,6 +52,7 @@ class Parts:
         """A kernel weighs columns by the gains of the trees on the same view, so those come first."""
         names = [name for name in names if name not in self.validation]
         trees = [name for name in dict.fromkeys(map(_trees_of, names)) if name not in self.fitted]
+        trees = trees if self.problem.outputs <= MOST_OUTPUTS else []
         each = in_threads if len(self._x) < _SIDE_BY_SIDE_BELOW else map
         self.fitted |= zip(trees, each(self._trees, trees), strict=True)
         for name in names:
@@ -67,9 +68,10 @@ class Parts:
         return dict(zip(names, weights.tolist(), strict=True))
 
     def gains(self, name: str) -> np.ndarray:
-        """Each column's share of the gain of the trees on this part's view."""
-        gains, part = np.zeros(len(self.columns)), self.fitted[_trees_of(name)]
-        gains[part.columns] = part.learner.state["gains"][: len(part.columns)]
+        """Each column's share of the gain of the trees on this part's view, if there are any."""
+        gains = np.zeros(len(self.columns))
+        if part := self.fitted.get(_trees_of(name)):
+            gains[part.columns] = part.learner.state["gains"][: len(part.columns)]
         return gains
 
     def _view(self, name: str) -> list[int]:
@@ -86,13 +88,13 @@ class Parts:
 
     def _kernel(self, name: str) -> Part:
         view, gains = self._view(name), self.gains(name)
-        if len(self._x) > LARGE:
+        if len(self._x) > LARGE and gains.any():
             strongest = np.argsort(-gains, kind="stable")[:_KERNEL_COLUMNS].tolist()
             view = [place for place in view if place in strongest or self.columns[place].component >= 0]
         columns = np.array(view, int)
         groups = np.array([group_of(self.columns[place]) for place in view] or [1])
         x, val_x = _take(self._x, columns), _take(self._val_x, columns)
-        return Part(fit_kernel(self.problem, x, val_x, groups, gains[columns] if view else None), columns)
+        return Part(fit_kernel(self.problem, x, val_x, groups, gains[columns] if gains.any() else None), columns)
 
 
 def _tree_components(column: Column, few_rows: bool) -> int:

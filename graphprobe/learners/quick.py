@@ -21,6 +21,7 @@ _BINNED_ROWS = 4096
 _LEAST_PENALTY = 0.02  # in units of the kernel's diagonal
 _MOST_STEPS = 60
 _PATIENCE, _LEAST_GAIN = 2, 3e-3
+_SMALL_ERROR = 0.3  # of that of guessing; below it, a gain must be as large as there
 
 
 def binned(column: np.ndarray, size: int) -> np.ndarray:
@@ -115,16 +116,22 @@ def sharpened(scores: np.ndarray, truth: np.ndarray, objective: str) -> np.ndarr
     if objective != "classes" or scores.shape[1] == 2:
         return scores
     scores = scores - scores.max(axis=1, keepdims=True)
-    choices = (_outputs(np.float32(factor) * scores, "classes") for factor in np.geomspace(2.5, 40, 9))
-    return min(choices, key=lambda each: float(np.square(each - truth).sum()))
+    best, least = scores, np.inf
+    for factor in np.geomspace(40, 2.5, 9):
+        chances = _outputs(np.float32(factor) * scores, "classes")
+        if (error := float(np.square(chances - truth).sum())) > least:
+            break
+        best, least = chances, error
+    return best
 
 
 def stopped_early(paths: Sequence[Path], truth: np.ndarray) -> np.ndarray:
     """The paths' predictions one after another, from the step at which together they have the least squared error."""
     least, best, waited = np.inf, truth, 0
+    small = _SMALL_ERROR * float(np.square(truth - truth.mean(axis=0)).sum())
     for predicted in map(np.concatenate, zip(*paths, strict=True)):
         error = float(np.square(predicted - truth).sum())
-        waited = 0 if error < least * (1 - _LEAST_GAIN) else waited + 1
+        waited = 0 if error + _LEAST_GAIN * max(error, small) < least else waited + 1
         least, best = (error, predicted) if error < least else (least, best)
         if waited == _PATIENCE:
             break

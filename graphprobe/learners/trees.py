@@ -13,9 +13,12 @@ from graphprobe.learners.sampling import sample_of
 
 _SLOW_RATE, _FAST_RATE = 0.05, 0.3
 _SLOW_UP_TO = 4000  # rows times outputs; with more, fewer and larger steps lose little
+_EVEN_ROUNDS = 50  # trees that need more have a strong signal, and the steps then grow
 _FINE = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": 15, "subsample": 0.8}
 _COARSE = {"max_depth": 6, "max_bin": 64}  # for many rows, where whole levels are quicker to grow
-_ALL_BINS = 2**15  # over the columns; with few rows, the time goes on searching bins
+_ALL_BINS = 2**15  # over the columns and outputs; with few rows, the time goes on searching bins
+_MANY_COLUMNS = 1000  # over the outputs
+MOST_OUTPUTS = 128  # each has trees of its own; more would take hours, and do worse than the kernel
 _THREADED_FROM = 2e6  # below this, OpenMP's threads wait more than they work
 _MOST_GRADIENTS = 2**24  # rows times outputs
 _MOST_VALIDATION = 50_000
@@ -60,9 +63,9 @@ def fit_trees(problem: Problem, x: np.ndarray, val_x: np.ndarray) -> Trees:
     settings = {
         **_loss(problem),
         "learning_rate": rate,
-        "max_bin": int(np.clip(_ALL_BINS // x.shape[1], 64, 256)),
+        "max_bin": int(np.clip(_ALL_BINS // (x.shape[1] * outputs), 32, 256)),
         **(_FINE if len(x) <= _BINNED_ROWS else _COARSE),
-        "colsample_bytree": 0.5 if x.shape[1] > 20 else 1,
+        "colsample_bytree": 1 if x.shape[1] <= 20 else 0.5 if x.shape[1] * outputs <= _MANY_COLUMNS else 0.25,
         "seed": int(random.integers(2**31)),
         "nthread": _threads(x.size),
         "verbosity": 0,
@@ -76,17 +79,13 @@ def fit_trees(problem: Problem, x: np.ndarray, val_x: np.ndarray) -> Trees:
     )
     val = xgboost.DMatrix(val_x, _label(problem, val_targets), weight=val_weights, nthread=settings["nthread"])
     val.set_base_margin(np.tile(start, (len(val_x), 1)))
-    stop = xgboost.callback.EarlyStopping(rounds=max(8, round(2 / rate)), min_delta=_least_gain(problem))
     history: dict[str, Any] = {}
-    booster = xgboost.train(
-        settings,
-        train,
-        round(60 / rate),
-        evals=[(val, "val")],
-        evals_result=history,
-        callbacks=[stop],
-        verbose_eval=False,
-    )
+    callbacks = [
+        xgboost.callback.LearningRateScheduler(lambda done: min(_FAST_RATE, rate * max(1, done / _EVEN_ROUNDS))),
+        xgboost.callback.EarlyStopping(rounds=max(8, round(2 / rate)), min_delta=_least_gain(problem)),
+    ]
+    watched: dict[str, Any] = {"evals": [(val, "val")], "evals_result": history, "verbose_eval": False}
+    booster = xgboost.train(settings, train, round(60 / rate), callbacks=callbacks, **watched)
     (losses,) = history["val"].values()
     booster = booster[: int(np.argmin(losses)) + 1]
     gains = np.zeros(x.shape[1])

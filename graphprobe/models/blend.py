@@ -10,6 +10,7 @@ import numpy as np
 from graphprobe.compute import solvers
 from graphprobe.compute.machines import open_backend
 from graphprobe.data.large_tables import VALUES_AT_ONCE, take_rows
+from graphprobe.errors import InputError, option
 from graphprobe.features.extractor import Extractor, load_feature_kernels, rows_of_kinds
 from graphprobe.features.graph_columns import kinds_of
 from graphprobe.features.known import Known, label_values, node_keys
@@ -17,6 +18,7 @@ from graphprobe.features.label_reach import Agreement
 from graphprobe.learners.parts import Parts
 from graphprobe.learners.problem import Problem
 from graphprobe.learners.sampling import drifts, evened, sample_of
+from graphprobe.learners.trees import MOST_OUTPUTS
 from graphprobe.models.context import Context, Fitted
 from graphprobe.models.kept_blend import Blend, Fallback, lacking_share
 from graphprobe.models.netinfof import fit_netinfof
@@ -41,6 +43,7 @@ def load_libraries() -> None:
 
 def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fitted:
     graph, edges, multilabel = task.graph, not context.options.no_graph, task.outputs == "labels"
+    learners, remark = _learners(model, task)
     moments = task.moments if isinstance(task, NumberTask) else None
     classes = task.classes.tolist() if isinstance(task, LabelTask) else None
     values, labels = label_values(task.train_matrix, classes, multilabel)
@@ -55,7 +58,7 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
     train_x, val_x = take_rows(x, sampled), take_rows(x, val)
     parts = Parts(problem, columns, train_x, val_x)
 
-    small, views, agreement, learners = graph.num_nodes <= _SMALL, [""], None, _LEARNERS[model]
+    small, views, agreement = graph.num_nodes <= _SMALL, [""], None
     compared = VALUES_AT_ONCE // max(1, len(columns))
     early = evened(len(sampled), problem.weights, min(compared, len(sampled)))
     late = evened(len(val), problem.val_weights, min(compared, len(val)))
@@ -69,11 +72,11 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
         names.append("trees_without_graph")
     parts.fit(names)
     alone = [parts.weights([name for name in names if name.startswith(learner)]) for learner in learners]
-    given, remark = {}, ""
+    given = {}
     if model == "auto" and edges:
         if context.saving or not small:
             why = "its singular vectors turn when the graph changes" if context.saving else "the graph is large"
-            remark = f" NetInfoF_Act is left out, since {why}."
+            remark += f" NetInfoF_Act is left out, since {why}."
         else:
             linear = fit_netinfof(task, context).predictions[rows]
             given["netinfof"] = linear if moments is None else standardised(linear, *moments)
@@ -93,6 +96,18 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
         remark += f" They learned from a sample of {len(train_nodes):,} training nodes."
     fitted = _explained(blend.predict(graph, rows, x, train, given), parts, weights, task.metric, remark)
     return replace(fitted, kept=blend.kept(graph, kinds, x, extractor, known, agreement)) if context.saving else fitted
+
+
+def _learners(model: str, task: LabelTask | NumberTask) -> tuple[tuple[str, ...], str]:
+    """With a remark on any that is left out."""
+    if model == "kernel" or isinstance(task, NumberTask) or len(task.classes) <= MOST_OUTPUTS:
+        return _LEARNERS[model], ""
+    if model == "auto":
+        return _LEARNERS["kernel"], f" Trees are left out, since there are over {MOST_OUTPUTS} classes."
+    raise InputError(
+        f"The model trees is limited to {MOST_OUTPUTS} classes, since each needs its own trees, and the data has "
+        f"{len(task.classes):,}. Use {option('model', 'auto')}, or merge the rare classes."
+    )
 
 
 def _problem(task: LabelTask | NumberTask, columns: int) -> tuple[Problem, np.ndarray, np.ndarray]:
@@ -115,7 +130,7 @@ def _explained(predictions: np.ndarray, parts: Parts, weights: Mapping[str, floa
     """With the tables that say which parts and features carried the model."""
     sign = -1 if metric == "mae" else 1
     rows = [(name, weight, sign * parts.problem.score(parts.validation[name])) for name, weight in weights.items()]
-    gains = np.sum([(weight + 1e-6) * parts.gains(name) for name, weight in weights.items() if name in parts.fitted], 0)
+    gains = np.sum([(weight + 1e-6) * parts.gains(name) for name, weight in weights.items()], 0)
     importance, by_source = {}, defaultdict[str, float](float)
     for place in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)].tolist():
         importance[parts.columns[place].name] = share = float(gains[place] / gains.sum())

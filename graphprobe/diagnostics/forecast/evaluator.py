@@ -99,6 +99,7 @@ def _weights(products: np.ndarray, doubt: float) -> np.ndarray:
 
 def _centred_ranks(values: np.ndarray) -> np.ndarray:
     ranks = np.empty(values.shape, np.float32)
-    for place, (column, ordered) in enumerate(zip(values.T, np.sort(values.T), strict=True)):
-        ranks[:, place] = np.searchsorted(ordered, column) + np.searchsorted(ordered, column, "right")
+    for place, column in enumerate(np.ascontiguousarray(values.T)):
+        _, levels, counts = np.unique(column, return_inverse=True, return_counts=True)
+        ranks[:, place] = (2 * np.cumsum(counts) - counts)[levels]
     return ranks / len(values) - 1

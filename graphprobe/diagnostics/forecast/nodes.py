@@ -15,6 +15,7 @@ from graphprobe.errors import InputError
 from graphprobe.features.components import STRUCTURAL
 from graphprobe.features.extractor import Extractor
 from graphprobe.features.known import label_values
+from graphprobe.learners.trees import MOST_OUTPUTS
 from graphprobe.tasks import LabelTask, NodeTask, NumberTask
 from graphprobe.tasks.horizons import remark_on_times
 from graphprobe.tasks.node_splits import require_parts
@@ -132,10 +133,13 @@ class NodeForecaster:
         return predicted, additive
 
     def _families(self) -> Mapping[str, Family]:
-        if self._task.graph.features is not None:
-            return _FAMILIES
-        # A network is then given the structural components, and learns a vector for each node, as labels would spread.
-        return _FAMILIES | {"network": Family((), ("kernel_of_hops", "structure", "additive"), 0)}
+        families = dict(_FAMILIES)
+        if self._trials[0].truth.shape[1] > MOST_OUTPUTS:
+            del families["trees"]
+        if self._task.graph.features is None:
+            # A network is then given the structural components, and learns a vector for each node, as labels spread.
+            families["network"] = Family((), ("kernel_of_hops", "structure", "additive"), 0)
+        return families
 
     def _sides(
         self, family: Family, predicted: Mapping[str, np.ndarray], halves: Mapping[str, np.ndarray] | None

@@ -17,7 +17,8 @@ from graphprobe.features.scaling import Scaler
 from graphprobe.learners import quick
 from graphprobe.learners.parts import group_of
 from graphprobe.learners.quick_kernel import kernel_steps
-from graphprobe.tasks import NodeTask
+from graphprobe.learners.trees import MOST_OUTPUTS
+from graphprobe.tasks import LabelTask, NodeTask
 
 Learner = Callable[[Trial], quick.Path]
 
@@ -85,8 +86,9 @@ class Surrogates:
             "kernel_without_graph": where(dense, own),
             "trees_without_graph": where(for_trees, own),
         }
+        grows_trees = not isinstance(self._task, LabelTask) or len(self._task.classes) <= MOST_OUTPUTS
         for name, view in views.items():
-            if view:
+            if view and (grows_trees or not name.startswith("trees")):
                 yield name, partial(self._trees if name.startswith("trees") else self._kernel, view)
         if self._words:
             rows = np.arange(graph.num_nodes) if self._whole_hops else self._rows
