@@ -58,6 +58,21 @@ def test_torch_takes_the_same_walks(device, edges, steps, seed):
     assert counts[0].any() == bool(edges)
 
 
+@pytest.mark.parametrize("device", ["cpu", *DEVICES])
+@pytest.mark.parametrize("count", [1, 2, 37])
+def test_points_go_to_their_nearest_centre_with_less_weight_at_a_border(device, count):
+    points = np.random.default_rng(count).standard_normal((2500, 9), np.float32)
+    centres = points[:count] / 2
+    distances = ((points[:, None] - centres) ** 2).sum(axis=2) / 2
+    two = np.sort(np.column_stack([distances, np.full(2500, np.inf)]))[:, :2]
+    weights = np.minimum((two[:, 1] - two[:, 0]) / 0.3, 1)
+    with open_backend(device=device) as backend:
+        found = backend.assign(backend.rows(points), centres, (centres**2).sum(axis=1) / 2, 0.3)
+    np.testing.assert_array_equal(found.groups, distances.argmin(axis=1))
+    np.testing.assert_allclose(found.weights, weights, atol=1e-4)
+    np.testing.assert_allclose(found.totals, (np.eye(count)[found.groups].T * weights) @ points, atol=2e-3)
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_torch_gives_the_same_label_influence(device):
     graph, found = gp.generate("multilabel", nodes=500), []

@@ -123,6 +123,12 @@ def test_sparse_products_match_scipy(seed):
         np.testing.assert_allclose(backend.sum(linalg.gram, backend.rows(x)), x.T @ x, atol=0.02)
 
 
+@pytest.mark.parametrize("size", [1, 33, 131])
+def test_a_triangle_is_inverted(size):
+    lower = np.tril(np.random.default_rng(size).random((size, size))) + 2 * np.eye(size)
+    np.testing.assert_allclose(linalg.lower_inverse(lower), np.linalg.inv(lower), atol=1e-12)
+
+
 def scaled(x):
     with open_backend(1) as backend:
         result = encoded_features(backend, gp.Graph.from_edges([], x))

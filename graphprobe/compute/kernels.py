@@ -34,9 +34,14 @@ def _fetch_ahead(dense: Any, indices: Any, entry: int) -> None:
 
 
 @inline
-def _weight(values: Any, right: Any, entry: int, column: int) -> Any:
-    weight = values[entry] if len(values) else np.float32(1)
-    return weight * right[column] if len(right) else weight
+def _term(indices: Any, values: Any, right: Any, dense: Any, entry: int, end: int) -> Any:
+    """An entry's column and weight. Past the `end` of its row, the last column again, with no weight."""
+    if entry >= end:
+        return np.uint32(indices[np.uint64(end - 1)]), np.float32(0)
+    _fetch_ahead(dense, indices, entry)
+    column = np.uint32(indices[np.uint64(entry)])
+    weight = values[np.uint64(entry)] if len(values) else np.float32(1)
+    return column, weight * right[column] if len(right) else weight
 
 
 @kernel
@@ -63,22 +68,14 @@ def product(
         own = right[row] if loops and len(right) else np.float32(1)
         for k in range(width):
             total[k] = own * dense[row, k] if loops else np.float32(0)
-        entry, end = indptr[row], indptr[row + 1]
-        while entry + 4 <= end:  # four rows at a time save most loads and stores of the total
-            for ahead in range(4):
-                _fetch_ahead(dense, indices, entry + ahead)
-            a, b, c, d = indices[entry], indices[entry + 1], indices[entry + 2], indices[entry + 3]
-            wa, wb = _weight(values, right, entry, a), _weight(values, right, entry + 1, b)
-            wc, wd = _weight(values, right, entry + 2, c), _weight(values, right, entry + 3, d)
+        end = indptr[row + 1]
+        for entry in range(indptr[row], end, 4):  # four rows at a time save most loads and stores of the total
+            a, wa = _term(indices, values, right, dense, entry, end)
+            b, wb = _term(indices, values, right, dense, entry + 1, end)
+            c, wc = _term(indices, values, right, dense, entry + 2, end)
+            d, wd = _term(indices, values, right, dense, entry + 3, end)
             for k in range(width):
                 total[k] += wa * dense[a, k] + wb * dense[b, k] + wc * dense[c, k] + wd * dense[d, k]
-            entry += 4
-        for rest in range(entry, end):
-            _fetch_ahead(dense, indices, rest)
-            a = indices[rest]
-            wa = _weight(values, right, rest, a)
-            for k in range(width):
-                total[k] += wa * dense[a, k]
         scale = left[row] if len(left) else np.float32(1)
         if len(add_to):
             place = add_to[row]
