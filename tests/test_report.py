@@ -179,3 +179,11 @@ def test_hostile_names_in_a_browser(hostile, tmp_path):
     dom = subprocess.run(command, capture_output=True, text=True, timeout=180, check=True).stdout
     seen = json.loads(re.search("<body>(.*)</body>", dom, re.DOTALL)[1])
     assert seen == [{"overflow": 0, "planted": 0, "drawn": [True] * count, "text": True} for count in (7, 7, 15, 15)]
+
+
+def test_the_forecast_takes_a_metric_and_the_command_repeats_it():
+    graph = small("class-diag")
+    report = gp.report(graph, metric="macro_ap")
+    assert report.forecast.gain == gp.forecast(graph, metric="macro_ap").gain
+    assert "--metric macro_ap" in report.settings_table().rows[0][1]
+    assert "--metric macro_ap" in report.forecast.recommended

@@ -64,7 +64,7 @@ def fit(
     threads: options.Threads = None,
     device: options.Device = "cpu",
 ) -> Any:
-    """What a trained model reaches."""
+    """Train and test a model. It can also be saved, or recommend links."""
     return gp.fit(**dict[str, Any](locals(), model=",".join(model) if model else None))
 
 

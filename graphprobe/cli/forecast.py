@@ -49,6 +49,7 @@ def report(
     data: Annotated[list[str], typer.Argument(metavar="DATA...", help="One graph, or several to rank.")],
     task: options.Task = "node",
     split: options.Split = "auto",
+    metric: options.Metric = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = "cpu",

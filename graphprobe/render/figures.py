@@ -227,8 +227,9 @@ def class_matrix(names: Sequence[Any], matrix: np.ndarray, label: str, sizes: Se
         axes, shown = figure.subplots(), _names(names) if len(names) <= _NAMED_CLASSES else []
         image, size = _heat(axes, matrix, signed), 8 if len(names) <= 15 else 5.5
         figure.colorbar(image, shrink=0.7, label=label)
+        crowded = any(len(name) > max(2, 36 // len(shown)) for name in shown)
         axes.set_yticks(range(len(shown)), shown, size=size)
-        axes.set_xticks(range(len(shown)), shown, size=size, rotation=90 * any(len(name) > 2 for name in shown))
+        axes.set_xticks(range(len(shown)), shown, size=size, rotation=90 * crowded)
         for (row, column), value in np.ndenumerate(matrix if len(names) <= _NUMBERED_CLASSES else np.empty((0, 0))):
             colour = "white" if abs(value) > 0.6 * image.norm.vmax else INK
             text = "" if np.isnan(value) else f"{value:z.2f}".replace("0.", ".")

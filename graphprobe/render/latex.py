@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 
-from graphprobe.render.table import Table, cell_text, is_numeric
+from graphprobe.render.table import Table, cell_text, is_numeric, panels
 
 # Widths are in characters. A table wider than the line is scaled down, and past `_WIDEST` it is continued.
 _LINE, _WIDEST, _GAP = 62, 100, 2
@@ -67,38 +67,24 @@ class _Column(NamedTuple):
         texts, most = list(map(cell_text, values)), _WRAPPED if len(table.columns) > 1 else _WRAPPED_ALONE
         cells, width = list(map(_text, values)), max(map(cell_len, texts))
         if width > most and all(len(word) <= most * 2 // 3 for text in texts for word in text.split()):
-            return cls(cells, most, f"p{{{most // 2}em}}")
-        return cls(cells, width, "r" if is_numeric(table, place) else "l")
-
-
-def _width(columns: Sequence[_Column]) -> int:
-    return sum(column.width + _GAP for column in columns)
-
-
-def _panels(table: Table) -> Iterator[list[_Column]]:
-    """The columns in groups that fit, each after the first column again."""
-    first, *others = (_Column.of(table, place) for place in range(len(table.columns)))
-    panel = [first]
-    for column in others:
-        if len(panel) > 1 and _width([*panel, column]) > _WIDEST:
-            yield panel
-            panel = [first]
-        panel.append(column)
-    yield panel
+            return cls(cells, most + _GAP, f"p{{{most // 2}em}}")
+        return cls(cells, width + _GAP, "r" if is_numeric(table, place) else "l")
 
 
 def _grid(panel: Sequence[_Column], rows: range) -> str:
     head, *body = (" & ".join(column.cells[row] for column in panel) + r" \\" for row in (0, *rows))
     opening = rf"\begin{{tabular}}{{{''.join(column.form for column in panel)}}}"
     grid = "\n".join([opening, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
-    return grid if _width(panel) <= _LINE else f"{_SHRINK_TO_FIT}{{{grid}}}"
+    return grid if sum(column.width for column in panel) <= _LINE else f"{_SHRINK_TO_FIT}{{{grid}}}"
 
 
 def _floats(table: Table) -> Iterator[str]:
     """One, or more where the table is too wide or too long for a page."""
     stop = "" if table.title.endswith("?") else "."
     caption, rows = f"{table.title}{stop} {table.note}".strip(), range(1, len(table.rows) + 1)
-    for panel in _panels(table):
+    columns = [_Column.of(table, place) for place in range(len(table.columns))]
+    for places in panels([column.width for column in columns], _WIDEST):
+        panel = [columns[place] for place in places]
         step = _MOST_ROWS // (2 if any(column.form.startswith("p") for column in panel) else 1)
         for start in range(0, len(rows) or 1, step):
             opening = [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{_text(caption)}}}\smallskip"]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -17,7 +17,7 @@ class Table:
     rows: Sequence[Sequence[Any]]
     note: str = ""
     shaded: bool = False  # a matrix: the first column names the rows, and the other cells are coloured by value
-    screen_rows: int = 30  # a terminal or a notebook shows this many; files hold all
+    screen_rows: int = 30  # a terminal or a notebook shows this many; Markdown, LaTeX and CSV hold all
 
     @property
     def is_matrix(self) -> bool:
@@ -91,6 +91,17 @@ def three_decimals(value: Any) -> Any:
 def is_numeric(table: Table, column: int) -> bool:
     values = (row[column] for row in table.rows[: table.screen_rows])
     return any(isinstance(value, Real) and not isinstance(value, bool) for value in values)
+
+
+def panels(widths: Sequence[int], room: int) -> Iterator[list[int]]:
+    """The places of columns, in groups that fit. Each group starts with the first column again."""
+    panel = [0]
+    for place in range(1, len(widths)):
+        if len(panel) > 1 and sum(widths[each] for each in (*panel, place)) > room:
+            yield panel
+            panel = [0]
+        panel.append(place)
+    yield panel
 
 
 def overflow_note(table: Table) -> str:

@@ -8,7 +8,7 @@ from rich.console import Console, ConsoleOptions, Group, JustifyMethod, Renderab
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from graphprobe.render.table import Page, Table, cell_text, is_numeric, overflow_note, printable
+from graphprobe.render.table import Page, Table, cell_text, is_numeric, overflow_note, panels, printable
 from graphprobe.render.terminal_matrix import TerminalMatrix
 
 _GAP = 2  # between two columns
@@ -57,20 +57,15 @@ class _Grid:
             self._most.append(max(least, widest, cell_len(head)))
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
-        panel = [0]
-        for place in range(1, len(self._heads)):
-            if len(panel) > 1 and self._spare([*panel, place], options.max_width) < 0:
-                yield from (self._panel(panel, options.max_width), Text())
-                panel = [0]
-            panel.append(place)
-        if self._heads:
-            yield self._panel(panel, options.max_width)
-
-    def _spare(self, places: list[int], width: int) -> int:
-        return width - sum(self._least[place] + _GAP for place in places) + _GAP
+        groups = panels([least + _GAP for least in self._least], options.max_width + _GAP) if self._heads else ()
+        for number, places in enumerate(groups):
+            if number:
+                yield Text()
+            yield self._panel(places, options.max_width)
 
     def _panel(self, places: list[int], width: int) -> RichTable:
-        widths, spare = {place: self._least[place] for place in places}, self._spare(places, width)
+        widths = {place: self._least[place] for place in places}
+        spare = width - sum(widths.values()) - _GAP * (len(places) - 1)
         texts = [place for place in places if not self._numeric[place]]
         for _ in range(-spare if texts else 0):
             widest = max(texts, key=widths.__getitem__)

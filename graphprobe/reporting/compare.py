@@ -59,7 +59,13 @@ class DataSet:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class CompareResult(Result):
-    """`graph` is that of the first data set."""
+    """What `compare` returns. Its `graph` is that of the first data set.
+
+    Attributes
+    ----------
+    data_sets
+        Each has a `name`, and its `sizes`, `labels`, `homophily`, `ccns` and `scores`.
+    """
 
     data_sets: Sequence[DataSet]
 

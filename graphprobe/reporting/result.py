@@ -37,10 +37,11 @@ class _Paged(Result):
         return render(self, whole=False)
 
     def settings_table(self) -> Table:
-        chosen = {name: self.settings[name] for name in ("task", "split", "seed")}
+        settings = {name: value for name, value in self.settings.items() if value is not None or name == "split"}
+        chosen = {name: settings[name] for name in ("task", "split", "metric", "seed") if name in settings}
         options = " ".join(f"{flag(name)} {'none' if value is None else value}" for name, value in chosen.items())
         rows = [("command", f"graphprobe report {self.source} {options}"), ("version", self.version)]
-        return Table("Settings", ("setting", "value"), rows + [(k, str(v)) for k, v in self.settings.items()])
+        return Table("Settings", ("setting", "value"), rows + [(name, str(value)) for name, value in settings.items()])
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -44,6 +44,7 @@ def report(
     format: str | None = None,
     figure: str | None = None,
     split: SplitChoice = "auto",
+    metric: str | None = None,
     seed: int = 0,
     threads: int | None = None,
     device: str = "cpu",
@@ -68,6 +69,8 @@ def report(
     split
         A stored split's number, or "time": its test part stays unread. By default the first stored split; "none" uses
         everything.
+    metric
+        What the forecast measures by, such as "average_precision". Each kind of target has a default.
     seed
         The same seed gives the same result, whatever `threads` is.
     threads
@@ -100,7 +103,7 @@ def report(
                 with loading_together():
                     prepare_task(graph, task)
                     load_survey_kernels(graph, task)
-                reports.append(survey(backend, graph, name, task, split, settings))
+                reports.append(survey(backend, graph, name, task, split, metric, settings))
     result: Report | Comparison = reports[0]
     if len(reports) > 1:
         words = [shlex.split(each.source) for each in reports]

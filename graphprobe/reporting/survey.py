@@ -37,13 +37,19 @@ def load_survey_kernels(graph: Graph, task: str) -> None:
 
 
 def survey(
-    backend: Backend, graph: Graph, name: str, task: str, split: SplitChoice, settings: EmbeddingSettings
+    backend: Backend,
+    graph: Graph,
+    name: str,
+    task: str,
+    split: SplitChoice,
+    metric: str | None,
+    settings: EmbeddingSettings,
 ) -> Report:
     run, seed = Run(graph), settings.seed
     # Each gets the sample of pairs that its own command reads, so the figures are the same as there.
     posed = diagnostic_task(backend, graph, task, split, seed, probes.PAIR_SAMPLE)
     forecaster = forecaster_for(
-        backend, graph, diagnostic_task(backend, graph, task, split, seed, links.PAIR_SAMPLE), split
+        backend, graph, diagnostic_task(backend, graph, task, split, seed, links.PAIR_SAMPLE, metric), split
     )
     probe = probes.probe_for(backend, posed)
     edges = FitEdges.of(graph.simple, seed) if isinstance(probe, probes.NodeProbe) and graph.num_edges else None
@@ -60,7 +66,9 @@ def survey(
     scores = Embedder(backend, posed.graph, settings).each(use)
     common, problems = {"task": task, **asdict(settings)}, find_problems(graph, split)
     findings, spoiling = forecaster.findings(), problems if task == "node" else []
-    forecast = ForecastResult.of(findings, graph.source, spoiling, **run.record(**common, **forecaster.settings))
+    forecast = ForecastResult.of(
+        findings, graph.source, spoiling, **run.record(**common, **forecaster.settings, metric=metric)
+    )
     score = ScoreResult.of(task, probe, scores, run, **asdict(settings))
     return Report(
         name=name,
@@ -70,7 +78,7 @@ def survey(
         compatibility=score.compatibility or {each: matrices[each] for each in scores if each in matrices},
         **_label_sections(backend, graph, split, seed),
         problems=problems,
-        **run.record(**common, split=split),
+        **run.record(**common, split=split, metric=metric),
     )
 
 

@@ -133,8 +133,9 @@ class ForecastResult(Findings, Result):
             )
             return f"No signal: {inputs} the {'labels' if self.task == 'node' else 'links'} better than chance."
         lacking = self.verdict == "features_suffice" and (self.task == "link" or not self.graph.features)
+        title = "The graph adds little" if lacking else TITLES[self.verdict]
         return (
-            f"{'The graph adds little' if lacking else TITLES[self.verdict]}: expect it to gain "
+            f"{title}: expect {'it' if title.startswith('The graph') else 'the graph'} to gain "
             f"{self.scale.gain_in_metric(self.gain.estimate)} (90% interval {self.scale.interval(self.gain, '+')}) "
             f"over {self.baseline}."
         )

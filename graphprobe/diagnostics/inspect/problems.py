@@ -45,7 +45,7 @@ def find_problems(graph: Graph, split: SplitChoice = None, duplicates: tuple[int
 
 
 def readable_labels(graph: Graph, split: SplitChoice) -> Labels | None:
-    graph.split_name(split)
+    graph.split_name(split)  # refuses an unknown split, even without labels
     return None if graph.labels is None or not graph.labels.known.any() else graph.visible_labels(split)
 
 

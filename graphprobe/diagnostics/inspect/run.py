@@ -15,7 +15,7 @@ from graphprobe.data.blocks import in_threads
 from graphprobe.data.summary import CLEANING, counted
 from graphprobe.diagnostics.inspect import contents
 from graphprobe.diagnostics.inspect.problems import Problem, count_duplicates, find_problems, readable_labels
-from graphprobe.errors import option
+from graphprobe.errors import listing, option
 from graphprobe.io import ReadOptions, load
 from graphprobe.render.table import Table, cell_text
 from graphprobe.results import Result, Run
@@ -88,7 +88,10 @@ class Inspection(Result):
         for key, count in graph.changes().items():
             verb, _, what = CLEANING.get(key, ("", "", key))
             figures.append((f"{verb}: {what}", count))
-        tables = [Table("The graph", ("figure", "value"), figures, self._label_note())]
+        note = self._label_note()
+        if graph.line() != graph.line(on_simple_graph=False):
+            note += " Amounts, repeats and direction are kept: the forecast, the graph features and auto use them."
+        tables = [Table("The graph", ("figure", "value"), figures, note.strip())]
         if self.problems:
             tables.append(Table("Problems", ("problem", "what it means"), [(p.kind, p.message) for p in self.problems]))
         tables += contents.tables(self.relations, self.kinds, self.sources, self.schema["decisions"])
@@ -99,18 +102,15 @@ class Inspection(Result):
         return tables
 
     def _label_note(self) -> str:
-        shown = ", ".join(map(str, self.classes[:12])) + (", ..." if len(self.classes) > 12 else "")
         if self.target:
-            return "The target is a number: " + ", ".join(
-                f"{name} {cell_text(value)}" for name, value in self.target.items()
-            )
+            return f"The target is a number: {listing(f'{name} {cell_text(v)}' for name, v in self.target.items())}."
         if self.classes:
-            return f"{'Labels' if self.graph.multilabel else 'Classes'}: {shown}"
-        return (
-            f"Candidates for {option('label_column')}: {', '.join(self.label_candidates)}"
-            if self.label_candidates
-            else ""
-        )
+            return f"{'Labels' if self.graph.multilabel else 'Classes'}: {listing(self.classes)}."
+        candidates = listing(self.label_candidates, most=30)
+        return f"Candidates for {option('label_column')}: {candidates}." if candidates else ""
+
+    def _on_simple_graph(self) -> bool:
+        return False  # the first table has those counts
 
 
 def inspect(data: Any, *, split: SplitChoice = None, **reading: Unpack[ReadOptions]) -> Inspection:

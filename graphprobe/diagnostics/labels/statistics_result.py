@@ -7,7 +7,6 @@ import numpy as np
 
 from graphprobe.diagnostics.labels.tables import (
     largest_first,
-    listed,
     matrix_table,
     noun,
     ratio,
@@ -15,6 +14,7 @@ from graphprobe.diagnostics.labels.tables import (
     shown,
 )
 from graphprobe.diagnostics.units import PER_CENT
+from graphprobe.errors import listing
 from graphprobe.render import figures
 from graphprobe.render.table import Table
 from graphprobe.results import Result
@@ -148,7 +148,7 @@ class LabelsResult(Result):
             ),
         ]
         if self.missing:
-            rows = [[gap.split, gap.part, len(gap.labels), listed(gap.labels, 8)] for gap in self.missing]
+            rows = [[gap.split, gap.part, len(gap.labels), listing(gap.labels, 8)] for gap in self.missing]
             note = f"A {one} cannot be learned without training nodes, nor scored without validation or test nodes."
             tables.append(Table("Missing from a part of a split", ["split", "part", "missing", "which"], rows, note))
         if self.top_pairs:

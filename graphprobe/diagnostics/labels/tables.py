@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphprobe.data import Labels
-from graphprobe.errors import InputError, option
+from graphprobe.errors import InputError, listing, option
 from graphprobe.render.table import Table, shortened
 
 MAX_MATRIX_CLASSES = 4000
@@ -79,8 +79,4 @@ def reasons_note(undefined: dict[str, str]) -> str:
     subjects: dict[str, list[str]] = {}
     for subject, reason in undefined.items():
         subjects.setdefault(reason, []).append(subject)
-    return " ".join(f"Undefined for {listed(names, 7)}: {reason}." for reason, names in subjects.items())
-
-
-def listed(names: Sequence[Any], most: int) -> str:
-    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return " ".join(f"Undefined for {listing(names, 7)}: {reason}." for reason, names in subjects.items())
