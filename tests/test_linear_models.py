@@ -69,13 +69,15 @@ def test_without_penalties_the_lasso_is_logistic_regression(backend):
     np.testing.assert_allclose(model.probabilities(inputs), peer.predict_proba(inputs), atol=5e-3)
 
 
-def test_a_rough_fit_that_skips_idle_groups_ends_near_the_exact_one(backend):
+def test_skipping_idle_groups_does_not_change_a_rough_fit(backend, monkeypatch):
     inputs, targets = lasso_case(exclusive=True)
     inputs = np.hstack([np.random.default_rng(1).standard_normal((600, 30), np.float32), inputs])
     lasso = GroupLasso(backend, inputs, targets, Layout([30, 5, 5, 5], 1, exclusive=True))
-    exact, rough = (lasso.solve(0.02, 0.06, tolerance=tolerance) for tolerance in (0, 2e-3))
+    rough = lasso.solve(0.02, 0.06, tolerance=2e-3)
+    monkeypatch.setattr("graphprobe.models.lasso.TOLERANCE", 1)
+    whole = lasso.solve(0.02, 0.06, tolerance=2e-3)
     assert not rough.weights[:30].any() and rough.weights[30:35].any()
-    np.testing.assert_allclose(rough.probabilities(inputs), exact.probabilities(inputs), atol=0.01)
+    np.testing.assert_allclose(rough.probabilities(inputs), whole.probabilities(inputs), atol=0.01)
 
 
 def test_the_search_returns_the_penalties_that_scored_best(backend):
