@@ -186,7 +186,7 @@ def test_a_header_that_comes_twice():
     [
         *((["bad", "ok"], word, True) for word in ("NULL", "N/A", r"\N", "?")),
         *((["mild", "severe"], word, False) for word in ("None", "NA", "unknown")),
-        (["1", "2"], "unknown", True),
+        (["-1", "1"], "unknown", True),
         (["no", "yes"], "NA", True),
     ],
 )
@@ -209,7 +209,8 @@ def test_one_word_in_two_spellings(usual, other):
 
 
 def test_short_codes_differ_by_case_and_new_data_need_not():
-    assert gp.load(EDGES, nodes=ACCOUNTS.assign(label=["AA", "Aa", "aa"] * 20)).summary().classes == 3
+    for codes in (["AA", "Aa", "aa"], ["F", "N", "T"]):
+        assert gp.load(EDGES, nodes=ACCOUNTS.assign(label=codes * 20)).summary().classes == 3
     first = gp.load(EDGES, nodes=ACCOUNTS.assign(city=["Lima", "Oslo"] * 30))
     later = gp.load(EDGES, nodes=ACCOUNTS.assign(city=["LIMA", "OSLO"] * 30), schema=first.schema)
     assert (later.features == first.features).all()

@@ -201,7 +201,7 @@ def is_marker(values: np.ndarray, unlabelled: Any) -> np.ndarray:
     try:
         number = float(unlabelled)
     except (TypeError, ValueError):
-        return values.astype(str) == str(unlabelled)
+        return np.zeros(values.shape, bool) if values.dtype.kind in "iuf" else values.astype(str) == str(unlabelled)
     spellings = [str(unlabelled), f"{number:g}", str(number)]
     return np.isin(values, spellings) if values.dtype.kind in "OUT" else values == number
 

@@ -18,7 +18,8 @@ from graphprobe.io import spilling
 from graphprobe.io.headers import without_totals
 from graphprobe.io.layout import COMMENT, HEAD_BYTES, Layout, find_layout, ragged, unpadded
 from graphprobe.io.opening import TEXT_GROWTH, is_compressed, not_text, read_bytes, reading, unpacked
-from graphprobe.io.tables.cells import SPREADSHEET_ERROR, looks_numeric, matches
+from graphprobe.io.tables.cells import SPREADSHEET_ERROR, matches
+from graphprobe.io.tables.quantities import looks_numeric
 from graphprobe.io.tables.table import Column, Table, numbered_names
 
 _KONECT = re.compile(rb"% (bip|sym|asym)\s")

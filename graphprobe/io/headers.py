@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from graphprobe.io.names import end_columns, is_known_name
-from graphprobe.io.tables import cells
+from graphprobe.io.tables import cells, quantities
 from graphprobe.io.tables.cells import shape_of
 from graphprobe.io.tables.table import Table, numbered_names
 
@@ -37,7 +37,7 @@ def _likely_heading(rows: list[list[str]]) -> Heading:
     first = _is_header(narrow[start], narrow[start + 1 :])
     for number in range(start + 1, min(start + MOST_TITLE_ROWS, len(rows) - 1)):
         above, row = narrow[number - 1], narrow[number]
-        is_title = not all(above) and not any(map(cells.looks_numeric, above))
+        is_title = not all(above) and not any(map(quantities.looks_numeric, above))
         if width < 2 or (not is_title and (number > start + 1 or first is False)) or _names_columns(above):
             break
         is_fuller = is_title and sum(map(bool, row)) > max(sum(map(bool, other)) for other in narrow[:number])
@@ -56,10 +56,10 @@ def _names_columns(row: list[str]) -> bool:
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool | None:
     """None where a row of words could be either."""
-    below = [other for other in below if other != row or all(map(cells.looks_numeric, row))]
+    below = [other for other in below if other != row or all(map(quantities.looks_numeric, row))]
     columns = [[cell for cell in column if cell.lower() not in cells.GAPS] for column in zip(*below, strict=True)]
     columns = columns or [[] for _ in row]
-    numbers = [cell for cell in row if cells.looks_numeric(cell)]
+    numbers = [cell for cell in row if quantities.looks_numeric(cell)]
     words = [cell for cell in row if cell.lower() not in cells.GAPS and cell not in numbers]
     # Words above numbers.
     contrasts = [
@@ -90,7 +90,7 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool | None:
 
 
 def _is_value(cell: str) -> bool:
-    return cells.looks_numeric(cell.replace("|", ",").partition(",")[0]) or cell.lower() in ("true", "false")
+    return quantities.looks_numeric(cell.replace("|", ",").partition(",")[0]) or cell.lower() in ("true", "false")
 
 
 def without_totals(table: Table) -> Table:

@@ -13,8 +13,9 @@ from graphprobe.errors import InputError, listing
 from graphprobe.io.headers import MOST_TITLE_ROWS, Heading, find_heading
 from graphprobe.io.names import ROW_NUMBER_NAMES, end_columns, is_known_name, key
 from graphprobe.io.opening import not_text, reading, unpacked
-from graphprobe.io.tables.cells import SPREADSHEET_ERROR, looks_numeric
+from graphprobe.io.tables.cells import SPREADSHEET_ERROR
 from graphprobe.io.tables.edge_ends import ADJACENCY_LISTS
+from graphprobe.io.tables.quantities import looks_numeric
 
 _SEPARATORS = "\t;,| "  # the first wins a tie
 _MOVIELENS = re.compile(rb"\d+::[^\t\r\n]*::")

@@ -64,7 +64,7 @@ def _with_marker(
     marker = asked if asked is not None else saved.value if saved else -1
     if asked is None and marker != "none" and values.dtype.kind == "U" and (gaps := _gap_words(distinct.tolist())):
         marker = raw.decide("unlabelled", _SUBJECT, lambda: (gaps[0], "the usual mark of a missing value"))
-        return np.where(np.isin(values, [*gaps, "-1"]), "", values), marker
+        return np.where(np.isin(values, gaps), "", values), marker
     if is_marker(distinct, marker).any():
         marker = raw.decide("unlabelled", _SUBJECT, partial(_missing_marker, values, distinct, name, trained))
     return values, marker

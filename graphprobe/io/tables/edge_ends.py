@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphprobe.data.arrays import is_binary
 from graphprobe.data.schema import ASKED
 from graphprobe.errors import InputError, option
 from graphprobe.io import names
-from graphprobe.io.names import EDGE_DETAILS, ID_NAMES, LABEL_NAMES, ROW_NUMBER_NAMES, is_known_name, key
+from graphprobe.io.names import EDGE_DETAILS, ID_NAMES, LABEL_NAMES, ROW_NUMBER_NAMES, key
 from graphprobe.io.raw import SAVED
 from graphprobe.io.tables import cells
 from graphprobe.io.tables.cells import SAMPLE, plain_numbers, tidy
@@ -25,47 +24,6 @@ ADJACENCY_LISTS = "An adjacency list is not read directly: load it with NetworkX
 _MOST_NAMED_COLUMNS = 50
 _ROWS_COMPARED = 10**6
 _LEAST_ROWS = 20  # in fewer, it means nothing that a column's values all differ, or are few
-
-
-def settle_header(table: Table, wanted: object, is_node: Callable[[str], bool | None]) -> Table:
-    """Decide whether a first row of words is a header. `is_node` answers where the nodes are listed elsewhere."""
-    if table.headed is not None:
-        return table
-    first = [str(cell).strip() for cell in table.row(0)]
-    if wanted is not None and not table.find(wanted):
-        return table.settled(True)
-    below = table.rows(slice(1, None)).columns[:3]
-    if len(table) == 1:
-        if is_node(first[0]) is False or any(is_known_name(cell) or key(cell) in EDGE_DETAILS for cell in first):
-            way_out = f"If its one row is an edge, give {option('header', 'no')}."
-            raise InputError(f"{table.name} has no rows of edges. {way_out}")
-        return table.settled(False)
-    if any(pc.any(pc.is_in(tidy(column), pa.array(first[:2]))).as_py() for column in below):
-        return table.settled(False)
-    if (listed := is_node(first[0])) is not None:
-        return table.settled(not listed and not is_node(first[:2][-1]))
-    shapes = {cells.shape_of(cell or "") for column in below for cell in tidy(column[:SAMPLE]).to_pylist()}
-    if any(map(is_known_name, first)) or not shapes & set(map(cells.shape_of, first[:2])):
-        return table.settled(True)
-    raise _unclear_header(table, "neither name comes again")
-
-
-def refuse_counts(table: Table, ids: Column) -> None:
-    """Some files start with their numbers of nodes and of edges."""
-    if cells.is_text(ids) or len(table) < 4 or (first := plain_numbers(pa.array(table.row(0)[:2]))) is None:
-        return
-    nodes, edges = first
-    if len(table) - 1 in (edges, 2 * edges) and len(ids) - 2 <= nodes <= 2 * len(ids):
-        below = np.concatenate([np.asarray(plain_numbers(column[1:])) for column in table.columns[:2]])
-        if nodes in (len(np.unique(below)), below.max(), below.max() + 1):
-            raise _unclear_header(table, "they are also the numbers of nodes and of edges below")
-
-
-def _unclear_header(table: Table, why: str) -> InputError:
-    return InputError(
-        f"The first row of {table.name} ({', '.join(map(str, table.row(0)[:2]))}) may be a header or an edge: {why}. "
-        f"Say which with {option('header', 'yes')} or {option('header', 'no')}."
-    )
 
 
 def number_ends(table: Table, ends: tuple[int, int]) -> tuple[Table, Column, list[np.ndarray]]:

@@ -13,15 +13,14 @@ from graphprobe.io import names, spilling
 from graphprobe.io.edge_rows import MOST_RELATIONS, EdgeRows, as_amounts, read_rows
 from graphprobe.io.raw import RawGraph
 from graphprobe.io.sides import occurring
-from graphprobe.io.tables import cells
+from graphprobe.io.tables import cells, quantities
 from graphprobe.io.tables.edge_ends import (
     MOST_PLAIN_COLUMNS,
     find_ends,
     number_ends,
-    refuse_counts,
     refuse_placeholders,
-    settle_header,
 )
+from graphprobe.io.tables.first_rows import refuse_counts, settle_edge_header
 from graphprobe.io.tables.ids import counts_rows, number_ids, renumber
 from graphprobe.io.tables.lists import vectors
 from graphprobe.io.tables.roles import Roles
@@ -47,7 +46,7 @@ class EdgeTable:
 
 def read_edge_table(table: Table, about: str, raw: RawGraph, is_node: Callable[[str], bool | None]) -> EdgeTable:
     """`is_node` answers where the nodes are listed elsewhere."""
-    table = settle_header(table, raw.options["edge_columns"] if about == "edges" else None, is_node)
+    table = settle_edge_header(table, raw.options["edge_columns"] if about == "edges" else None, is_node)
     if raw.options["edge_columns"] is None and (matrix := _adjacency(table)) is not None:
         ids, (places,) = number_ids([matrix[0]], table.name)
         found = read_rows(matrix[1])
@@ -187,7 +186,7 @@ def _count_words(table: Table, place: int, most: int, may_number: bool = False) 
 
 
 def _numbers(table: Table, place: int) -> np.ndarray | None:
-    return cells.numbers(table, place, cells.plain_numbers(table.columns[place]), is_lenient=True)
+    return quantities.read_numbers(table, place, cells.plain_numbers(table.columns[place]), is_lenient=True)
 
 
 def _take_amounts(roles: Roles) -> dict[str, np.ndarray]:

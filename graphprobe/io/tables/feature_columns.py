@@ -15,7 +15,7 @@ from graphprobe.data.schema import ASKED, UNUSED
 from graphprobe.errors import InputError, option
 from graphprobe.io.names import TEXT_NAMES, is_id_name, key
 from graphprobe.io.raw import SAVED
-from graphprobe.io.tables import cells, lists
+from graphprobe.io.tables import cells, lists, quantities
 from graphprobe.io.tables.ids import counts_rows, number_ids
 from graphprobe.io.tables.roles import Roles
 from graphprobe.io.tables.table import Column, Table
@@ -90,7 +90,7 @@ def _encode(table: Table, place: int, wanted: str = "") -> Block | str:
             sets = lists.as_lists(column)
             if sets is not None or wanted == "items":
                 return _from_lists(lists.singletons(column) if sets is None else sets, name, wanted)
-        values = None if values is None and is_id_name(name) else cells.numbers(table, place, values)
+        values = None if values is None and is_id_name(name) else quantities.read_numbers(table, place, values)
     if values is None:
         if wanted not in ("", "any"):
             return f"no {wanted}, which the schema given expects"
@@ -128,7 +128,7 @@ def _are_local_numbers(column: Column) -> bool:
     if not cells.is_text(column):
         return False
     sample = cells.tidy(column[: 10 * cells.SAMPLE]).drop_null().to_pylist()
-    is_list = [not cells.looks_numeric(cell) and any(mark in cell for mark in ",;| [") for cell in sample]
+    is_list = [not quantities.looks_numeric(cell) and any(mark in cell for mark in ",;| [") for cell in sample]
     return not any(is_list)
 
 

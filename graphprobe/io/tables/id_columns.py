@@ -11,9 +11,10 @@ from graphprobe.data.schema import ASKED
 from graphprobe.errors import InputError, listing, option
 from graphprobe.io.names import ID_NAMES, LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, is_serial_name, key, kind_name
 from graphprobe.io.raw import SAVED, STATED, RawGraph, Role
-from graphprobe.io.tables.cells import SAMPLE, decoded, is_text, plain_numbers, tidy
+from graphprobe.io.tables.cells import SAMPLE, decoded, is_text, plain_numbers
 from graphprobe.io.tables.ids import are_row_numbers, find_twins, number_ids, places_in
 from graphprobe.io.tables.table import Column, Table
+from graphprobe.io.tables.times import holds_dates
 
 _NEARLY_ALL = 0.9
 
@@ -25,16 +26,6 @@ class IdColumn:
     codes: np.ndarray  # each row's place in `ids`, or -1
     hits: int  # how many of them the graph has
     reason: str = "it fits the ids in the edges best"
-
-
-def settle_node_header(table: Table, known: Column) -> Table:
-    """A first row of words is a header unless it names a node, or one of its words comes again below."""
-    if table.headed is not None:
-        return table
-    first = tidy(pa.array(table.row(0)))
-    again = any(cell in tidy(column[1:]) for cell, column in zip(first, table.columns, strict=True) if cell.is_valid)
-    is_complete = len(table.names) == 1 and len(table) == len(known)
-    return table.settled(not (again or is_complete or (places_in(first, known) >= 0).any()))
 
 
 def find_id_column(table: Table, role: Role, known: Column, kinds: list[str], raw: RawGraph) -> IdColumn | None:
@@ -136,7 +127,9 @@ def _may_be_ids(table: Table, place: int) -> bool:
     if place and pc.count_distinct(head).as_py() < _NEARLY_ALL * len(head) and len(table.names) > 2:
         return False
     values = plain_numbers(head)
-    return is_text(head) if values is None else not (np.nan_to_num(values, posinf=0.5, neginf=0.5) % 1).any()
+    if values is None:
+        return is_text(head) and not (place and holds_dates(table, place))
+    return not (np.nan_to_num(values, posinf=0.5, neginf=0.5) % 1).any()
 
 
 def _is_distinct(column: IdColumn) -> bool:

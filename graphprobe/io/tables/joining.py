@@ -20,7 +20,8 @@ from graphprobe.io.raw import EdgeData, NodeData, RawGraph
 from graphprobe.io.relations import settle_kinds
 from graphprobe.io.tables import cells, ids
 from graphprobe.io.tables.edge_tables import read_edge_table
-from graphprobe.io.tables.id_columns import IdColumn, find_id_column, require_one_spelling, settle_node_header
+from graphprobe.io.tables.first_rows import settle_node_header
+from graphprobe.io.tables.id_columns import IdColumn, find_id_column, require_one_spelling
 from graphprobe.io.tables.id_spaces import IdSpace, numbered_rows, place_ends, space_of_table, two_sided
 from graphprobe.io.tables.link_by import link_by_values
 from graphprobe.io.tables.node_data import take_node_data

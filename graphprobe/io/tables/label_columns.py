@@ -9,7 +9,7 @@ from graphprobe.data.arrays import is_binary
 from graphprobe.errors import InputError, listing, option
 from graphprobe.io.names import LABEL_NAMES, ROW_NUMBER_NAMES, is_id_name, key, words
 from graphprobe.io.raw import RawGraph
-from graphprobe.io.tables import cells, lists
+from graphprobe.io.tables import cells, lists, quantities
 from graphprobe.io.tables.ids import counts_rows
 from graphprobe.io.tables.roles import Roles
 from graphprobe.io.tables.table import Column, Table
@@ -18,7 +18,7 @@ from graphprobe.io.targets import read_target
 _MOST_CANDIDATE_CLASSES = 200
 _MOST_WORD_CLASSES = 50
 _FEW_ROWS = 6
-_SURELY_ONE_NUMBER = rf"^[-+]?\d+(?:[,' ]\d{{3}})+(?:\.\d+)?$|\d[-)%]$|{cells.CURRENCY}"
+_SURELY_ONE_NUMBER = rf"^[-+]?\d+(?:[,' ]\d{{3}})+(?:\.\d+)?$|\d[-)%]$|{quantities.CURRENCY}"
 _FEW_TARGETS = 50  # fewer distinct whole numbers are more likely names than a numeric target
 
 
@@ -58,7 +58,7 @@ def _is_display_name(table: Table, place: int, rivals: int) -> bool:
     if (values := cells.plain_numbers(column)) is not None:
         return is_own_id or counts_rows("", values) or (given < _FEW_TARGETS and not (values % 1 > 0).any())
     head = cells.tidy(column[: cells.SAMPLE]).drop_null().to_pylist()
-    if given >= _FEW_TARGETS and sum(map(cells.is_quantity, head)) >= 0.9 * len(head):
+    if given >= _FEW_TARGETS and sum(map(quantities.is_quantity, head)) >= 0.9 * len(head):
         return False  # a numeric target in a local style
     sets = lists.as_lists(column)
     return sets is None or cells.count_values(sets.flatten()) >= 0.8 * given
@@ -136,7 +136,7 @@ def _read_labels(table: Table, places: list[int], raw: RawGraph, trained: np.nda
     place, column = places[0], cells.decoded(table.columns[places[0]])
     name = "class" if pa.types.is_dictionary(table.columns[place].type) else table.names[place]
     if _holds_quantities(table, place, raw):
-        return read_target(cells.numbers(table, place, cells.plain_numbers(column)), raw, name, trained)
+        return read_target(quantities.read_numbers(table, place, cells.plain_numbers(column)), raw, name, trained)
     sets = lists.as_lists(column) if raw.options["multilabel"] is not False or cells.is_list(column) else None
     if sets is None:
         target = read_target(_class_values(column), raw, name, trained)
@@ -147,7 +147,7 @@ def _read_labels(table: Table, places: list[int], raw: RawGraph, trained: np.nda
     if matrix is not None and matrix.shape[1] > 1 and is_binary(matrix):
         return read_target(matrix, raw)
     if cells.is_text(column) and _are_numbers(cells.tidy(column)):
-        return read_target(cells.numbers(table, place, None), raw, name, trained)
+        return read_target(quantities.read_numbers(table, place, None), raw, name, trained)
     rows, values = lists.items(sets)
     each = read_target(_class_values(values), raw, "class")
     if isinstance(each, Numbers):
@@ -167,7 +167,7 @@ def _holds_quantities(table: Table, place: int, raw: RawGraph) -> bool:
     values = pc.unique(text).drop_null().to_pylist()
     is_asked = raw.options["target"] == "number"
     is_plain = sum(map(cells.is_number, values)) >= 0.9 * len(values) and not cells.any_match(text, r"^(?:0\d|\d{16})")
-    is_local = all(map(cells.is_quantity, values)) and cells.any_match(text, _SURELY_ONE_NUMBER)
+    is_local = all(map(quantities.is_quantity, values)) and cells.any_match(text, _SURELY_ONE_NUMBER)
     has_stray = is_plain and str(raw.options["unlabelled"]) not in values
     return (is_asked or (len(values) > _MOST_WORD_CLASSES and (has_stray or is_local))) and bool(values)
 

@@ -172,8 +172,9 @@ def _tidy_dates(column: Column) -> Column:
     """With zones as offsets. A word such as `pending`, and the 0000-00-00 of databases, is a gap."""
     text = cells.tidy(column)
     text = pc.if_else(pc.match_substring_regex(text, r"^(?:\PN*$|0000-00)"), None, text)
-    for zone, hours in _ZONES.items() if cells.any_match(text, r" [A-Z]+T\b| UTC\b") else ():
-        text = pc.replace_substring_regex(text, f" {zone}$", f"{hours:+03}:00")
+    for zone, hours in _ZONES.items():
+        if pc.any(pc.ends_with(text, f" {zone}")).as_py():
+            text = pc.replace_substring(text, f" {zone}", f"{hours:+03}:00")
     return text
 
 
