@@ -112,6 +112,9 @@ WHO, SHOPS, COUNTER = IDS[PAYER], [f"M{number}" for number in PAYEE], np.arange(
         ({"order_id": COUNTER // 4, "product_id": SHOPS, "customer_id": WHO}, "order_id product_id"),
         ({"account_id": COUNTER, "device_id": SHOPS, "branch_id": WHO}, "account_id device_id"),
         ({"reader": WHO, "genre": np.resize(["sf", "crime"], ROWS), "shelf": SHOPS}, "reader genre"),
+        ({"s": PAYER, "t": PAYEE, "fee": SECONDS}, "s t"),
+        ({"home": IDS[PAYER % 9], "away": IDS[PAYEE % 9], "coach_id": WHO, "venue_id": SHOPS}, "home away"),
+        ({"from_user": PAYER % 9, "to_user": PAYEE % 9, "from_card": PAYER, "to_card": PAYEE}, "from_user to_user"),
     ],
 )
 def test_the_ends_of_a_wide_table(columns, ends):
@@ -160,6 +163,8 @@ def test_ids_that_are_spelled_two_ways_are_refused():
     with pytest.raises(gp.InputError, match="such as '00000' and '0'"):
         gp.load(padded)
     assert gp.load(padded, bipartite=True).summary().bipartite
+    namesake = pd.DataFrame({"user": ["abba", "bob", "bob"], "artist": ["ABBA", "Cher", "Dio"]})
+    assert gp.load(namesake, nodes=pd.DataFrame({"id": ["abba", "bob", "cy"]})).num_nodes == 6
 
 
 def test_nested_and_binary_columns():

@@ -80,7 +80,7 @@ def _named_ends(roles: Roles) -> tuple[int, int] | None:
     table, free = roles.table, set(roles.open)
     titles = [name if place in free else "" for place, name in enumerate(table.names)]
     pairs = list(names.end_pairs(titles))
-    if not pairs or not names.kind_name(titles[pairs[0][0]]):
+    if not pairs or not names.kind_name(first := titles[pairs[0][0]]) or names.is_node_name(first):
         return next(iter(pairs), None)
     keys = list(map(names.original, titles))
     pairs += [(keys.index(own), place) for place, own in enumerate(keys) if own and keys.index(own) < place]
@@ -135,7 +135,8 @@ def _without_details(table: Table, places: list[int]) -> list[int]:
         place in places[:2] or _is_named_for_ids(table.names[place]) or names.is_event_name(table.names[places[0]])
         for place in kept[:2]
     )
-    return kept if is_clear else places
+    first, second = (_values(table.columns[place], 50 * SAMPLE) for place in places[:2])
+    return kept if is_clear and overlap(first, second) < 0.5 else places
 
 
 def _is_named_for_ids(name: str) -> bool:
@@ -167,8 +168,9 @@ def _may_hold_ids(table: Table, place: int) -> bool:
         return True
     values = plain_numbers(table.columns[place][:SAMPLE])
     has_fractions = values is not None and (np.nan_to_num(values, posinf=0, neginf=0) % 1).any()
-    is_time = names.is_time_name(table.names[place]) or holds_dates(table, place)
-    return key(table.names[place]) not in ROW_NUMBER_NAMES and not has_fractions and not is_time
+    name = table.names[place]
+    is_time = holds_dates(table, place) or (values is not None and names.is_time_name(name) and key(name) != "t")
+    return key(name) not in ROW_NUMBER_NAMES and not has_fractions and not is_time
 
 
 def _is_matrix(table: Table, usable: list[int]) -> bool:

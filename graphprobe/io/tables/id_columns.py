@@ -166,7 +166,8 @@ def require_one_spelling(table: Table, column: IdColumn, known: Column) -> None:
         return
     unlisted = known.filter(pa.array(places_in(known, column.ids) < 0))
     twins = find_twins(column.ids, unlisted)
-    if 2 * len(twins[0]) > min(len(column.ids) - column.hits or len(column.ids), len(unlisted)):
+    without_edges = np.count_nonzero(places_in(twins[0], known) < 0) if len(twins[0]) else 0
+    if 2 * len(twins[0]) > len(unlisted) or 2 * without_edges > len(column.ids) - column.hits:
         raise InputError(
             f"The ids in {table.name} and in the edges are written differently, such as {twins[0][0].as_py()!r} and "
             f"{twins[1][0].as_py()!r}. Write them alike; if they are different nodes, give each its own row."
