@@ -108,6 +108,14 @@ def test_stacking_matches_scikit_learn():
     )
 
 
+def test_a_group_with_most_of_the_links_is_not_marked_down_for_them():
+    random = np.random.default_rng(0)
+    groups = np.arange(4000) % 4
+    linked = random.random(4000) < np.where(groups == 0, 0.6, 0.05)
+    held_out = stack(random.normal(size=(4000, 1)), linked, groups).held_out
+    assert abs(held_out[groups == 0].mean() - held_out[groups > 0].mean()) < 0.05
+
+
 def test_stacking_ranks_pairs_that_one_column_separates():
     linked = np.arange(5000) < 12
     evidence = np.random.default_rng(0).standard_cauchy((5000, 4))

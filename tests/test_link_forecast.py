@@ -26,6 +26,13 @@ def test_the_forecast_is_near_what_auto_reaches(case, metric):
     assert result.popularity.estimate == pytest.approx(fitted.popularity, abs=2 * result.popularity.error)
 
 
+def test_the_tests_longer_past_is_allowed_for():
+    """The held-out links have 60% of the rows before them, and the test 80%."""
+    edges = tastes(0, users=900, items=400, rows=4000).assign(time=range(4000))
+    result, reached = gp.forecast(edges, **LINK), gp.fit(edges, "auto", **LINK).test
+    assert abs(result.with_graph.estimate - reached) < (reached - result.forms["blend"]) / 2
+
+
 def test_a_few_busy_sources_do_not_flatter_a_later_period():
     """Each source has some early links, and one burst at a time that nothing foretells."""
     random = np.random.default_rng(0)

@@ -19,6 +19,10 @@ class Stacked(NamedTuple):
     held_out: np.ndarray
 
 
+def _log_odds(linked: np.ndarray) -> float:
+    return float(np.log((np.count_nonzero(linked) + 1) / (np.count_nonzero(~linked) + 1)))
+
+
 def stack(evidence: np.ndarray, linked: np.ndarray, groups: np.ndarray | None = None) -> Stacked:
     """The penalty is half the squared weights of the standardised columns. Pairs of one group share a fold."""
     columns = np.ones((evidence.shape[1] + 1, len(linked)), np.float32)
@@ -32,6 +36,7 @@ def stack(evidence: np.ndarray, linked: np.ndarray, groups: np.ndarray | None = 
     for fold in range(_FOLDS if scaler.scale.any() else 0):  # else the folds' biases alone would rank the pairs
         kept = (np.arange(len(linked)) if groups is None else groups) % _FOLDS != fold
         weights = logistic_regression(columns.compress(kept, axis=1), linked[kept], whole)
-        held_out[~kept] = weights @ columns.compress(~kept, axis=1)
+        # A fold that holds many of the links leaves few to its fit, whose lower bias would count against them.
+        held_out[~kept] = weights @ columns.compress(~kept, axis=1) + _log_odds(linked) - _log_odds(linked[kept])
     weights = whole[:-1] * scaler.scale
     return Stacked(weights, float(whole[-1] - scaler.shift @ weights), held_out)

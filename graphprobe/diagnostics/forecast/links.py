@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+from scipy.special import expit, logit
+
 from graphprobe.compute.backend import Backend, Rows
 from graphprobe.diagnostics.forecast.estimates import SIGNIFICANT, Estimate, Findings, Sides, Source
 from graphprobe.diagnostics.forecast.link_trials import ListTrials, PairTrials
@@ -10,12 +13,16 @@ from graphprobe.features.components import EmbeddingSettings
 from graphprobe.features.links.evidence import Evidence, Likeness, Recipe
 from graphprobe.features.links.likeness import ALL_RELATIONS, FEATURES, NEIGHBOR_FEATURES
 from graphprobe.tasks import LinkTask, PairSample
+from graphprobe.tasks.edge_splits import CUTS
+from graphprobe.tasks.link_sets import some_rows
 from graphprobe.tasks.standard_errors import Measured
 
 PAIR_SAMPLE = PairSample(edges=20_000, negatives_ahead=400, negatives=(5_000, 400_000), like_test=True)
 
 # An allowance for what a later period may bring, as a standard error at a figure of a half. It is not measured.
 _DRIFT = 0.05
+_CONTINUED = 0.6  # of the last step's growth, which the next one adds again
+_LEAST_SHORTER = 100  # links; fewer say nothing about growth
 
 
 class LinkForecaster:
@@ -43,10 +50,8 @@ class LinkForecaster:
         self._likeness.use(name, component)
 
     def findings(self) -> Findings:
-        task, evidence = (
-            self._task,
-            Evidence(self._backend, self._task.links, self._recipe, self._embedding, self._likeness),
-        )
+        task = self._task
+        evidence = Evidence(self._backend, task.links, self._recipe, self._embedding, self._likeness)
         trials = PairTrials(task, evidence) if task.length is None else ListTrials(task, evidence)
         needs = [evidence.columns[place].needs for place in trials.origins]
         chosen = _choices(needs, task.popularity[0])
@@ -57,7 +62,11 @@ class LinkForecaster:
         whole, popular = trials.whole(), trials.popularity()
         floors = {"popularity": popular} | ({FEATURES: linear[FEATURES]} if any(chosen[FEATURES]) else {})
         name = max(floors, key=lambda each: floors[each].figure.value)
-        floor, gain = floors[name], whole.figure.plus(floors[name].figure, -1)
+        del evidence
+        # For lists, a longer past also uses up the best candidates, and adds little.
+        growth = self._growth(whole.figure) if task.split == "time" and task.length is None else 0.0
+        grown = Measured(whole.figure.value + growth, whole.figure.influence)
+        floor, gain = floors[name], grown.plus(floors[name].figure, -1)
         sources = {
             source: Source(
                 self._gain(linear[f"only {source}"].figure, (floor if source == "degree" else linear["floor"]).figure),
@@ -65,7 +74,7 @@ class LinkForecaster:
             )
             for source in _sources(needs)
         }
-        sides = Sides(self._level(floor.figure), self._level(whole.figure))
+        sides = Sides(self._level(floor.figure), self._level(grown, growth / 2))
         signals = {"features_only": floor, "structure_only": linear["edges"], "with_graph": whole}
         return Findings(
             task=task.kind,
@@ -75,7 +84,7 @@ class LinkForecaster:
             features_only=sides.without_graph,
             structure_only=self._level(linear["edges"].figure),
             with_graph=sides.with_graph,
-            gain=Estimate.of(gain, 2**0.5 * gain.error, self._drift(abs(gain.value)), least=-1),
+            gain=Estimate.of(gain, 2**0.5 * gain.error, self._drift(abs(gain.value)), growth / 2, least=-1),
             beats_chance={key: each.significance > SIGNIFICANT * 2**0.5 for key, each in signals.items()},
             models={"auto": sides},
             sources=sources,
@@ -85,11 +94,26 @@ class LinkForecaster:
             remarks=[f"Popularity alone should reach {popular.figure.value:.1%}."] * (name != "popularity"),
         )
 
+    def _growth(self, figure: Measured) -> float:
+        """What the test's longer past should add, judged by what a past that is shorter by that factor takes away."""
+        links, times = self._task.links, self._task.links.relation.times
+        assert times is not None
+        recent = some_rows(links.relation, times >= np.quantile(times, (1 - CUTS[1]) / CUTS[1], method="lower"))
+        shorter = links.holding(recent, links.evidence)
+        if shorter.simple.num_edges < _LEAST_SHORTER:
+            return 0.0
+        less = PairTrials(self._task, Evidence(self._backend, shorter, self._recipe, self._embedding)).whole().figure
+        if (lost := figure.plus(less, -1)).value <= 0:
+            return 0.0
+        before, now = logit(np.clip([less.value, figure.value], 1e-3, 1 - 1e-3))
+        trust = lost.value**2 / (lost.value**2 + lost.error**2)
+        return float(expit(now + _CONTINUED * trust * (now - before)) - expit(now))
+
     def _drift(self, value: float) -> float:
         return _DRIFT * 4 * value * (1 - value) if self._task.split == "time" else 0.0
 
-    def _level(self, figure: Measured) -> Estimate:
-        return Estimate.of(figure, 2**0.5 * figure.error, self._drift(figure.value))  # the test part errs too
+    def _level(self, figure: Measured, *errors: float) -> Estimate:
+        return Estimate.of(figure, 2**0.5 * figure.error, self._drift(figure.value), *errors)  # the test part errs too
 
     def _gain(self, figure: Measured, other: Measured) -> Estimate:
         gain = figure.plus(other, -1)
