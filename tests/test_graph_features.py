@@ -51,6 +51,36 @@ def test_columns_match_their_definitions(seed):
     assert found["edges_out.mean.risk"].drop(pairs.source.unique()).isna().all()
 
 
+def test_repeated_and_recent_rows_weigh_more():
+    edges, nodes = accounts(120)
+    edges = pd.concat([edges, edges[:100], edges[:30]], ignore_index=True)[["source", "target"]]
+    edges["time"] = np.random.default_rng(0).permutation(len(edges)) * 10.0
+    found = features(edges, nodes, directed=True)
+    rows = pd.concat([edges, edges.rename(columns={"source": "target", "target": "source"})], ignore_index=True)
+    rows = rows[rows.source != rows.target]
+    risk, spread = rows.target.map(nodes.set_index("id").risk), np.ptp(edges.time.quantile([0.25, 0.75]))
+    for name, weights in {"repeats": rows.time * 0 + 1, "recency": np.exp(5 * rows.time / spread)}.items():
+        expected = (risk * weights).groupby(rows.source).sum() / weights.groupby(rows.source).sum()
+        np.testing.assert_allclose(found.loc[expected.index, f"edges_by_{name}.mean.risk"], expected, atol=1e-4)
+    plain = features(edges.drop_duplicates(["source", "target"]).assign(time=7), nodes, directed=True)
+    assert not any("_by_" in name for name in plain)
+
+
+@pytest.mark.parametrize("source", ["amount:repeats", "time"])
+def test_the_forecast_finds_close_ties_among_passing_ones(source):
+    random, nodes = np.random.default_rng(0), np.arange(800)
+    close = np.column_stack([nodes, 2 * random.integers(400, size=800) + nodes % 2])
+    passing = random.integers(800, size=(15_000, 2))
+    if source == "time":
+        edges = pd.DataFrame(np.vstack([passing, close, close[:, ::-1] ^ 2]), columns=["source", "target"])
+        edges["time"] = edges.index
+    else:
+        edges = pd.DataFrame(np.vstack([passing, *[close] * 10]), columns=["source", "target"])
+    found = gp.forecast(edges, nodes=pd.DataFrame({"id": nodes, "label": nodes % 2}), threads=1)
+    assert found.with_graph.estimate > 0.9
+    assert found.sources[source].lost_without.interval[0] > 0.1
+
+
 def test_only_training_labels_count_and_never_a_nodes_own():
     edges, nodes = accounts(200)
     before, flipped = features(edges, nodes), nodes.label.map({"stays": "leaves", "leaves": "stays"})

@@ -21,6 +21,7 @@ from graphprobe.features.paths import (
     largest_relations,
     steps_of,
 )
+from graphprobe.features.row_weights import RECENCY
 
 AMOUNT_STATISTICS = ("sum", "mean", "log_mean", "std", "min", "max")
 _TIME_STATISTICS = ("span", "std")  # dates themselves would mean something else next month
@@ -43,7 +44,7 @@ class Column(NamedTuple):
     """A quantity of the node itself, or its mean, min or max at the far end of a path.
 
     `sources` name what would have to be there for the column to exist: `degree`, `neighbor_features`,
-    `neighbor_labels`, `direction`, `amount:COLUMN` and `relation:NAME`. The node's own features have none.
+    `neighbor_labels`, `direction`, `time`, `amount:COLUMN` and `relation:NAME`. The node's own features have none.
     """
 
     name: str
@@ -178,5 +179,6 @@ def sources_of(quantity: Quantity, path: Path, several_relations: bool) -> tuple
     sources = list(by_kind.get(quantity.kind, ["degree"]))
     for step in (*path, quantity.step):
         sources += [f"relation:{step.relation}"] * (several_relations and step.relation is not None)
-        sources += ["direction"] * (step.direction != "both") + [f"amount:{step.amount}"] * (step.amount is not None)
+        sources += ["direction"] * (step.direction != "both")
+        sources += ["time" if step.amount == RECENCY else f"amount:{step.amount}"] * (step.amount is not None)
     return tuple(sorted(set(sources)))

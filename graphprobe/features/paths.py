@@ -11,6 +11,7 @@ from graphprobe.data import Adjacency, Graph, Relation
 from graphprobe.data.blocks import in_threads
 from graphprobe.data.relations import joined
 from graphprobe.features import summary_kernels
+from graphprobe.features.row_weights import implied_weights, row_weights
 from graphprobe.tasks.horizons import UpToHorizons
 
 MOST_RELATIONS = 8  # the largest are followed in each direction, and further than one step
@@ -75,6 +76,8 @@ def choose_paths(graph: Graph, kinds: frozenset[str]) -> list[Path]:
         if (sign * values > 0).any()
         for step in steps_of(relation)
     ][:_MOST_WEIGHTED_STEPS]
+    implied = [Step(each.name, amount=name) for each in relations for name in implied_weights(each)]
+    weighted += implied[:_MOST_WEIGHTED_STEPS]
     if len(graph.relations) == len(steps) == 1:  # the same as ANY
         steps = []
     leaving = [step for step in steps + weighted if kinds_reached(graph, kinds, (step,)) - kinds]
@@ -171,7 +174,7 @@ class Walker:
 
     def _weighted_mean(self, step: Step, kept: np.ndarray | slice = _ALL) -> Sparse:
         relation, ends, nodes = self.relation(step.relation), self.ends(step), self._graph.num_nodes
-        amounts = relation.amounts.get(step.amount or "", np.zeros(len(relation), np.float32))[kept]
+        amounts = row_weights(relation, step.amount or "")[kept]
         weights = np.ascontiguousarray(amounts if step.sign > 0 else -amounts)
         (start, end, _), ways = ends[0], len(ends)
         if self._timed:  # the two ways have other rows

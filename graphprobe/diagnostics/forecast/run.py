@@ -70,6 +70,8 @@ def forecast(
         As for `fit`, whose test figures are forecast.
     min_gain
         A fraction, which for `mae` is of the error of guessing. `passed` then says whether the gain reaches it.
+    seed, threads, device
+        As for `score`.
 
     Returns
     -------

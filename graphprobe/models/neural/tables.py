@@ -20,8 +20,8 @@ def pair_tables(pairs: LabelPairs) -> list[Table]:
     named["gains from another start"] = pairs.repeatability
     rows = [[name, *optional(np.array([value.r, value.p]))] for name, value in named.items()]
     note = "Pearson's r with the gains. If gains from another start agree little, they are mostly noise."
-    gains = "What the column b gains in average precision on validation when it is trained with the row a."
+    gains = "What the column b gains, in points of average precision on validation, when it is trained with the row a."
     return [
         Table("Do the influences predict which pairs gain?", ["predictor", "r", "p"], rows, note),
-        matrix_table("Gains in pairs", "a", pairs.classes, pairs.gains, gains),
+        matrix_table("Gains in pairs", "a", pairs.classes, 100 * pairs.gains, gains),
     ]
