@@ -58,8 +58,9 @@ def test_repeated_and_recent_rows_weigh_more():
     found = features(edges, nodes, directed=True)
     rows = pd.concat([edges, edges.rename(columns={"source": "target", "target": "source"})], ignore_index=True)
     rows = rows[rows.source != rows.target]
-    risk, spread = rows.target.map(nodes.set_index("id").risk), np.ptp(edges.time.quantile([0.25, 0.75]))
-    for name, weights in {"repeats": rows.time * 0 + 1, "recency": np.exp(5 * rows.time / spread)}.items():
+    risk, own = rows.target.map(nodes.set_index("id").risk), rows.groupby("source").time
+    ages = ((own.transform("max") - rows.time) / own.transform(np.ptp)).fillna(0)
+    for name, weights in {"repeats": rows.time * 0 + 1, "latest": np.exp(-8 * ages)}.items():
         expected = (risk * weights).groupby(rows.source).sum() / weights.groupby(rows.source).sum()
         np.testing.assert_allclose(found.loc[expected.index, f"edges_by_{name}.mean.risk"], expected, atol=1e-4)
     plain = features(edges.drop_duplicates(["source", "target"]).assign(time=7), nodes, directed=True)

@@ -37,7 +37,7 @@ def loaded(edges, nodes):
 @pytest.mark.parametrize("model", ["trees", "netinfof"])
 @pytest.mark.parametrize("times", [((-20, 0), (5, 30)), ((0, 5), (30, 60))], ids=["decided", "opened"])
 def test_what_a_label_brings_about_later_does_not_predict_it(model, times):
-    graph = loaded(*accounts(*times))
+    graph = loaded(*accounts(*times, count=1500))  # enough that chance stays three standard errors below the bar
     assert gp.fit(graph, model, dim=8, **TIME).test < 0.62
     assert gp.fit(graph, model, dim=8, split="none", threads=1).test > 0.75
 

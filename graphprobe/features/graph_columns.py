@@ -21,7 +21,7 @@ from graphprobe.features.paths import (
     largest_relations,
     steps_of,
 )
-from graphprobe.features.row_weights import RECENCY
+from graphprobe.features.row_weights import LATEST
 
 AMOUNT_STATISTICS = ("sum", "mean", "log_mean", "std", "min", "max")
 _TIME_STATISTICS = ("span", "std")  # dates themselves would mean something else next month
@@ -180,5 +180,5 @@ def sources_of(quantity: Quantity, path: Path, several_relations: bool) -> tuple
     for step in (*path, quantity.step):
         sources += [f"relation:{step.relation}"] * (several_relations and step.relation is not None)
         sources += ["direction"] * (step.direction != "both")
-        sources += ["time" if step.amount == RECENCY else f"amount:{step.amount}"] * (step.amount is not None)
+        sources += ["time" if step.amount == LATEST else f"amount:{step.amount}"] * (step.amount is not None)
     return tuple(sorted(set(sources)))

@@ -11,7 +11,7 @@ from graphprobe.data import Adjacency, Graph, Relation
 from graphprobe.data.blocks import in_threads
 from graphprobe.data.relations import joined
 from graphprobe.features import summary_kernels
-from graphprobe.features.row_weights import implied_weights, row_weights
+from graphprobe.features.row_weights import LATEST, implied_weights, row_weights
 from graphprobe.tasks.horizons import UpToHorizons
 
 MOST_RELATIONS = 8  # the largest are followed in each direction, and further than one step
@@ -173,16 +173,20 @@ class Walker:
         return operators.rows_of(self._weighted_mean(step, kept), rows)
 
     def _weighted_mean(self, step: Step, kept: np.ndarray | slice = _ALL) -> Sparse:
-        relation, ends, nodes = self.relation(step.relation), self.ends(step), self._graph.num_nodes
-        amounts = row_weights(relation, step.amount or "")[kept]
-        weights = np.ascontiguousarray(amounts if step.sign > 0 else -amounts)
-        (start, end, _), ways = ends[0], len(ends)
-        if self._timed:  # the two ways have other rows
-            start, end = joined([each[:2] for each in ends])
-            weights, ways = np.concatenate([weights[seen] for _, _, seen in ends]), 1
+        ends, nodes, ways = self.ends(step), self._graph.num_nodes, 1
+        if step.direction == "both" and not self._timed and step.amount != LATEST:  # both ways have the same weights
+            ends, ways = ends[:1], 2
+        start, end = joined([(start[kept], end[kept]) for start, end, _ in ends])
+
+        def take(column: np.ndarray) -> np.ndarray:
+            parts = [column[seen][kept] for _, _, seen in ends]
+            return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+        weights = row_weights(self.relation(step.relation), step.amount or "", take, start, end)
+        weights = np.ascontiguousarray(weights if step.sign > 0 else -weights)
         indptr, room = np.zeros(nodes + 2, np.int64), ways * len(weights)
         indices, shares = np.empty(room, np.int32), np.empty(room, np.float32)
-        summary_kernels.weighted_rows(start[kept], end[kept], weights, ways, indptr, indices, shares)
+        summary_kernels.weighted_rows(start, end, weights, ways, indptr, indices, shares)
         return Sparse(indptr[:-1], indices[: indptr[-1]], nodes, shares[: indptr[-1]])
 
 
