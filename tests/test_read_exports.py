@@ -1,6 +1,7 @@
 """Tables as databases and warehouses export them: each is read right, or refused."""
 
 import uuid
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -165,6 +166,13 @@ def test_ids_that_are_spelled_two_ways_are_refused():
     assert gp.load(padded, bipartite=True).summary().bipartite
     namesake = pd.DataFrame({"user": ["abba", "bob", "bob"], "artist": ["ABBA", "Cher", "Dio"]})
     assert gp.load(namesake, nodes=pd.DataFrame({"id": ["abba", "bob", "cy"]})).num_nodes == 6
+
+
+def test_ids_in_which_case_matters():
+    codes = np.array(["".join(letters) for letters in product("abcABC", repeat=4)])
+    ends = np.random.default_rng(0).choice(codes, (ROWS, 2))
+    graph = gp.load(pd.DataFrame(ends, columns=["source", "target"]), nodes=pd.DataFrame({"id": codes[::2]}))
+    assert set(graph.ids) == {*ends.flat, *codes[::2]}
 
 
 def test_nested_and_binary_columns():

@@ -81,10 +81,11 @@ def two_sided(edges: EdgeTable, node_tables: Sequence[Any], raw: RawGraph) -> tu
 
 def _require_one_spelling(edges: EdgeTable) -> None:
     """Where one end has lost its leading zeros or its capitals, the two would silently be apart."""
-    is_source, is_target = (sides.occurring(end, len(edges.ids)) for end in (edges.rows.source, edges.rows.target))
-    sample = sides.spread(np.flatnonzero(is_target & ~is_source), 1000)
-    sources, targets = find_twins(edges.ids.filter(pa.array(is_source & ~is_target)), edges.ids.take(sample))
-    if len(sources) > max(_CLEAR_TWINS, len(sample) / 4):
+    first, second = (np.unique(sides.spread(end)) for end in (edges.rows.source, edges.rows.target))
+    own = [np.setdiff1d(one, other, assume_unique=True) for one, other in ((first, second), (second, first))]
+    sources, targets = find_twins(*map(edges.ids.take, own))
+    shared = len(first) - len(own[0])
+    if len(sources) > max(_CLEAR_TWINS, shared / 4):
         raise InputError(
             f"The two ends in {edges.table.name} are written differently, such as {sources[0].as_py()!r} and "
             f"{targets[0].as_py()!r}. Write them alike, or for two kinds of node give {option('bipartite', 'yes')}."

@@ -191,14 +191,19 @@ def overlap(ids: Column, others: Column) -> float:
 
 
 def find_twins(ids: Column, others: Column) -> tuple[Column, Column]:
-    """The ids that `others` has too but for letter case, leading zeros, a last `.0` or thousands, and those others."""
+    """The ids that `others` has too but for letter case, leading zeros, a last `.0` or thousands, and those others.
+
+    There are none where `ids` differ so among themselves, as the codes of short links do.
+    """
 
     def loosely(own: Column) -> Column:
         text = pc.utf8_ltrim(pc.utf8_lower(own.cast(pa.string())), "0")
         has_points = pc.any(pc.match_substring(text, ".")).as_py()
         return pc.replace_substring_regex(text, r"\.0$|\.(\d{3})\b", r"\1") if has_points else text
 
-    places = places_in(loosely(ids), loosely(others))
+    places = places_in(loose := loosely(ids), loosely(others))
+    if (places >= 0).any() and len(loose.unique()) < len(ids):
+        places = np.full(len(ids), -1)
     return ids.filter(pa.array(places >= 0)), others.take(places[places >= 0])
 
 
