@@ -8,6 +8,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import average_precision_score
 
 import graphprobe as gp
 
@@ -141,6 +142,27 @@ def test_labels_that_do_not_reach_later_months(random):
     split = np.select([month < 6, month < 8], ["train", "val"], "test")
     later, shuffled = (forecast(edges, y, columns(random, y, 0), each, directed=False) for each in (split, None))
     assert later.with_graph.estimate < shuffled.with_graph.estimate - 0.05
+
+
+def test_labels_that_go_stale_before_the_test_promise_little(random):
+    """The last training nodes show validation what each hub has become. By the test it has changed again."""
+    time, hub, x = np.sort(random.random(N)), random.integers(60, size=N), random.normal(size=(N, 2))
+    y = x[:, 0] + 1.5 * random.normal(size=(3, 60))[np.digitize(time, [0.42, 0.8]), hub] + random.normal(size=N)
+    nodes = (
+        pd.DataFrame(x).add_prefix("f").assign(id=range(N), time=time, hub=np.char.add("h", hub.astype(str)), label=y)
+    )
+    gain = gp.forecast(nodes, link_by="hub", split="time", threads=1).gain
+    assert gain.interval[0] < 0.01 and gain.estimate < 0.08
+
+
+def test_an_interval_allows_for_few_rare_test_nodes(random):
+    """It is held to the spread of the best possible scores' figure over test parts of this size."""
+    y = (np.arange(N) % 40 == 0).astype(int)
+    x = columns(random, y, 4)
+    result = forecast(random.integers(N, size=(2, 10)), y, x, in_order(N), metric="average_precision")
+    figures = [average_precision_score(y[:300], random.normal(size=300) + 4 * y[:300]) for _ in range(200)]
+    low, high = result.features_only.interval
+    assert np.mean((low <= np.array(figures)) & (np.array(figures) <= high)) > 0.85 and high - low < 0.6
 
 
 def test_a_split_by_time_holds_out_the_later_nodes(random):

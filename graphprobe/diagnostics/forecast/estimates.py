@@ -1,7 +1,7 @@
 """From measurements to estimates with intervals, and from those to a verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,6 +26,15 @@ class Estimate:
         """`noise` is the standard error that more data would shrink; `model_errors` are those of the surrogate."""
         value, error = float(np.clip(measured.value, least, 1)), float(np.linalg.norm([noise, *model_errors]))
         return cls(value, (max(float(least), value - Z90 * error), min(1.0, value + Z90 * error)), error, float(noise))
+
+    def as_share(self) -> "Estimate":
+        """Widened to Wilson's interval, since the noise of a figure from 0 to 1 grows as it moves away from either."""
+        value, error = self.estimate, min(self.error, 0.5)
+        inside = float(np.clip(value, error, 1 - error))
+        pull = (Z90 * error) ** 2 / (inside * (1 - inside) + 1e-12)
+        centre, reach = (value + pull / 2) / (1 + pull), (pull * value * (1 - value) + pull**2 / 4) ** 0.5 / (1 + pull)
+        low, high = min(self.interval[0], centre - reach), max(self.interval[1], centre + reach)
+        return replace(self, interval=(max(0.0, low), min(1.0, high)))
 
     def scaled(self, factor: float, offset: float = 0) -> "Estimate":
         low, high = sorted(offset + factor * end for end in self.interval)

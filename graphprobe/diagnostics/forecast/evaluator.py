@@ -10,6 +10,7 @@ from graphprobe.tasks import LabelTask, NodeTask, NumberTask
 from graphprobe.tasks.standard_errors import Measured, explained, node_measure
 
 _BLEND_FOLDS = 5
+_PERIODS = 5
 _WEIGHT_SPREAD = 0.3  # how far the weights of a blend are thought to lie from even ones
 
 
@@ -45,6 +46,16 @@ class Evaluator:
         parts = ((self._items[rows], self._measure(self.truth[rows], predicted[rows])) for rows in self._groups)
         found = Measured.pooled(parts, len(self.nodes))
         return Measured(0.5 * (self._task.metric == "roc_auc"), found.influence) if np.isnan(found.value) else found
+
+    def unsteadiness(self, measured: Measured) -> float:
+        """How far the figure differs between periods of the held nodes, beyond what their noise explains."""
+        periods = _PERIODS * np.bincount(self._periods, measured.influence, _PERIODS)
+        return max(0.0, float(periods.var(ddof=1)) - _PERIODS * measured.error**2) ** 0.5
+
+    @cached_property
+    def _periods(self) -> np.ndarray:
+        ties = np.random.default_rng(0).random(len(self.nodes))
+        return np.argsort(np.lexsort((ties, self._task.graph.node_times()[self.nodes]))) * _PERIODS // len(ties)
 
     def _measure(self, truth: np.ndarray, predicted: np.ndarray) -> Measured:
         task = self._task

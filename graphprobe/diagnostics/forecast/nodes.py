@@ -49,7 +49,8 @@ _FAMILIES = {
 _TUNING = 0.008  # what the full models' searches add to a figure half way from chance to perfect
 _GAIN_ERROR, _GAIN_SHARE = 0.004, 0.03  # the surrogates' standard error in a gain: a least one, and a share of it
 _LUCK = 0.2  # how far two fits differ by chance, times the root of the training labels
-_CONTINUED_FROM = 1.5  # times the sampled training nodes
+_LATER_LUCK, _LATER_SHARE = 0.8, 0.15  # the same for a later period, in which a fit's choices may not hold
+_CONTINUED_FROM = 1.4  # times the sampled training nodes
 
 
 class Level(NamedTuple):
@@ -72,8 +73,11 @@ class NodeForecaster:
         self._columns = [*extractor.columns, *undirected_twins(extractor.columns, len(graph.relations) > 1)]
         folds = Trials(backend, task, test, self._columns, table.values)
         self._task, self._trials, self._why_validation = task, folds.draw(), folds.why_validation
+        self._by_time = folds.by_time
         self._surrogates = Surrogates(backend, task, extractor, self._trials, bool(self._why_validation))
         self._evaluator = Evaluator(task, self._trials)
+        # A very small test part says little about whether the graph helps, so a gain is stated for a larger one.
+        self._gain_tested = max(task.test_size, len(self._evaluator.nodes) / 2)
         self._chance = self._evaluator.measure(self._evaluator.guess)
         self.components, self.use = STRUCTURAL if graph.num_edges else (), self._surrogates.use
         used = len(np.unique(np.concatenate([trial.nodes for trial in self._trials])))
@@ -111,7 +115,7 @@ class NodeForecaster:
             features_only=models[first].without_graph,
             structure_only=self._estimate(structure, _FAMILIES["network"].error),
             with_graph=models[second].with_graph,
-            gain=self._gain(gain, _LUCK * edges, _GAIN_ERROR * edges, (whole.growth - bare.growth) / 2),
+            gain=self._whole_gain(gain, whole.growth - bare.growth),
             beats_chance={name: self._beats_chance(each) for name, each in compared.items()},
             models=models,
             sources={name: Source(*map(self._gain, each)) for name, each in gains.items()},
@@ -174,18 +178,40 @@ class NodeForecaster:
     def _beats_chance(self, level: Level) -> bool:
         return self._evaluator.significance(level.predictions) > SIGNIFICANT
 
-    def _noise(self, measured: Measured) -> float:
-        """A test part errs too, but a very small one says little about whether the graph helps."""
-        return measured.error * (1 + min(len(self._evaluator.nodes) / max(1, self._task.test_size), 4) / 2) ** 0.5
+    def _noise(self, measured: Measured, tested: float) -> float:
+        """That of the held nodes, and of so many test nodes."""
+        return measured.error * (1 + len(self._evaluator.nodes) / tested) ** 0.5
+
+    def _one_rare_node(self, tested: float) -> float:
+        """What a ranking loses if one rare node among so many fails. A few held nodes may show no such failure."""
+        task = self._task
+        if not isinstance(task, LabelTask) or task.multilabel or len(task.classes) > 2 or task.metric == "accuracy":
+            return 0.0
+        return float(1 - self._chance.value) / max(1, tested * task.labels.counts.min() / task.labels.counts.sum())
 
     def _estimate(self, level: Level, model_error: float) -> Estimate:
-        measured, least = level.measured, -np.inf if self._task.outputs == "number" else 0
-        found = Estimate.of(measured, self._noise(measured), model_error, level.growth / 2, least=least)
-        return found.scaled(self._plain(1) - self._plain(0), self._plain(0))
+        task, measured = self._task, level.measured
+        tested, errors = task.test_size or len(self._evaluator.nodes), [model_error, level.growth / 2]
+        noise = float(np.hypot(self._noise(measured, tested), self._one_rare_node(tested)))
+        if self._by_time:
+            errors += [self._evaluator.unsteadiness(measured), _LATER_LUCK / len(task.train) ** 0.5]
+        if not isinstance(task, LabelTask):
+            found = Estimate.of(measured, noise, *errors, least=-np.inf)
+            return found.scaled(self._plain(1) - self._plain(0), self._plain(0))
+        return Estimate.of(measured, noise, *errors).as_share()
+
+    def _whole_gain(self, gain: Measured, growth: float) -> Estimate:
+        if not self._task.graph.num_edges:
+            return self._gain(gain)
+        luck = (_LATER_LUCK if self._by_time else _LUCK) / len(self._task.train) ** 0.5
+        later = (self._evaluator.unsteadiness(gain), _LATER_SHARE * gain.value) if self._by_time else ()
+        return self._gain(
+            gain, float(np.hypot(luck, self._one_rare_node(self._gain_tested))), _GAIN_ERROR, growth / 2, *later
+        )
 
     def _gain(self, measured: Measured, luck: float = 0, *model_errors: float) -> Estimate:
         least = -np.inf if self._task.outputs == "number" else -1
-        noise = float(np.hypot(self._noise(measured), luck / len(self._task.train) ** 0.5))
+        noise = float(np.hypot(self._noise(measured, self._gain_tested), luck))
         found = Estimate.of(measured, noise, *model_errors, _GAIN_SHARE * measured.value, least=least)
         return found.scaled(abs(self._plain(1) - self._plain(0)))
 

@@ -69,6 +69,7 @@ class Trials:
         self._walker = Walker(backend, task.graph)
         self._random = np.random.default_rng([task.seed, 10])
         self._times = periods(task.graph, task.train, task.val, task.split)
+        self.by_time = self._times is not None
         self.why_validation = ""  # why the split's own validation part is held out, and no other
 
     def draw(self) -> list[Trial]:
@@ -79,11 +80,18 @@ class Trials:
             own = Fold(*(part[interleaved(self._strata(part), random)] for part in (task.train, task.val)))
             self.why_validation = self._unlike_training(own)
             if self.why_validation or len(task.val) >= held_wanted(self._strata(nodes)):
-                folds = [own]
+                folds = [own if self._times is None else self._a_period_back(own)]
         samples = [self._sample(fold) for fold in folds]
         rows = np.unique(np.concatenate([part for sample in samples for part in sample]))
         shared = np.ascontiguousarray(self._values(task.graph, ~self._labels, None, rows).T)
         return in_threads(lambda at: self._trial(folds[at], samples[at], rows, shared), range(len(folds)))
+
+    def _a_period_back(self, fold: Fold) -> Fold:
+        """Validation lies between training and the test. As long a gap is left before the held nodes."""
+        assert self._times is not None
+        times = self._times[np.searchsorted(self._task.train, fold.train)]
+        early = times <= np.quantile(times, 1 - min(len(fold.held) / len(times), 1 / 3), method="lower")
+        return Fold(fold.train[early], fold.held)
 
     def _strata(self, nodes: np.ndarray) -> np.ndarray:
         task = self._task
