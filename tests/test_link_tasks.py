@@ -41,6 +41,15 @@ def test_with_a_direction_negatives_start_at_senders_and_edges_keep_their_order(
     assert negatives[:, 0].min() >= 200 and negatives[:, 1].max() < 230
 
 
+def test_a_nodes_later_date_does_not_remove_its_earlier_links():
+    ends = np.random.default_rng(0).integers(60, size=(900, 2))
+    edges = pd.DataFrame(ends, columns=["source", "target"]).assign(time=np.arange(900))
+    plain = posed(edges)[0]
+    for times in (np.full(60, 5000), np.arange(60) * 100):
+        dated = posed(edges, nodes=pd.DataFrame({"id": range(60), "time": times}))[0]
+        assert named(dated, dated.val_edges) == named(plain, plain.val_edges)
+
+
 def test_nothing_is_found_in_random_pairs_of_two_sides():
     scores = [gp.score(random_two_sides(seed), **QUICK).components.values() for seed in range(20)]
     assert sum(any(each.usable for each in one) for one in scores) <= 1

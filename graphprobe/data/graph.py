@@ -104,15 +104,20 @@ class Graph:
         return replace(self, relations=Relations(self.num_nodes, [relation]), edge_split=held, cleaning=cleaning)
 
     def node_times(self) -> np.ndarray:
-        """When each node appeared: its own time, or else that of its first timed edge, or else NaN."""
+        """Each node's own time, or else that of its first timed edge, or else NaN."""
         if self.times is not None and not np.isnan(self.times).any():
             return self.times
-        first = np.full(self.num_nodes, np.nan)
+        first = self.first_seen()
+        return first if self.times is None else np.where(np.isnan(self.times), first, self.times)
+
+    def first_seen(self) -> np.ndarray:
+        """The earlier of each node's own time and its first timed edge's. Its own may be that of a later snapshot."""
+        first = np.full(self.num_nodes, np.nan) if self.times is None else self.times.astype(np.float64)
         for relation in self.relations:
             if relation.times is not None:
                 for end in relation.ends():
                     np.fmin.at(first, end, relation.times)
-        return first if self.times is None else np.where(np.isnan(self.times), first, self.times)
+        return first
 
     def split_name(self, split: SplitChoice) -> SplitName:
         return "time" if split == "time" else self.split_number(split)

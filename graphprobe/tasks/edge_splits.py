@@ -124,7 +124,7 @@ def held_out_period(links: Links, start: float, stop: float, seed: int, appeared
 def rehearsals(backend: Backend, links: Links, by_time: bool, seed: int) -> Iterator[HeldOut]:
     """Tenths of all the links, each hidden in turn: the latest first, or at random."""
     if by_time and time_cuts(links, CUTS) is not None:
-        appeared, stop = links.graph.node_times(), np.inf
+        appeared, stop = links.graph.first_seen(), np.inf
         for share in (0.9, 0.8, 0.7):
             start = (time_cuts(links, (share,)) or [stop])[0]
             if start < stop:
@@ -140,7 +140,7 @@ def _by_time(links: Links, cuts: list[float], seed: int, needed: np.ndarray | No
     """Nodes that appear in the test period are left out, so that nothing before it depends on it."""
     if (rows := len(links.relation)) < LEAST_EDGES:
         raise InputError(f"Too few edges to split: the link task needs {LEAST_EDGES}, and there are {rows}.")
-    appeared = links.graph.node_times()
+    appeared = links.graph.first_seen()
     kept = appeared < cuts[1]
     kept[[] if needed is None else needed] = True
     for each in links.evidence:
