@@ -71,6 +71,12 @@ def test_the_kernel_learns_a_curve_beside_noise_and_gaps(monkeypatch, exact_up_t
     assert r2(y[700:], fitted.predict(x[700:])) > 0.8
 
 
+def test_the_kernels_search_keeps_a_group_where_its_sample_shows_nothing():
+    random = np.random.default_rng(0)
+    x, y = (random.standard_normal((2, 80, width), np.float32) for width in (8, 100))
+    assert kernel._search(x[0], y[0], x[1], y[1], np.full((2, 8), 1 / 16, np.float32))[0].any()
+
+
 def test_a_sample_keeps_a_rare_class_and_its_weights_give_back_the_shares():
     random = np.random.default_rng(0)
     targets = np.eye(3, dtype=np.float32)[random.choice(3, 100_000, p=[0.7, 0.299, 0.001])]

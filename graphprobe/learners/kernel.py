@@ -155,6 +155,8 @@ def _search(
             if settings[moved].any():
                 factors = (0 if sweep and moved.sum() == 1 and not moved[-1] else 1 / 4, 4)
                 trials = [np.where(moved, settings * factor, settings) for factor in factors]
+                # With no group left, a signal too faint for this sample would be lost to all the rows.
+                trials = [each for each in trials if each[:-1].any()]
                 errors = in_threads(error, trials)
                 if min(errors) < least:
                     least, settings = min(errors), trials[int(np.argmin(errors))]
