@@ -71,10 +71,11 @@ def test_the_kernel_learns_a_curve_beside_noise_and_gaps(monkeypatch, exact_up_t
     assert r2(y[700:], fitted.predict(x[700:])) > 0.8
 
 
-def test_the_kernels_search_keeps_a_group_where_its_sample_shows_nothing():
-    random = np.random.default_rng(0)
-    x, y = (random.standard_normal((2, 80, width), np.float32) for width in (8, 100))
-    assert kernel._search(x[0], y[0], x[1], y[1], np.full((2, 8), 1 / 16, np.float32))[0].any()
+@pytest.mark.parametrize("seed", range(3))
+def test_the_kernels_search_keeps_a_group_where_its_sample_shows_nothing(seed):
+    random = np.random.default_rng(seed)
+    x, y = (random.standard_normal((2, 300, width), np.float32) for width in (32, 300))
+    assert kernel._search(x[0], y[0] - y[0].mean(axis=0), x[1], y[1], np.full((1, 32), 1 / 64, np.float32))[0].any()
 
 
 def test_a_sample_keeps_a_rare_class_and_its_weights_give_back_the_shares():
