@@ -216,8 +216,10 @@ class GroupLasso:
             for group in groups:
                 best = attempt(_EVEN_L1 if brief else _USUAL_L1, group, tried[-1][1] if tried else None)
                 if brief and len(tried) > _PATIENCE and tried[-1][0] < tried[-2][0] + _LITTLE_GAIN:
-                    return best
+                    break
                 if all(model is not best for _, model in tried[-_PATIENCE:]):
                     break
+            if brief:
+                return best
             attempt(_MILD_L1, best.group, best)
             return attempt(_HARSH_L1, best.group / 2, best)

@@ -17,6 +17,7 @@ _SEARCH_NODES = 16_384  # the penalties are searched on this many training nodes
 _VALIDATION_NODES = 16_384
 _FINAL_VALUES = 2**27  # and the last fit takes as many as fill this many input values
 _COSTLY_STEP = 2**30  # nodes times weights, past which the search is brief
+_SOFTMAX_COLUMNS = 64  # as many cost what the probabilities do
 _WEIGHED_NODES = 2048
 _GLANCE_PENALTY = 0.01  # of the largest column's sum of squares
 # What is learned from these may hold only near the training nodes.
@@ -52,8 +53,8 @@ def fit_nodes(
 
     width = sum(group.values.shape[1] for group in kept)
     fitted_nodes = min(len(task.train), max(_SEARCH_NODES, _FINAL_VALUES // max(1, width)))
-    if fitted_nodes > _SEARCH_NODES:
-        shrink = (_SEARCH_NODES / fitted_nodes) ** 0.5  # as the noise in the gradient does
+    if fitted_nodes > (searched := search.searched_nodes(kept)):
+        shrink = (searched / fitted_nodes) ** 0.5  # as the noise in the gradient does
         tolerance = TOLERANCE * (5 if search.is_costly(kept) else 1)
         model = search.lasso(kept, fitted_nodes).solve(shrink * model.l1, shrink * model.group, model, tolerance)
 
@@ -92,8 +93,11 @@ class _Search:
         return GroupLasso(self._backend, self._inputs(groups, task.train[chosen]), task.train_matrix[chosen], layout)
 
     def is_costly(self, groups: Sequence[Group]) -> bool:
-        weights = sum(group.values.shape[1] for group in groups if not group.tied) * self._truth.shape[1]
-        return min(len(self._order), _SEARCH_NODES) * weights > _COSTLY_STEP
+        width = _SOFTMAX_COLUMNS + sum(group.values.shape[1] for group in groups if not group.tied)
+        return min(len(self._order), _SEARCH_NODES) * width * self._truth.shape[1] > _COSTLY_STEP
+
+    def searched_nodes(self, groups: Sequence[Group]) -> int:
+        return _SEARCH_NODES // (2 if self.is_costly(groups) else 1)
 
     def glance(self, names: Collection[str]) -> float:
         """The validation figure of ridge regression, which takes one pass. Tied columns are predictions as they are."""
@@ -124,5 +128,5 @@ class _Search:
             )
 
         costly = self.is_costly(groups)
-        model = self.lasso(groups, _SEARCH_NODES).search(score, stride=3 if costly else 2, brief=costly)
+        model = self.lasso(groups, self.searched_nodes(groups)).search(score, stride=3 if costly else 2, brief=costly)
         return _Candidate(groups, model, checked.score(checked.from_matrix(outputs(model))))
