@@ -29,6 +29,7 @@ from graphprobe.tasks.nodes import standardised
 
 _LEARNERS = {"trees": ("trees",), "kernel": ("kernel",), "auto": ("trees", "kernel")}
 _SMALL = 30_000  # nodes; on more, a part that seldom matters is fitted only when there is a sign that it will
+_MOST_LINEAR_OUTPUTS = 2**26  # nodes times classes, up to which the linear model makes up for trees that are left out
 _SHOWN_FEATURES = 15
 MOST_VALUES = 2**28  # training rows times columns
 
@@ -74,7 +75,8 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
     alone = [parts.weights([name for name in names if name.startswith(learner)]) for learner in learners]
     given = {}
     if model == "auto" and edges:
-        if context.saving or not small:
+        for_trees = "trees" not in learners and graph.num_nodes * problem.outputs <= _MOST_LINEAR_OUTPUTS
+        if context.saving or not (small or for_trees):
             why = "its singular vectors turn when the graph changes" if context.saving else "the graph is large"
             remark += f" NetInfoF_Act is left out, since {why}."
         else:
