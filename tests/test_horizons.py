@@ -55,20 +55,28 @@ def test_the_past_still_counts_and_a_saved_model_sees_as_much(tmp_path):
 def test_a_nodes_features_are_those_of_the_edges_up_to_its_time():
     edges, nodes = accounts(count=100)
     found = gp.graph_features(loaded(edges, nodes), **TIME).to_frame().set_index("id")
-    own = [
-        name
-        for name in found
-        if name.startswith(("edges", "degree", "neighbors.m")) and name[-2:] == ".x" and ">" not in name
-    ]
-    own += [
-        name for name in found if ".mean." not in name and name.startswith(("edges", "degree")) and "label" not in name
-    ]
-    assert {"degree", "edges_in.amount.sum", "edges_out_by_amount.mean.x", "neighbors.max.x"} <= set(own)
-    for node in range(0, 100, 20):
-        past = edges[edges.time <= nodes.time[node]]
-        then = gp.graph_features(loaded(past, nodes), split="none").to_frame().set_index("id")
-        names = then.columns.intersection(own)
-        np.testing.assert_allclose(found.loc[node, names], then.loc[node, names], rtol=1e-4, atol=1e-4)
+    unlabelled = found.columns[~found.columns.str.contains("label")]
+    far = {"neighbors>neighbors.mean.x", "edges_out>edges_in.mean.x", "edges_out.mean.edges_in.log_degree"}
+    for node in range(19, 100, 20):
+        then = gp.graph_features(loaded(edges[edges.time <= nodes.time[node]], nodes), split="none")
+        names = unlabelled.intersection(list(then.columns))
+        assert {"degree", "edges_in.amount.sum", "edges_out_by_amount.mean.x", "neighbors.max.x", *far} <= set(names)
+        np.testing.assert_allclose(found.loc[node, names], then.to_frame().loc[node, names], rtol=1e-4, atol=1e-4)
+
+
+def cards(count=2000):
+    """Payments on cards. Those that follow a fraud are declined, and nothing foretells one."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"card": np.char.add("c", random.integers(count // 4, size=count).astype(str))})
+    table = table.assign(id=range(count), time=range(count), label=(random.random(count) < 0.15).astype(int))
+    table["declined"] = (table.groupby("card").label.cumsum() > table.label).astype(int)
+    return gp.load(table, link_by="card")
+
+
+def test_a_cards_later_payments_do_not_give_an_earlier_one_away():
+    graph = cards()
+    by_time, shuffled = (gp.forecast(graph, split=split, threads=1).with_graph.estimate for split in ("time", "none"))
+    assert by_time < 0.62 < 0.7 < shuffled and gp.fit(graph, "trees", **TIME).test < 0.62
 
 
 def test_no_held_out_node_has_a_later_edge_in_any_model():
@@ -81,7 +89,10 @@ def test_no_held_out_node_has_a_later_edge_in_any_model():
 
 
 def test_accounts_without_a_past_see_the_edges_of_their_period():
-    graph = loaded(*accounts((0, 5), (30, 60), shift=0.6))
+    edges, nodes = accounts((0, 5), (30, 60), shift=0.6)
+    joined = pd.DataFrame({"source": nodes.id, "time": nodes.time})
+    further = {name: joined.assign(target=700 + nodes.id % size) for name, size in (("device", 99), ("town", 70))}
+    graph = gp.load(edges, nodes=nodes, edges=further, directed=True)
     assert horizons_of(hold_out_nodes(graph, "time", 0)[0].graph).ends == pytest.approx([20, 40, 60, 80, 100], abs=5)
     assert 0.7 < gp.fit(graph, "trees", **TIME).test < 0.9
 

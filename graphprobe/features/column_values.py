@@ -38,6 +38,9 @@ def column_values(
     out = empty_table(len(rows), len(columns)) if out is None else out
     labelled = {place: column for place, column in enumerate(columns) if column.quantity.kind == "label"}
     others = {place: column for place, column in enumerate(columns) if place not in labelled}
+    for place in [place for place, each in others.items() if walker.hides_later and each.quantity.kind == "log_degree"]:
+        column = others.pop(place)
+        out[:, place] = walker.earlier_degrees(column.path, column.quantity.step, rows)
     at_once = max(LEAST_SPREAD, SPREAD_VALUES // len(table))
     _fill_quantities(out, walker, others, table, rows, at_once)
     if labelled:

@@ -22,6 +22,7 @@ from graphprobe.features.paths import (
     steps_of,
 )
 from graphprobe.features.row_weights import LATEST
+from graphprobe.tasks.horizons import horizons_of
 
 AMOUNT_STATISTICS = ("sum", "mean", "log_mean", "std", "min", "max")
 _TIME_STATISTICS = ("span", "std")  # dates themselves would mean something else next month
@@ -116,6 +117,8 @@ def graph_columns(
         if ends & kinds and (len(labels) <= label_room or path == paths[0]):
             found += [(f"{way}.{name}", Quantity("label", place), path, "mean") for place, name in enumerate(labels)]
             label_room -= len(labels)
+    if horizons_of(graph):
+        found = [each for each in found if _keeps_to_the_past(*each[1:])]
     several = len(graph.relations) > 1
     return [
         Column(
@@ -128,6 +131,13 @@ def graph_columns(
         )
         for name, each, path, summary in found
     ]
+
+
+def _keeps_to_the_past(quantity: Quantity, path: Path, summary: str) -> bool:
+    """Whether the column can be taken as of each node's own time, at every step."""
+    if quantity.kind in ("table", "label"):
+        return len(path) < 2 or (len(path) == 2 and not path[1].amount)
+    return not path or (len(path) == 1 and quantity.kind == "log_degree" and summary == "mean")
 
 
 def _edge_quantities(graph: Graph, kinds: frozenset[str], most: int) -> Iterator[tuple[str, Quantity]]:

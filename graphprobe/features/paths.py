@@ -11,6 +11,7 @@ from graphprobe.data import Adjacency, Graph, Relation
 from graphprobe.data.blocks import in_threads
 from graphprobe.data.relations import joined
 from graphprobe.features import summary_kernels
+from graphprobe.features.histories import Histories
 from graphprobe.features.row_weights import LATEST, implied_weights, row_weights
 from graphprobe.tasks.horizons import UpToHorizons
 
@@ -97,8 +98,13 @@ class Walker:
         self._backend, self._graph = backend, graph
         self._timed = graph.relations if isinstance(graph.relations, UpToHorizons) else None
         self._views: dict[Step, Adjacency] = {}
+        self._histories: dict[Step, Histories] = {}
         self._means: dict[Step, Sparse] = {}
         self._matrices: dict[Step, Matrix] = {}
+
+    @property
+    def hides_later(self) -> bool:
+        return self._timed is not None
 
     def relation(self, name: str | None) -> Relation:
         """One that new data lacks has no rows."""
@@ -135,6 +141,11 @@ class Walker:
         between stay on the back end. What is yielded may be used again, so it must not be changed.
         """
         backend = self._backend
+        if self._timed:
+            for pair in (path for path in wanted if len(path) == 2):
+                later, first, horizons = self._second_step(pair[0], pair[1], rows)
+                yield pair, later.means(first, horizons, values.take(wanted[pair], axis=1)), np.diff(first.indptr) > 0
+            wanted = {path: columns for path, columns in wanted.items() if len(path) != 2}
         is_all = len(rows) == len(values) and bool((rows[1:] > rows[:-1]).all())
         is_few = len(rows) < len(values) / 2 and backend is backend.local
         waiting = _next_steps(backend.rows(values), wanted, ())
@@ -157,6 +168,17 @@ class Walker:
             if here is not None:
                 holder, given = (backend, given) if is_all else (backend.local, backend.take(given, rows))
                 yield path, holder.collect(_take(holder, given, here)), (np.diff(self._mean(step).indptr) > 0)[rows]
+
+    def earlier_degrees(self, path: Path, step: Step, rows: np.ndarray) -> np.ndarray:
+        """Where later edges are hidden, the mean logarithm of the degrees that neighbours had at each row's time."""
+        onward, first, horizons = self._second_step(path[0], step, rows)
+        return np.where(np.diff(first.indptr) > 0, onward.log_degrees(first, horizons), np.nan)
+
+    def _second_step(self, first: Step, second: Step, rows: np.ndarray) -> tuple[Histories, Any, np.ndarray]:
+        assert self._timed is not None
+        if second not in self._histories:
+            self._histories[second] = Histories.of(self._timed, second.relation, second.direction)
+        return self._histories[second], self._mean_for(first, rows).to_scipy(), self._timed.horizons[rows]
 
     def _mean(self, step: Step) -> Sparse:
         if step not in self._means:

@@ -24,6 +24,7 @@ from graphprobe.models.kept_blend import Blend, Fallback, lacking_share
 from graphprobe.models.netinfof import fit_netinfof
 from graphprobe.render.table import Table
 from graphprobe.tasks import LabelTask, NumberTask
+from graphprobe.tasks.horizons import horizons_of
 from graphprobe.tasks.node_splits import periods
 from graphprobe.tasks.nodes import standardised
 
@@ -76,8 +77,12 @@ def fit_blend(model: str, task: LabelTask | NumberTask, context: Context) -> Fit
     given = {}
     if model == "auto" and edges:
         for_trees = "trees" not in learners and graph.num_nodes * problem.outputs <= _MOST_LINEAR_OUTPUTS
-        if context.saving or not (small or for_trees):
-            why = "its singular vectors turn when the graph changes" if context.saving else "the graph is large"
+        reasons = {
+            "it would see later edges through a neighbour": horizons_of(graph),
+            "its singular vectors turn when the graph changes": context.saving,
+            "the graph is large": not (small or for_trees),
+        }
+        if why := next((reason for reason, holds in reasons.items() if holds), None):
             remark += f" NetInfoF_Act is left out, since {why}."
         else:
             linear = fit_netinfof(task, context).predictions[rows]

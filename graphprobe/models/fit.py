@@ -14,13 +14,13 @@ from graphprobe.compute.jit import loading_together
 from graphprobe.compute.machines import open_backend
 from graphprobe.data import Graph, SplitChoice
 from graphprobe.data.blocks import limited_to
-from graphprobe.errors import InputError, option, require_choice, require_count
+from graphprobe.errors import InputError, listing, option, require_choice, require_count
 from graphprobe.features.components import EmbeddingSettings, load_embedding_kernels
 from graphprobe.features.later import without_edges
 from graphprobe.files import PathLike, check_output
 from graphprobe.io import ReadOptions, load
 from graphprobe.models.auto_links import FittedLinks
-from graphprobe.models.catalog import Model, load_model, model_names, require_savable
+from graphprobe.models.catalog import BLENDS, Model, load_model, model_names, require_savable
 from graphprobe.models.context import Context, Fitted
 from graphprobe.models.options import FitOptions
 from graphprobe.models.predict import target_record
@@ -30,7 +30,7 @@ from graphprobe.models.saving import SavedModel, write_model
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
 from graphprobe.tasks import TASKS, Answers, NodeTask, Task, model_task, prepare_task
-from graphprobe.tasks.horizons import remark_on_times
+from graphprobe.tasks.horizons import horizons_of, remark_on_times
 from graphprobe.tasks.link_answers import LinkAnswers
 from graphprobe.tasks.link_sets import Links
 
@@ -192,8 +192,8 @@ def fit(
             context = Context(backend, posed.graph, replace(embedding, seed=posed.seed), options, save is not None)
             if first:
                 scored_by = posed.metric
-                if task == "node" and (remark := remark_on_times(posed.graph, posed.split)):
-                    progress.note(remark)
+                if task == "node" and not no_graph:
+                    _note_times(posed, names)
             elif posed.metric != scored_by:
                 raise InputError(
                     f"The first run is scored by {scored_by} and run {run + 1} would be by {posed.metric}, since a "
@@ -259,6 +259,16 @@ def run_model(model: Model, task: Task, context: Context, answers: Answers) -> t
         tables=fitted.tables,
     )
     return record, fitted
+
+
+def _note_times(task: Task, names: Sequence[str]) -> None:
+    remark, others = remark_on_times(task.graph, task.split), [name for name in names if name not in (*BLENDS, "mlp")]
+    if others and horizons_of(task.graph):
+        remark += (
+            f" Through a neighbour, later ones still reach {listing(others)}; {option('model', 'auto')} avoids that."
+        )
+    if remark:
+        progress.note(remark)
 
 
 def _split_of_run(graph: Graph, split: SplitChoice, run: int) -> SplitChoice:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from graphprobe.data import Adjacency, Graph, Relation, Relations
-from graphprobe.data.relations import joined
 from graphprobe.tasks.link_sets import some_rows
 from graphprobe.tasks.node_splits import NodeParts, periods
 
@@ -42,7 +41,7 @@ class Horizons(NamedTuple):
         if graph.times is None:
             return graph
         times, horizons, scored = graph.node_times(), self.of_nodes(graph), self.scored(graph)
-        relations = UpToHorizons(graph.relations, self, horizons, scored, times <= self.trained)
+        relations = UpToHorizons(graph.relations, self, horizons, scored, times)
         return replace(graph, relations=relations, times=times)
 
 
@@ -54,9 +53,10 @@ class UpToHorizons(Relations):
     """
 
     def __init__(
-        self, whole: Relations, rule: Horizons, horizons: np.ndarray, scored: np.ndarray, early: np.ndarray
+        self, whole: Relations, rule: Horizons, horizons: np.ndarray, scored: np.ndarray, appeared: np.ndarray
     ) -> None:
-        self.whole, self.rule, self._horizons, self._marks = whole, rule, horizons, (scored, early)
+        self.whole, self.rule, self.horizons, self._marks = whole, rule, horizons, (scored, appeared)
+        early = appeared <= rule.trained
 
         def shared(relation: Relation) -> Relation:
             if (times := relation.times) is None:
@@ -70,21 +70,33 @@ class UpToHorizons(Relations):
 
     def seen(self, relation: Relation, starts: np.ndarray) -> np.ndarray | slice:
         """The rows of a relation of `whole` that these ends of it see."""
-        return slice(None) if relation.times is None else np.flatnonzero(~(relation.times > self._horizons[starts]))
+        return slice(None) if relation.times is None else np.flatnonzero(~(relation.times > self.horizons[starts]))
+
+    def timed_rows(self, relation: str | None, direction: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """From where, to where and when, for each way that a step takes a row.
+
+        A row without a time has always been there, but a node joins its card or its director only when it appears.
+        """
+        rows, (scored, appeared) = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], self._marks
+        for each in (each for each in self.whole if relation in (None, each.name)):
+            for way, (starts, ends) in (("out", each.ends()), ("in", each.ends()[::-1])):
+                if direction in (way, "both") or not each.directed:
+                    times = each.times
+                    if times is None:
+                        times = np.where(scored[ends] & ~scored[starts], appeared[ends], np.nan)
+                    rows.append((starts, ends, np.fmax(times, -np.inf)))
+        starts, ends, times = map(np.concatenate, zip(*rows, strict=True))
+        return starts, ends, times
 
     def seen_view(self, relation: str | None, direction: str) -> Adjacency:
         """Like `view`, with the neighbours that each node itself sees."""
-        rows = []
-        for each in self.whole if relation is None else [self.whole[relation]]:
-            for way, (starts, ends) in (("out", each.ends()), ("in", each.ends()[::-1])):
-                if direction in (way, "both") or not each.directed:
-                    kept = self.seen(each, starts)
-                    rows.append((starts[kept], ends[kept]))
-        return Adjacency.from_ends(*joined(rows), self.num_nodes, directed=True)
+        starts, ends, times = self.timed_rows(relation, direction)
+        kept = times <= self.horizons[starts]
+        return Adjacency.from_ends(starts[kept], ends[kept], self.num_nodes, directed=True)
 
     def changed(self, change: Callable[[Relation], Relation]) -> "UpToHorizons":
         whole = Relations(self.num_nodes, [change(each) for each in self.whole])
-        return UpToHorizons(whole, self.rule, self._horizons, *self._marks)
+        return UpToHorizons(whole, self.rule, self.horizons, *self._marks)
 
 
 def horizons_of(graph: Graph) -> Horizons | None:
@@ -103,29 +115,40 @@ def remark_on_times(graph: Graph, split: object) -> str:
 
 
 def without_future(graph: Graph, parts: NodeParts) -> Graph:
-    """Where nodes and edges have times and the split is by time, the graph as each node's scorer would find it.
+    """Where nodes have times and the split is by time, the graph as each node's scorer would find it.
 
     Nodes that have edges by their own time are scored then. If that is when they appear, it is at their period's end.
     """
-    timed = [each for each in graph.relations if each.times is not None]
+    timed = [(each.ends(), each.times) for each in graph.relations if each.times is not None]
     nodes, held = np.concatenate(parts[:3]), [part for part in (parts.val, parts.test) if len(part)]
-    if graph.times is None or not timed or not len(nodes) or np.isnan(graph.times[nodes]).mean() > 0.5:
+    if graph.times is None or not len(nodes) or np.isnan(graph.times[nodes]).mean() > 0.5:
         return graph
     if (early := periods(graph, parts.train, parts.val, parts.name)) is None:
         return graph
+    kinds = None if graph.kinds is None else [graph.kinds.names[code] for code in np.unique(graph.kinds.codes[nodes])]
+    own = Horizons(kinds, [], float(early.max()))
+    if not timed:
+        return graph if own.scored(graph).all() else own.applied(graph)
 
     def rows_until(horizons: np.ndarray) -> np.ndarray:
-        ends = (end[each.times <= horizons[end]] for each in timed for end in each.ends())
-        return sum((np.bincount(end, minlength=graph.num_nodes) for end in ends), np.zeros(graph.num_nodes, int))
+        """Each node's, with a row for each relation."""
+        size = graph.num_nodes
+        return np.array(
+            [sum(np.bincount(end[at <= horizons[end]], minlength=size) for end in ends) for ends, at in timed]
+        )
 
-    kinds = None if graph.kinds is None else [graph.kinds.names[code] for code in np.unique(graph.kinds.codes[nodes])]
+    times, ever = graph.node_times(), rows_until(np.full(graph.num_nodes, np.inf))
+    main = ever[:, nodes].sum(axis=1).argmax()  # a device or an address is there from an account's first day
+
+    def has_history(rule: Horizons) -> bool:
+        seen, linked = rows_until(rule.of_nodes(graph))[main] > 1, ever[main] > 1
+        return all(seen[part].sum() >= _WITH_HISTORY * linked[part].sum() for part in (parts.train, *held))
+
     ends = np.quantile(early, np.arange(1, _TRAINING_PERIODS + 1) / _TRAINING_PERIODS, method="lower").tolist()
-    ends += [float(np.fmax.reduce(graph.node_times()[part], initial=ends[-1])) for part in held]
-    ever = rows_until(np.full(graph.num_nodes, np.inf))
-    for rule in (Horizons(kinds, each, float(early.max())) for each in ([], sorted(set(ends)))):
-        seen = rows_until(rule.of_nodes(graph))
-        if (seen == ever).all():
-            return graph
-        if all(np.sum(seen[part] > 1) >= _WITH_HISTORY * np.sum(ever[part] > 1) for part in (parts.train, *held)):
-            return rule.applied(graph)
-    return graph
+    ends += [float(np.fmax.reduce(times[part], initial=ends[-1])) for part in held]
+    by_period = own._replace(ends=sorted(set(ends)))
+    has_past = rows_until(np.nextafter(times, -np.inf))[:, nodes].any(axis=0).mean() >= _WITH_HISTORY
+    rule = own if has_past or has_history(own) else by_period if has_history(by_period) else None
+    if rule is None or not any((at > early.min()).any() for _, at in timed):
+        return graph
+    return rule.applied(graph)

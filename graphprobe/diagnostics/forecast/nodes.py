@@ -17,7 +17,7 @@ from graphprobe.features.extractor import Extractor
 from graphprobe.features.known import label_values
 from graphprobe.learners.trees import MOST_OUTPUTS
 from graphprobe.tasks import LabelTask, NodeTask, NumberTask
-from graphprobe.tasks.horizons import remark_on_times
+from graphprobe.tasks.horizons import horizons_of, remark_on_times
 from graphprobe.tasks.node_splits import require_parts
 from graphprobe.tasks.standard_errors import Measured
 
@@ -143,6 +143,9 @@ class NodeForecaster:
         if self._task.graph.features is None:
             # A network is then given the structural components, and learns a vector for each node, as labels spread.
             families["network"] = Family((), ("kernel_of_hops", "structure", "additive"), 0)
+        if horizons_of(self._task.graph):  # the components hold later edges, so `auto` does without them
+            auto = families["auto"]
+            families["auto"] = auto._replace(further=tuple(name for name in auto.further if name != "structure"))
         return families
 
     def _sides(

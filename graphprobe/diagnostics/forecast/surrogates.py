@@ -19,6 +19,7 @@ from graphprobe.learners.parts import group_of
 from graphprobe.learners.quick_kernel import kernel_steps
 from graphprobe.learners.trees import MOST_OUTPUTS
 from graphprobe.tasks import LabelTask, NodeTask
+from graphprobe.tasks.horizons import horizons_of
 
 Learner = Callable[[Trial], quick.Path]
 
@@ -43,6 +44,7 @@ class Surrogates:
         self._words = graph.features is not None and graph.features.shape[1] > _WORDS_FROM
         work = (4 * graph.num_edges + (0 if graph.features is None else graph.features.size)) * trials[0].truth.shape[1]
         self._whole_hops = self._words and graph.num_edges > 0 and not thinned and work < _MOST_WORK
+        self._whole_hops &= horizons_of(graph) is None
         self._labels_fade = later or any(trial.likeness.label_graph is not None for trial in trials)
 
     def use(self, name: str, component: Rows) -> None:
