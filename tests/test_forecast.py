@@ -242,6 +242,12 @@ def test_the_cheapest_model_that_gets_the_gain_is_recommended(monkeypatch):
     assert replace(result, verdict="features_suffice").recommended.endswith("--model mlp --no-graph")
 
 
+def test_the_recommended_fit_keeps_to_a_drawn_split():
+    graph = gp.generate("class-diag", nodes=100, features=8)
+    assert gp.forecast(graph, split="none").recommended.endswith("--split none")
+    assert "--split" not in gp.forecast(graph).recommended
+
+
 def test_an_error_is_forecast_in_the_targets_unit():
     """Each clique shares an offset that no column tells, so knowing it leaves only the noise."""
     random, graph = np.random.default_rng(0), two_gaussians(1200, neighbours=19)

@@ -116,6 +116,7 @@ class ForecastResult(Findings, Result):
         split, words = self.settings["split"], ["graphprobe fit", self.source, flag("model"), self.model]
         words += [flag("no_graph")] * self.no_graph + [flag("task"), "link"] * (self.task == "link")
         words += [flag("metric"), self.metric] if self.settings.get("metric") else []
+        split = "none" if self.settings.get("split_option") == "none" else split
         words += [flag("split"), str(split)] if split not in (None, 0, "stored") else []
         return " ".join(words)
 

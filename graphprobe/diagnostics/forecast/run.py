@@ -102,5 +102,6 @@ def forecast(
         with progress.stage("Forecast", 1):
             findings = forecaster.findings()
         problems = find_problems(graph, split) if task == "node" else []
-    record = run.record(task=task, **asdict(settings), **forecaster.settings, metric=metric, min_gain=min_gain)
+    asked = {"metric": metric, "min_gain": min_gain, "split_option": "none" if split is None else split}
+    record = run.record(task=task, **asdict(settings), **forecaster.settings, **asked)
     return ForecastResult.of(findings, graph.source, problems, **record)
