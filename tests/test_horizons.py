@@ -76,7 +76,9 @@ def cards(count=2000):
 def test_a_cards_later_payments_do_not_give_an_earlier_one_away():
     graph = cards()
     by_time, shuffled = (gp.forecast(graph, split=split, threads=1).with_graph.estimate for split in ("time", "none"))
-    assert by_time < 0.62 < 0.7 < shuffled and gp.fit(graph, "trees", **TIME).test < 0.62
+    assert by_time < 0.62 < 0.7 < shuffled
+    default = gp.fit(graph, **TIME)
+    assert default.model == "auto" and default.test < 0.62
 
 
 def test_no_held_out_node_has_a_later_edge_in_any_model():

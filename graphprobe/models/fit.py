@@ -30,9 +30,10 @@ from graphprobe.models.saving import SavedModel, write_model
 from graphprobe.render.columns import COLUMN_SUFFIXES, write_columns
 from graphprobe.results import Run
 from graphprobe.tasks import TASKS, Answers, NodeTask, Task, model_task, prepare_task
-from graphprobe.tasks.horizons import horizons_of, remark_on_times
+from graphprobe.tasks.horizons import horizons_of, remark_on_times, without_future
 from graphprobe.tasks.link_answers import LinkAnswers
 from graphprobe.tasks.link_sets import Links
+from graphprobe.tasks.node_splits import split_nodes
 
 
 def fit(
@@ -77,7 +78,7 @@ def fit(
         A `Graph`, or anything that `load` reads.
     model
         One name or several, such as "auto", "trees" or "gcn,sage"; docs/models.md lists them. The default is
-        "netinfof", or "auto" for links with `top` or `save`.
+        "netinfof". It is "auto" for links with `top` or `save`, and for nodes that must not see later edges.
     task
         "node" to predict the nodes' target, or "link" to predict edges.
     split
@@ -162,6 +163,8 @@ def fit(
     if save is not None:
         require_savable(names, task)
     graph = load(data, threads=threads, **reading)
+    if model is None and task == "node" and components is None and not paper and _hides_edges(graph, split, seed):
+        names = ["auto"]  # NetInfoF_Act would see them through a neighbour
     inputs = (*graph.files, pairs) if isinstance(pairs, str | os.PathLike) else graph.files
     if predictions is not None:
         check_output(predictions, inputs, COLUMN_SUFFIXES)
@@ -269,6 +272,12 @@ def _note_times(task: Task, names: Sequence[str]) -> None:
         )
     if remark:
         progress.note(remark)
+
+
+def _hides_edges(graph: Graph, split: SplitChoice, seed: int) -> bool:
+    if graph.times is None:
+        return False
+    return horizons_of(without_future(graph, split_nodes(graph, _split_of_run(graph, split, 0), seed))) is not None
 
 
 def _split_of_run(graph: Graph, split: SplitChoice, run: int) -> SplitChoice:
